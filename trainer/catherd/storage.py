@@ -1,0 +1,32 @@
+"""The container's one way to S3."""
+
+from functools import cache
+from typing import Any
+
+# boto3 builds its clients at run time, so they have no static type.
+S3Client = Any
+
+
+@cache
+def s3_client() -> S3Client:
+    """A shared client whose every call ends: the SDK's defaults wait a minute on a dead connection."""
+    # Imported here because it takes a quarter of a second, which a run on local files need not pay.
+    import boto3
+    from botocore.config import Config
+
+    config = Config(
+        connect_timeout=5,
+        read_timeout=30,
+        retries={"mode": "standard", "total_max_attempts": 5},
+        max_pool_connections=16,
+        tcp_keepalive=True,
+    )
+    return boto3.session.Session().client("s3", config=config)
+
+
+def split_uri(uri: str) -> tuple[str, str]:
+    """The bucket and key of an s3:// URI. The key is raw: `%`, `?` and `#` stand for themselves."""
+    bucket, _, key = uri.removeprefix("s3://").partition("/")
+    if not uri.startswith("s3://") or not bucket:
+        raise ValueError(f"{uri!r} is not of the form s3://BUCKET/KEY")
+    return bucket, key
