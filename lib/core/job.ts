@@ -1,0 +1,159 @@
+/** The stored record of a job. Times are milliseconds since the epoch. */
+import { z } from 'zod';
+import type { Lane } from './config';
+import { transportSchema, warningSchema } from './documents';
+import { type Spec, storedSpecSchema } from './spec';
+
+export const JOB_STATUSES = ['queued', 'waiting', 'running', 'succeeded', 'failed', 'canceled'] as const;
+export type JobStatus = (typeof JOB_STATUSES)[number];
+
+export const jobErrorSchema = z.object({ code: z.string(), message: z.string(), remedy: z.string() });
+export type JobError = z.infer<typeof jobErrorSchema>;
+
+/** One Batch job (or array child) that was started for an attempt. A second one is a twin. */
+const runSchema = z.object({
+  id: z.string(),
+  state: z.enum(['waiting', 'running', 'stopped', 'lost']),
+  submittedAtMs: z.number(),
+  startedAtMs: z.number().optional(),
+  stoppedAtMs: z.number().optional(),
+  /** When we first decided that it must stop. */
+  unwantedAtMs: z.number().optional(),
+  /** The first of an unbroken row of answers from Batch that left it out. */
+  missingSinceMs: z.number().optional(),
+  /** Batch's reason for not starting it. */
+  blocked: z.object({ reason: z.string(), sinceMs: z.number() }).optional(),
+  logStream: z.string().optional(),
+  exit: z
+    .object({
+      succeeded: z.boolean(),
+      exitCode: z.number().optional(),
+      statusReason: z.string().optional(),
+      reason: z.string().optional(),
+      image: z.string().optional(),
+    })
+    .optional(),
+});
+export type Run = z.infer<typeof runSchema>;
+
+const attemptSchema = z.object({
+  number: z.int(),
+  resources: z.object({
+    vcpus: z.number(),
+    memoryMiB: z.number(),
+    gpus: z.number(),
+    nodes: z.number(),
+    spot: z.boolean(),
+  }),
+  /** Not to be submitted before this. */
+  queuedAtMs: z.number(),
+  /** A SubmitJob call whose result is not known yet. */
+  intent: z.object({ name: z.string(), atMs: z.number() }).optional(),
+  runs: z.array(runSchema),
+  /** The Batch job that holds the claim; null for a tombstone. */
+  claimedBy: z.string().nullable().optional(),
+  /** Why we are stopping its driver. The attempt fails once that has stopped, unless a model turns up. */
+  verdict: z.enum(['stalled', 'silent', 'overran', 'unschedulable']).optional(),
+  /** Set once the runner's report has been taken in, or found absent. */
+  reported: z.literal(true).optional(),
+  transport: transportSchema.optional(),
+  error: jobErrorSchema.optional(),
+});
+export type Attempt = z.infer<typeof attemptSchema>;
+
+/** The reaper's order: what is ending, then what runs, then what waits. */
+export const URGENCIES = ['ending', 'running', 'waiting'] as const;
+export type Urgency = (typeof URGENCIES)[number];
+
+const answerSchema = z.object({ done: z.boolean(), waitSeconds: z.int() });
+/** What the job machine is told: to end, or to wait and then queue the job again. */
+export type Answer = z.infer<typeof answerSchema>;
+
+export const jobSchema = z.object({
+  format: z.literal(1),
+  id: z.string(),
+  version: z.int(),
+  status: z.enum(JOB_STATUSES),
+  spec: storedSpecSchema,
+  /** Whether its image has the runner. */
+  runner: z.boolean(),
+  group: z.object({ id: z.string(), index: z.int() }).optional(),
+  /** Of the request, where it came with an idempotency key. */
+  fingerprint: z.string().optional(),
+  createdAtMs: z.number(),
+  endedAtMs: z.number().optional(),
+  attempts: z.array(attemptSchema).min(1),
+  model: z
+    .object({
+      attempt: z.int(),
+      key: z.string(),
+      versionId: z.string().optional(),
+      sizeBytes: z.number(),
+      sha256: z.string().optional(),
+      writtenAtMs: z.number(),
+    })
+    .optional(),
+  metrics: z.record(z.string(), z.number()).optional(),
+  warnings: z.array(warningSchema),
+  error: jobErrorSchema.optional(),
+  timeline: z.array(z.object({ atMs: z.number(), text: z.string() })),
+  /** Counts its executions, and so names the current one. */
+  execution: z.int(),
+  /** The newest task token, until it has been answered. */
+  callback: z
+    .object({ token: z.string(), enteredAt: z.string(), answer: answerSchema.optional() })
+    .optional(),
+  /** Set from the final status until its event has been published. */
+  unannounced: z.literal(true).optional(),
+  /** When the reaper must look next. Absent once nothing is left to do. */
+  due: z.object({ atMs: z.number(), urgency: z.enum(URGENCIES) }).optional(),
+});
+export type Job = z.infer<typeof jobSchema>;
+export type Model = NonNullable<Job['model']>;
+
+/** How long an execution gets to deliver its message before the reaper asks after it. */
+export const EXECUTION_PATIENCE_MS = 60_000;
+
+export function newJob(
+  fields: Pick<Job, 'id' | 'runner' | 'group' | 'fingerprint' | 'createdAtMs'> & { spec: Spec },
+  nowMs: number,
+): Job {
+  return {
+    format: 1,
+    version: 1,
+    status: 'queued',
+    ...fields,
+    attempts: [{ number: 1, resources: fields.spec.resources, queuedAtMs: nowMs, runs: [] }],
+    warnings: [],
+    timeline: [{ atMs: nowMs, text: 'Accepted' }],
+    execution: 1,
+    due: { atMs: nowMs + EXECUTION_PATIENCE_MS, urgency: 'waiting' },
+  };
+}
+
+export const isFinal = (status: JobStatus): boolean =>
+  status === 'succeeded' || status === 'failed' || status === 'canceled';
+
+export const isLive = (run: Run): boolean => run.state === 'waiting' || run.state === 'running';
+
+export const laneOf = (job: Job): Lane => (job.group ? 'group' : 'lone');
+
+export function currentAttempt(job: Job): Attempt {
+  const attempt = job.attempts.at(-1);
+  if (!attempt) throw new Error(`Job ${job.id} has no attempt`);
+  return attempt;
+}
+
+/** The claim's holder; while none is known, the first run that was recorded. */
+export const driverOf = (attempt: Attempt): Run | undefined =>
+  attempt.runs.find((run) => run.id === attempt.claimedBy) ?? attempt.runs[0];
+
+export type DriverState = 'pending' | 'running' | 'exited' | 'reaped' | 'lost';
+
+export function driverState(run: Run): DriverState {
+  if (run.state === 'waiting') return 'pending';
+  if (run.state !== 'stopped') return run.state;
+  // A driver that ended well, or before we wanted it gone, needed no help from us.
+  const stoppedByUs = run.unwantedAtMs !== undefined && run.unwantedAtMs <= (run.stoppedAtMs ?? Infinity);
+  return stoppedByUs && !run.exit?.succeeded ? 'reaped' : 'exited';
+}

@@ -1,0 +1,71 @@
+import { closest } from 'fastest-levenshtein';
+import { z } from 'zod';
+
+/** One thing wrong with a request. `field` is a path such as `train.data[0]`, or empty for the whole. */
+export interface Complaint {
+  readonly field: string;
+  readonly message: string;
+}
+
+export type RefusalCode = 'BAD_SPEC' | 'BAD_PARAMS' | 'INPUT_UNREACHABLE' | 'IDEMPOTENCY_MISMATCH';
+
+const MAX_COMPLAINTS = 20;
+
+/** A request that is wrong as it stands. Nothing was started. */
+export class Refusal extends Error {
+  override readonly name = 'Refusal';
+  readonly complaints: readonly Complaint[];
+
+  constructor(
+    readonly code: RefusalCode,
+    complaints: readonly Complaint[],
+  ) {
+    const shown = complaints.slice(0, MAX_COMPLAINTS);
+    super(shown.map(({ field, message }) => (field ? `${field}: ${message}` : message)).join('; '));
+    this.complaints = shown;
+  }
+
+  /** The same refusal, for a spec that stands at `parent` in a larger document. */
+  under(parent: string): Refusal {
+    const nest = (field: string): string => (field ? `${parent}.${field}` : parent);
+    return new Refusal(
+      this.code,
+      this.complaints.map(({ field, message }) => ({ field: nest(field), message })),
+    );
+  }
+}
+
+export function refuse(field: string, message: string, code: RefusalCode = 'BAD_SPEC'): never {
+  throw new Refusal(code, [{ field, message }]);
+}
+
+/** Quotes a user's word, cut short so that a huge one cannot swell a message. */
+export const quote = (text: string): string =>
+  JSON.stringify(text.length > 80 ? `${text.slice(0, 80)}…` : text);
+
+export const nearest = (word: string, known: readonly string[]): string =>
+  `the nearest known one is ${quote(closest(word.slice(0, 80), known))}`;
+
+/** An object that refuses an unknown key, and names the nearest known one. */
+export function closedObject<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
+  const unknown = (key: string): string => `unknown key ${quote(key)} (${nearest(key, Object.keys(shape))})`;
+  return z.strictObject(shape, {
+    error: (issue) =>
+      issue.code === 'unrecognized_keys' ? issue.keys.slice(0, 5).map(unknown).join(', ') : undefined,
+  });
+}
+
+const missing = (issue: z.core.$ZodRawIssue): string | undefined =>
+  issue.code === 'invalid_type' && issue.input === undefined ? 'is required' : undefined;
+
+export function parseOrRefuse<T>(schema: z.ZodType<T>, input: unknown): T {
+  const result = schema.safeParse(input, { error: missing });
+  if (result.success) return result.data;
+  throw new Refusal(
+    'BAD_SPEC',
+    result.error.issues.map((issue) => ({
+      field: z.core.toDotPath(issue.path),
+      message: (issue.code === 'invalid_key' ? issue.issues[0] : issue)?.message ?? issue.message,
+    })),
+  );
+}
