@@ -1,0 +1,41 @@
+"""An attempt's work starts at most once, though Batch may have been asked for it twice."""
+
+from catherd.problem import Problem
+from catherd.runner.documents import (
+    PATIENCE_SECONDS,
+    S3_ERRORS,
+    patiently,
+    read_document,
+    status_of,
+    write_document,
+)
+from catherd.runner.manifest import Assignment
+
+LOST_CLAIM_EXIT_CODE = 86
+
+
+def holds_claim(assignment: Assignment, patience_seconds: float = PATIENCE_SECONDS) -> bool:
+    """Node 0 tries to take the claim. Other nodes wait to see whether it went to their Batch job."""
+    uri = assignment.uri("claims")
+
+    def settle() -> bool:
+        if assignment.node == 0:
+            try:
+                write_document(uri, {"batchJobId": assignment.batch_job_id}, IfNoneMatch="*")
+                return True
+            except S3_ERRORS as error:
+                if status_of(error) != 412:
+                    raise
+        # After a 412 the claim may still be ours, from a write whose response was lost.
+        claim = read_document(uri)
+        return isinstance(claim, dict) and claim.get("batchJobId") == assignment.batch_job_id
+
+    try:
+        return patiently(settle, patience_seconds)
+    except (*S3_ERRORS, ValueError) as error:
+        raise Problem(
+            "INFRASTRUCTURE",
+            f"Could not claim the attempt at {uri}: {error}",
+            "Check that the job role may read and write under claims/ in the bucket.",
+            transient=True,
+        ) from error

@@ -1,0 +1,86 @@
+"""Small JSON documents: checking their fields, and keeping them in S3."""
+
+import json
+import random
+import time
+from collections.abc import Callable, Mapping
+from typing import Any, TypeVar
+
+from botocore.exceptions import BotoCoreError, ClientError
+
+from catherd.storage import s3_client, split_uri
+
+T = TypeVar("T")
+
+FORMAT = 1
+PATIENCE_SECONDS = 60.0
+S3_ERRORS = (BotoCoreError, ClientError)
+
+
+def field(document: object, name: str, kind: type[T], default: T | None = None) -> T:
+    """A field of parsed JSON. Raises ValueError if it has another type, or is absent without a default."""
+    value = document.get(name, default) if isinstance(document, dict) else None
+    if not isinstance(value, kind):
+        raise ValueError(f"`{name}` is missing or is not of type {kind.__name__}")
+    return value
+
+
+def number(document: object, name: str, default: float | None = None) -> float:
+    value = document.get(name, default) if isinstance(document, dict) else None
+    if not isinstance(value, int | float):
+        raise ValueError(f"`{name}` is missing or is not a number")
+    return value
+
+
+def strings(document: object, name: str) -> list[str]:
+    values: list[Any] = field(document, name, list, [])
+    if not all(isinstance(value, str) for value in values):
+        raise ValueError(f"`{name}` is not a list of strings")
+    return values
+
+
+def status_of(error: Exception) -> int | None:
+    """The HTTP status of a failed call, or None if no answer came."""
+    if not isinstance(error, ClientError):
+        return None
+    return int(error.response["ResponseMetadata"]["HTTPStatusCode"])
+
+
+def read_document(uri: str) -> object:
+    bucket, key = split_uri(uri)
+    return json.load(s3_client().get_object(Bucket=bucket, Key=key)["Body"])
+
+
+def read_if_present(uri: str) -> object | None:
+    try:
+        return read_document(uri)
+    except ClientError as error:
+        if status_of(error) == 404:
+            return None
+        raise
+
+
+def write_document(uri: str, document: Mapping[str, object], **conditions: str) -> None:
+    body = json.dumps({"format": FORMAT, **document}, ensure_ascii=False, allow_nan=False)
+    write_text(uri, body, ContentType="application/json", **conditions)
+
+
+def write_text(uri: str, text: str, **options: str) -> None:
+    bucket, key = split_uri(uri)
+    options.setdefault("ContentType", "text/plain; charset=utf-8")
+    s3_client().put_object(Bucket=bucket, Key=key, Body=text.encode(errors="replace"), **options)
+
+
+def patiently(call: Callable[[], T], patience_seconds: float = PATIENCE_SECONDS) -> T:
+    """Repeat an S3 call that ought to work. Even a 403 or a 404 may pass: new grants take time to spread."""
+    deadline = time.monotonic() + patience_seconds
+    pause_seconds = 0.1
+    while True:
+        try:
+            return call()
+        except S3_ERRORS:
+            if time.monotonic() + pause_seconds > deadline:
+                raise
+        # The children of an array start together, and should not come back together.
+        time.sleep(random.uniform(pause_seconds / 2, pause_seconds))
+        pause_seconds = min(pause_seconds * 2, 5)

@@ -1,0 +1,67 @@
+"""Bring `command.files` into the working directory."""
+
+import errno
+from functools import partial
+from pathlib import Path, PurePosixPath
+
+from catherd.problem import Problem
+from catherd.runner.documents import S3_ERRORS, patiently, status_of
+from catherd.storage import s3_client, split_uri
+
+# Files exist before their job is submitted, so a missing one is more likely a typo than a delay.
+FILE_PATIENCE_SECONDS = 10.0
+CHUNK_BYTES = 1 << 20
+
+
+def local_name(uri: str) -> PurePosixPath:
+    """An upload keeps its name, folders included. Any other object lands under its base name."""
+    parts = split_uri(uri)[1].split("/")
+    name = parts[2:] if parts[0] == "uploads" and len(parts) > 2 else parts[-1:]
+    if any(part in ("", ".", "..") for part in name):
+        raise Problem(
+            "BAD_PARAMS",
+            f"The file {uri} has no name inside the working directory.",
+            "List single objects in command.files, without `..` in their names.",
+        )
+    return PurePosixPath(*name)
+
+
+def fetch_files(uris: list[str], folder: Path, patience_seconds: float = FILE_PATIENCE_SECONDS) -> None:
+    sources: dict[PurePosixPath, str] = {}
+    for uri in uris:
+        name = local_name(uri)
+        if sources.setdefault(name, uri) != uri:
+            raise Problem(
+                "BAD_PARAMS",
+                f"The files {sources[name]} and {uri} would both be named {name}.",
+                "Give the files in command.files different names.",
+            )
+    for name, uri in sources.items():
+        try:
+            patiently(partial(_download, uri, folder / name), patience_seconds)
+        except S3_ERRORS as error:
+            raise Problem(
+                "INPUT_UNREACHABLE",
+                f"Could not fetch {uri}: {error}",
+                "Check that the object exists, and that its bucket is in the stack's dataBuckets.",
+                transient=status_of(error) not in (400, 403, 404),
+            ) from error
+        except OSError as error:
+            message = f"Could not save {uri} as {name}: {error.strerror}."
+            if error.errno == errno.ENOSPC:
+                raise Problem("DISK_FULL", message, "Give jobs a larger disk, or fetch less.") from error
+            raise Problem("BAD_PARAMS", message, "Give the file another name.") from error
+
+
+def _download(uri: str, path: Path) -> None:
+    bucket, key = split_uri(uri)
+    body = s3_client().get_object(Bucket=bucket, Key=key)["Body"]
+    path.parent.mkdir(parents=True, exist_ok=True)
+    try:
+        with path.open("wb") as file:
+            file.writelines(body.iter_chunks(CHUNK_BYTES))
+    except BaseException:
+        path.unlink(missing_ok=True)
+        raise
+    # S3 keeps no modes, and `argv: [./run.sh]` should work.
+    path.chmod(0o755)

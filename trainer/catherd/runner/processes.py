@@ -1,0 +1,90 @@
+"""The duties of PID 1: adopt orphans, collect the dead, and leave nothing running."""
+
+import ctypes
+import os
+import select
+import signal
+import subprocess
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from catherd.runner.console import Console, Sink
+
+PR_SET_CHILD_SUBREAPER = 36
+TERM_GRACE_SECONDS = 5.0
+KILL_WAIT_SECONDS = 2.0
+
+Child = subprocess.Popen[bytes]
+
+
+def descendants() -> list[psutil.Process]:
+    return psutil.Process().children(recursive=True)
+
+
+def exit_code_of(returncode: int) -> int:
+    """As a shell gives it: 128 plus the signal for a process that a signal ended."""
+    return returncode if returncode >= 0 else 128 - returncode
+
+
+class ProcessTree:
+    """For the main thread only: `wait` collects every child, and would rob another thread of its own."""
+
+    def __init__(self, console: Console) -> None:
+        self._console = console
+        self._children: dict[int, Child] = {}
+        if sys.platform == "linux":
+            # Under an init process, or outside a container, daemons would otherwise leave the tree.
+            ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+        self._wakeup_fd, write_fd = os.pipe()
+        os.set_blocking(write_fd, False)
+        signal.set_wakeup_fd(write_fd, warn_on_full_buffer=False)
+        signal.signal(signal.SIGCHLD, lambda *_: None)
+
+    def start(
+        self, argv: Sequence[str], env: Mapping[str, str], cwd: Path, sink: Sink, detached: bool = False
+    ) -> Child:
+        """A `detached` child does not get the terminal's Ctrl-C."""
+        child = subprocess.Popen(
+            argv,
+            env=env,
+            cwd=cwd,
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+            start_new_session=detached,
+        )
+        self._children[child.pid] = child
+        assert child.stdout
+        self._console.follow(child.stdout, sink)
+        return child
+
+    def wait(self, timeout_seconds: float) -> None:
+        """Sleep until a child ends or the time is up. Sets `returncode` on the children that ended."""
+        if select.select([self._wakeup_fd], [], [], timeout_seconds)[0]:
+            os.read(self._wakeup_fd, 4096)
+        with suppress(ChildProcessError):
+            while (ended := os.waitpid(-1, os.WNOHANG))[0]:
+                if child := self._children.pop(ended[0], None):
+                    child.returncode = os.waitstatus_to_exitcode(ended[1])
+
+    def end(self, grace_seconds: float = TERM_GRACE_SECONDS) -> None:
+        """SIGTERM to all that is left, then SIGKILL until nothing is: a process may fork as it dies."""
+        self._signal_all(signal.SIGTERM)
+        # A suspended process handles nothing until it continues.
+        self._signal_all(signal.SIGCONT)
+        kill_at = time.monotonic() + grace_seconds
+        while descendants() and time.monotonic() < kill_at + KILL_WAIT_SECONDS:
+            if time.monotonic() >= kill_at:
+                self._signal_all(signal.SIGKILL)
+            self.wait(0.05)
+
+    @staticmethod
+    def _signal_all(number: int) -> None:
+        for process in descendants():
+            with suppress(psutil.Error):
+                process.send_signal(number)

@@ -1,0 +1,47 @@
+"""The runner's last word on an attempt."""
+
+import json
+from dataclasses import dataclass, field
+
+from catherd.problem import Problem
+
+MAX_REPORT_BYTES = 60 * 1024
+MAX_TEXT_CHARACTERS = 2000
+MAX_THREADS = 50
+MAX_THREAD_NAME_CHARACTERS = 100
+
+
+@dataclass
+class Report:
+    tail: str = ""
+    problem: Problem | None = None
+    threads: list[str] | None = None
+    first_error: dict[str, object] | None = None
+    transport: dict[str, object] | None = None
+    warnings: list[dict[str, str]] = field(default_factory=list)
+
+    def to_json(self) -> dict[str, object]:
+        """Within the size that the control plane reads, whatever the driver wrote."""
+        document: dict[str, object] = {"tail": self.tail, "warnings": self.warnings}
+        if self.problem:
+            document["problem"] = self.problem.to_json() | {
+                "message": self.problem.message[:MAX_TEXT_CHARACTERS],
+                "remedy": self.problem.remedy[:MAX_TEXT_CHARACTERS],
+            }
+        if self.threads is not None:
+            document["threads"] = [name[:MAX_THREAD_NAME_CHARACTERS] for name in self.threads[:MAX_THREADS]]
+        if self.first_error:
+            document["firstError"] = self.first_error
+        if self.transport:
+            document["transport"] = self.transport
+        # Only a huge cluster, or text that is all escapes, gets this far.
+        if _size_bytes(document) > MAX_REPORT_BYTES and self.transport:
+            document["transport"] = self.transport | {"nodes": []}
+        if _size_bytes(document) > MAX_REPORT_BYTES:
+            document["tail"] = self.tail[-MAX_TEXT_CHARACTERS:]
+            document.pop("threads", None)
+        return document
+
+
+def _size_bytes(document: object) -> int:
+    return len(json.dumps(document, ensure_ascii=False).encode(errors="replace"))
