@@ -1,0 +1,40 @@
+/** Makes text that a job wrote safe to store and show. Every pattern here runs in linear time. */
+import { HIDDEN } from './api';
+
+/* eslint-disable no-control-regex -- finding control characters is the point */
+const STRING_SEQUENCE = /\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)/g;
+const CONTROL_SEQUENCE = /(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[ -/]*[0-~]/g;
+/** All but tab and newline, and the marks that reverse the direction of text. */
+const CONTROL_CHARACTER = /[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]/g;
+/* eslint-enable no-control-regex */
+
+export const stripEscapes = (text: string): string =>
+  text
+    .replace(STRING_SEQUENCE, '')
+    .replace(CONTROL_SEQUENCE, '')
+    .replace(/\r\n?/g, '\n')
+    .replace(CONTROL_CHARACTER, '');
+
+const hidePassword = (text: string): string => text.replace(/:\/\/[^/@:]*:[^/@]*@/g, `://${HIDDEN}@`);
+
+function hideInWord(word: string): string {
+  const mark = word.indexOf('?', word.indexOf('/'));
+  if (mark < 0 || !word.includes('/')) return hidePassword(word);
+  const [address, query] = [word.slice(0, mark), word.slice(mark + 1)];
+  // HTTP libraries also quote a bare path with its query.
+  const isUrl = address.includes('://') ? query !== '' : /^[\w%.-]+=/.test(query);
+  if (!isUrl) return word;
+  const punctuation = /['),.;:]{0,3}$/.exec(query)?.[0] ?? '';
+  return `${hidePassword(address)}?${HIDDEN}${punctuation}`;
+}
+
+/** Hides the query string and the password of each URL in a text: signatures live there. */
+export const hideUrlSecrets = (text: string): string => text.replace(/[^\s"<>]+/g, hideInWord);
+
+/** For a text that is one location as a whole, whatever characters it has. An S3 key has no query. */
+export function hideLocationSecrets(location: string): string {
+  if (location.startsWith('s3://')) return location;
+  return hidePassword(location.replace(/\?.+/s, `?${HIDDEN}`));
+}
+
+export const redact = (text: string): string => hideUrlSecrets(stripEscapes(text));
