@@ -1,0 +1,44 @@
+"""Chooses the rows that are held out for validation. Each function gives a mask of those rows."""
+
+import numpy as np
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from catherd.problem import Problem
+from catherd.training.console import counted, listing, quoted
+from catherd.training.labels import Labels, describe_counts
+from catherd.training.spec import ValidationColumn
+from catherd.training.tables import Table
+from catherd.training.values import category_text, read_categories
+
+
+def stratified_holdout(labels: Labels, fraction: float) -> NDArray[np.bool_]:
+    """The same share of each class, but never a class's last row."""
+    # The seed is fixed so that the jobs of a sweep are scored on the same rows, and RandomState
+    # because its stream is frozen across NumPy's versions.
+    random = np.random.RandomState(0)
+    mask = np.zeros(len(labels.indices), np.bool_)
+    by_class = np.argsort(labels.indices, kind="stable")
+    for rows in np.split(by_class, np.cumsum(np.bincount(labels.indices))[:-1]):
+        count = min(round(len(rows) * fraction), len(rows) - 1)
+        mask[random.permutation(rows)[:count]] = True
+    if not mask.any():
+        message = f"A fraction of {fraction:g} holds out no row of {describe_counts(labels.counts())}."
+        raise Problem("BAD_DATA", message, "Raise train.validation.fraction, or add rows.")
+    return mask
+
+
+def marked_holdout(tables: list[Table], rule: ValidationColumn) -> NDArray[np.bool_]:
+    remedy = "Set train.validation's column and value so that they mark some of the rows."
+    for table in tables:
+        table.require([rule.column], "split", remedy)
+    marks = read_categories(tables, rule.column, nodata=None)
+    mask: NDArray[np.bool_] = pc.equal(marks, category_text(rule.value)).to_numpy()
+    if mask.all() or not mask.any():
+        message = (
+            f"{listing(table.name for table in tables)}: column {quoted(rule.column)} is {quoted(rule.value)} in "
+            f"{'all' if mask.any() else 'none'} of {counted(len(mask), 'row')}. "
+            f"Its values: {listing(map(quoted, pc.unique(marks).to_pylist()))}."
+        )
+        raise Problem("BAD_DATA", message, remedy)
+    return mask
