@@ -50,8 +50,8 @@ export interface Table {
   /** The sums of these counters. */
   sum(keys: readonly string[]): Promise<Record<string, number>>;
   remove(key: string): Promise<void>;
-  /** Earliest first, from `fromMs` up to `untilMs`. May lag behind writes. */
-  due(partition: string, span: { fromMs: number; untilMs: number }, limit: number): Promise<DueEntry[]>;
+  /** Earliest first, up to `untilMs`. May lag behind writes. */
+  due(partition: string, untilMs: number, limit: number, after?: DueEntry): Promise<DueEntry[]>;
   /** Highest sort key first. May lag behind writes. */
   list(query: ListQuery): Promise<{ key: string; sort: string }[]>;
 }

@@ -15,8 +15,19 @@ export const groupSchema = z.object({
   maxInFlight: z.int().optional(),
   /** The caller's file, where the jobs came as one. */
   source: z.string().optional(),
+  /** Our own copy of the jobs, which cannot change under the launcher. */
+  fileKey: z.string(),
   /** What the launcher does next. It has nothing to do for a group that is `settled` or `rejected`. */
-  phase: z.enum(['copying', 'validating', 'launching', 'stopping', 'canceling', 'settled', 'rejected']),
+  phase: z.enum([
+    'copying',
+    'validating',
+    'launching',
+    'draining',
+    'stopping',
+    'canceling',
+    'settled',
+    'rejected',
+  ]),
   canceledAtMs: z.number().optional(),
   /** Jobs in all; while validating, so far. */
   total: z.int(),

@@ -17,6 +17,10 @@ const runSchema = z.object({
   submittedAtMs: z.number(),
   startedAtMs: z.number().optional(),
   stoppedAtMs: z.number().optional(),
+  /** When Batch was first seen to have a machine for it. */
+  startingAtMs: z.number().optional(),
+  /** When the line that it waits in last moved, as far as we have looked. */
+  queueMovedAtMs: z.number().optional(),
   /** When we first decided that it must stop. */
   unwantedAtMs: z.number().optional(),
   /** The first of an unbroken row of answers from Batch that left it out. */
@@ -50,7 +54,7 @@ const attemptSchema = z.object({
   /** A SubmitJob call whose result is not known yet. */
   intent: z.object({ name: z.string(), atMs: z.number() }).optional(),
   runs: z.array(runSchema),
-  /** The Batch job that holds the claim; null for a tombstone. */
+  /** The Batch job that holds the claim; null for a tombstone. Without the runner, the first one recorded. */
   claimedBy: z.string().nullable().optional(),
   /** Why we are stopping its driver. The attempt fails once that has stopped, unless a model turns up. */
   verdict: z.enum(['stalled', 'silent', 'overran', 'unschedulable']).optional(),
@@ -80,6 +84,8 @@ export const jobSchema = z.object({
   group: z.object({ id: z.string(), index: z.int() }).optional(),
   /** Of the request, where it came with an idempotency key. */
   fingerprint: z.string().optional(),
+  /** A cap on its retries' memory, where that is below the plane's. */
+  maxMemoryMiB: z.number().optional(),
   createdAtMs: z.number(),
   endedAtMs: z.number().optional(),
   attempts: z.array(attemptSchema).min(1),
@@ -111,11 +117,16 @@ export const jobSchema = z.object({
 export type Job = z.infer<typeof jobSchema>;
 export type Model = NonNullable<Job['model']>;
 
-/** How long an execution gets to deliver its message before the reaper asks after it. */
-export const EXECUTION_PATIENCE_MS = 60_000;
+/**
+ * How long a job may stay queued before the reaper asks after its execution.
+ * A group's jobs queue for minutes in good health, and DescribeExecution has a small quota.
+ */
+export const EXECUTION_PATIENCE_MS: Record<Lane, number> = { lone: 30_000, group: 900_000 };
 
 export function newJob(
-  fields: Pick<Job, 'id' | 'runner' | 'group' | 'fingerprint' | 'createdAtMs'> & { spec: Spec },
+  fields: Pick<Job, 'id' | 'runner' | 'group' | 'fingerprint' | 'maxMemoryMiB' | 'createdAtMs'> & {
+    spec: Spec;
+  },
   nowMs: number,
 ): Job {
   return {
@@ -127,7 +138,7 @@ export function newJob(
     warnings: [],
     timeline: [{ atMs: nowMs, text: 'Accepted' }],
     execution: 1,
-    due: { atMs: nowMs + EXECUTION_PATIENCE_MS, urgency: 'waiting' },
+    due: { atMs: nowMs + EXECUTION_PATIENCE_MS[laneOf(fields)], urgency: 'waiting' },
   };
 }
 
@@ -136,7 +147,7 @@ export const isFinal = (status: JobStatus): boolean =>
 
 export const isLive = (run: Run): boolean => run.state === 'waiting' || run.state === 'running';
 
-export const laneOf = (job: Job): Lane => (job.group ? 'group' : 'lone');
+export const laneOf = (job: Pick<Job, 'group'>): Lane => (job.group ? 'group' : 'lone');
 
 export function currentAttempt(job: Job): Attempt {
   const attempt = job.attempts.at(-1);
@@ -144,9 +155,9 @@ export function currentAttempt(job: Job): Attempt {
   return attempt;
 }
 
-/** The claim's holder; while none is known, the first run that was recorded. */
+/** The claim's holder; while none is known, a run that can still take the claim. */
 export const driverOf = (attempt: Attempt): Run | undefined =>
-  attempt.runs.find((run) => run.id === attempt.claimedBy) ?? attempt.runs[0];
+  attempt.runs.find((run) => run.id === attempt.claimedBy) ?? attempt.runs.find(isLive) ?? attempt.runs[0];
 
 export type DriverState = 'pending' | 'running' | 'exited' | 'reaped' | 'lost';
 

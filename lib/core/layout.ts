@@ -11,7 +11,7 @@ export const PREFIX = {
 } as const;
 
 export const manifestKey = (name: string): string => `${PREFIX.manifests}${name}.json`;
-export const groupSourceKey = (groupId: string): string => `${PREFIX.groups}${groupId}.jsonl`;
+export const groupFileKey = (fileId: string): string => `${PREFIX.groups}${fileId}.jsonl`;
 export const outputPrefix = (jobId: string, attempt: number): string =>
   `${PREFIX.outputs}${jobId}/${attempt}/`;
 export const claimKey = (jobId: string, attempt: number): string => `${PREFIX.claims}${jobId}/${attempt}`;

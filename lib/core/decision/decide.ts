@@ -1,0 +1,36 @@
+import type { Job } from '../job';
+import { absorb } from './absorb';
+import { cleanUp } from './clean-up';
+import { type Circumstances, Draft } from './draft';
+import { nextDue } from './due';
+import { identifyDrivers, takeReports } from './evidence';
+import { judge } from './judge';
+import type { Decision, Observations, Question } from './observations';
+
+/**
+ * Decides what becomes of a job. Every function of the plane comes through here, and nothing else changes a job.
+ * The caller stores the job with a version check, and only then carries out the effects.
+ */
+export function decide(job: Job, seen: Observations, circumstances: Circumstances): Decision | Question {
+  const draft = new Draft(job, seen, circumstances);
+  for (const step of [absorb, identifyDrivers, takeReports, judge, cleanUp]) {
+    step(draft);
+    if (draft.looks.length > 0) return { looks: draft.looks };
+  }
+  const { effects } = draft;
+  // A sweep always moves the due time on, or one job could stand at the head of the line for good.
+  const unchanged = !(seen.swept && job.due) && isSame(draft.job, job);
+  if (unchanged) return { job, effects };
+  draft.job.due = nextDue(draft.job, draft.nowMs);
+  draft.job.version = job.version + 1;
+  return { job: draft.job, effects };
+}
+
+/** Steps replace what they change, except among the attempts, which they edit in place. */
+function isSame(next: Job, old: Job): boolean {
+  const keys = Object.keys(next) as (keyof Job)[];
+  return (
+    keys.every((key) => key === 'attempts' || next[key] === old[key]) &&
+    JSON.stringify(next.attempts) === JSON.stringify(old.attempts)
+  );
+}

@@ -1,0 +1,64 @@
+import type { Config } from '../config';
+import type { Warning } from '../documents';
+import type { Attempt, Job } from '../job';
+import type { Effect, Findings, Found, Look, Observations } from './observations';
+
+const MAX_TIMELINE = 100;
+const MAX_WARNINGS = 20;
+
+export interface Circumstances {
+  readonly nowMs: number;
+  readonly config: Config;
+  readonly findings: Findings;
+}
+
+/** The working copy of one decision. Its steps change `job` in place; the caller's job is left alone. */
+export class Draft {
+  readonly job: Job;
+  readonly nowMs: number;
+  readonly config: Config;
+  readonly effects: Effect[] = [];
+  readonly looks: Look[] = [];
+  private readonly findings: Findings;
+
+  constructor(
+    job: Job,
+    readonly seen: Observations,
+    circumstances: Circumstances,
+  ) {
+    const attempts = job.attempts.map((one) => ({ ...one, runs: one.runs.map((run) => ({ ...run })) }));
+    this.job = { ...job, attempts };
+    this.nowMs = circumstances.nowMs;
+    this.config = circumstances.config;
+    this.findings = circumstances.findings;
+  }
+
+  /** Undefined means "not looked at yet": the step must stop, and the caller is asked to look. */
+  find<Kind extends keyof Found>(kind: Kind, attempt: Attempt): Found[Kind] | undefined {
+    const found = this.findings[kind]?.[attempt.number];
+    if (found === undefined) this.looks.push({ kind, attempt });
+    return found;
+  }
+
+  /** Adds to the timeline. A full one keeps its first entry and its newest. */
+  note(text: string): void {
+    const timeline = [...this.job.timeline, { atMs: this.nowMs, text }];
+    if (timeline.length > MAX_TIMELINE) timeline.splice(1, 1);
+    this.job.timeline = timeline;
+  }
+
+  warn(warning: Warning): void {
+    const { warnings } = this.job;
+    if (warnings.some((old) => old.code === warning.code && old.message === warning.message)) return;
+    this.job.warnings = [...warnings, warning].slice(-MAX_WARNINGS);
+  }
+
+  /** The one place where a job becomes final. */
+  end(status: 'succeeded' | 'failed' | 'canceled', why: string): void {
+    const { job } = this;
+    job.status = status;
+    job.endedAtMs = this.nowMs;
+    job.unannounced = true;
+    this.note(why);
+  }
+}

@@ -1,0 +1,82 @@
+/** When the reaper must next look at a job. With every event lost, this alone keeps each job moving. */
+import {
+  type Attempt,
+  currentAttempt,
+  driverOf,
+  EXECUTION_PATIENCE_MS,
+  isFinal,
+  isLive,
+  type Job,
+  laneOf,
+  type Run,
+  URGENCIES,
+  type Urgency,
+} from '../job';
+import { QUEUE_HANDLER_TIMEOUT_SECONDS } from '../wiring';
+import { stopAtMs } from './clean-up';
+import { queueDeadlineMs, runDeadlineMs } from './deadlines';
+
+type Due = NonNullable<Job['due']>;
+
+/** Short enough that the next sweep, a minute after this one began, finds the job due again. */
+export const NEXT_SWEEP_MS = 10_000;
+/** By then the submitter that wrote an intent has ended, and ListJobs has had a moment to catch up. */
+export const INTENT_SETTLES_MS = (QUEUE_HANDLER_TIMEOUT_SECONDS + 15) * 1000;
+const MAX_WAITING_CHECK_MS = 600_000;
+
+export function nextDue(job: Job, nowMs: number): Due | undefined {
+  const soonMs = nowMs + NEXT_SWEEP_MS;
+  let atMs = Infinity;
+  let rank = URGENCIES.length - 1;
+  const want = (whenMs: number, urgency: Urgency): void => {
+    atMs = Math.min(atMs, whenMs);
+    rank = Math.min(rank, URGENCIES.indexOf(urgency));
+  };
+
+  if (job.unannounced || job.callback?.answer) want(soonMs, 'ending');
+  for (const attempt of job.attempts) {
+    if (attempt.intent) want(Math.max(attempt.intent.atMs + INTENT_SETTLES_MS, soonMs), 'ending');
+    for (const run of attempt.runs.filter(isLive)) {
+      const stopMs = stopAtMs(job, attempt, run);
+      if (run.unwantedAtMs !== undefined) want(soonMs, 'ending');
+      else if (stopMs < Infinity) want(Math.min(stopMs, soonMs), 'ending');
+      else if (run.state === 'running') want(runningCheckMs(job, run, nowMs), 'running');
+      else want(waitingCheckMs(job, run, nowMs), 'waiting');
+    }
+  }
+  if (!isFinal(job.status)) {
+    const attempt = currentAttempt(job);
+    const driver = driverOf(attempt);
+    if (!driver) want(queuedCheckMs(job, attempt, nowMs), 'waiting');
+    else if (!isLive(driver)) want(conclusionCheckMs(job, driver, nowMs), 'ending');
+  }
+  return atMs === Infinity
+    ? undefined
+    : { atMs: Math.max(atMs, nowMs), urgency: URGENCIES[rank] ?? 'waiting' };
+}
+
+function runningCheckMs(job: Job, run: Run, nowMs: number): number {
+  const stallMs = job.spec.limits.stallSeconds * 1000;
+  return Math.min(nowMs + Math.min(NEXT_SWEEP_MS, stallMs / 2), runDeadlineMs(job, run));
+}
+
+function waitingCheckMs(job: Job, run: Run, nowMs: number): number {
+  const deadlineMs = queueDeadlineMs(job, run);
+  const isArrayChild = run.id.includes(':');
+  if (run.blocked || run.missingSinceMs || (!job.group && !isArrayChild)) {
+    return Math.min(deadlineMs, nowMs + NEXT_SWEEP_MS);
+  }
+  // The reaper watches the array, and comes to this job when that shows a change.
+  if (isArrayChild) return deadlineMs;
+  const ageMs = nowMs - run.submittedAtMs;
+  return Math.min(deadlineMs, nowMs + Math.min(Math.max(ageMs, 60_000), MAX_WAITING_CHECK_MS));
+}
+
+function queuedCheckMs(job: Job, attempt: Attempt, nowMs: number): number {
+  return Math.max(attempt.queuedAtMs, nowMs) + EXECUTION_PATIENCE_MS[laneOf(job)];
+}
+
+function conclusionCheckMs(job: Job, driver: Run, nowMs: number): number {
+  const waitEndsMs = (driver.stoppedAtMs ?? nowMs) + job.spec.limits.artifactWaitSeconds * 1000;
+  return Math.min(waitEndsMs, nowMs + NEXT_SWEEP_MS);
+}

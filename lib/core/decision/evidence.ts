@@ -1,0 +1,42 @@
+/** Takes in what the runner left in S3: who holds each claim, and the reports of drivers that have stopped. */
+import { type Attempt, driverOf, driverState, type Run } from '../job';
+import { addRun } from './absorb';
+import type { Draft } from './draft';
+import { reapedWarning } from './failures';
+
+const mayHaveClaimed = (run: Run): boolean => run.startedAtMs !== undefined || run.state === 'lost';
+
+/** With one run that goes well the claim is never read. Twins, or a run that ends badly, may mean another holder. */
+function holderIsInDoubt(attempt: Attempt): boolean {
+  if (attempt.claimedBy !== undefined || attempt.error || !attempt.runs.some(mayHaveClaimed)) return false;
+  return (
+    attempt.runs.length > 1 ||
+    attempt.runs.some((run) => run.state === 'lost' || run.exit?.succeeded === false)
+  );
+}
+
+export function identifyDrivers(draft: Draft): void {
+  if (!draft.job.runner) return;
+  for (const attempt of draft.job.attempts.filter(holderIsInDoubt)) {
+    const claim = draft.find('claim', attempt);
+    if (!claim) continue;
+    attempt.claimedBy = claim.batchJobId;
+    if (claim.batchJobId !== null) addRun(draft, attempt, claim.batchJobId, draft.nowMs);
+  }
+}
+
+export function takeReports(draft: Draft): void {
+  const { job } = draft;
+  for (const attempt of job.attempts) {
+    const driver = driverOf(attempt);
+    if (attempt.reported || driver?.state !== 'stopped' || driver.startedAtMs === undefined) continue;
+    const report = job.runner ? draft.find('report', attempt) : null;
+    if (report === undefined) continue;
+    attempt.reported = true;
+    attempt.transport = report?.transport;
+    for (const warning of report?.warnings ?? []) draft.warn(warning);
+    if (job.model?.attempt === attempt.number && driverState(driver) === 'reaped') {
+      draft.warn(reapedWarning(job, report));
+    }
+  }
+}

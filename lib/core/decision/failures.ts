@@ -1,0 +1,112 @@
+/** The words for what catherd itself decides. What Batch and the driver report is read by `diagnose`. */
+import type { Config } from '../config';
+import { diagnose, redact } from '../diagnosis';
+import type { Report, Warning } from '../documents';
+import type { Attempt, Job, Run } from '../job';
+import { outputPrefix, s3Uri } from '../layout';
+import { artifactOf } from '../spec';
+import type { Artifact } from './observations';
+
+type Diagnosis = ReturnType<typeof diagnose>;
+export type Failure = Omit<Diagnosis, 'recovery'> & { recovery: Diagnosis['recovery'] | 'once' | 'onDemand' };
+
+const TAIL_CHARACTERS = 1500;
+const MAX_THREADS = 12;
+const DUMP = 'diagnostics/threads.txt among the results';
+
+function ending(tail: string | undefined): string {
+  const text = redact(tail ?? '')
+    .trim()
+    .slice(-TAIL_CHARACTERS);
+  return text ? `\nIts output ended with:\n${text}` : '';
+}
+
+function heldBy(report: Report | null): string {
+  const threads = report?.threads ?? [];
+  if (threads.length === 0) return '';
+  const more = threads.length > MAX_THREADS ? ` and ${threads.length - MAX_THREADS} more` : '';
+  return ` Non-daemon threads that held it: ${redact(threads.slice(0, MAX_THREADS).join(', '))}${more}.`;
+}
+
+export const reapedWarning = (job: Job, report: Report | null): Warning => ({
+  code: 'DRIVER_REAPED',
+  message:
+    `The driver was still alive ${job.spec.limits.exitGraceSeconds} s after its model, and was stopped.` +
+    heldBy(report) +
+    (report ? ` See ${DUMP}.` : ''),
+});
+
+export const rejected = (reason: string): Failure => ({
+  code: 'REJECTED',
+  message: `The job could not be submitted to Batch: ${redact(reason).slice(0, 1000)}`,
+  remedy:
+    "Run `catherd doctor` to check the job queues, and check that the stack still has this job's image and compute.",
+  recovery: 'none',
+});
+
+export const lost = (run: Run): Failure => ({
+  code: 'JOB_LOST',
+  message: `Batch accepted ${run.id}, but left it out of its answers for minutes, and there is no model.`,
+  remedy:
+    'Submit the job again. If it recurs, check whether the job queue was deleted, and the AWS Health Dashboard.',
+  recovery: 'backoff',
+});
+
+export function artifactFailure(
+  job: Job,
+  attempt: Attempt,
+  config: Config,
+  artifact: Artifact | null,
+  tail: string | undefined,
+): Failure {
+  const uri = s3Uri(config.bucket, `${outputPrefix(job.id, attempt.number)}${artifactOf(job.spec) ?? ''}`);
+  if (artifact?.valid === false) {
+    return {
+      code: 'ARTIFACT_INVALID',
+      message: `The driver exited with code 0, but ${uri} is not a whole CatBoost model: ${artifact.reason}`,
+      remedy: "Save the model in CatBoost's own format (`cbm`), and close the file before uploading it.",
+      recovery: 'none',
+    };
+  }
+  const { artifactWaitSeconds } = job.spec.limits;
+  return {
+    code: 'ARTIFACT_MISSING',
+    message: `The driver exited with code 0, but ${artifactWaitSeconds} s later there was no ${uri}.${ending(tail)}`,
+    remedy:
+      'Upload the model under CATHERD_OUTPUT_URI, or set `command.artifact` to its name, or to null for none.',
+    recovery: 'none',
+  };
+}
+
+export function verdictFailure(
+  job: Job,
+  verdict: NonNullable<Attempt['verdict']>,
+  driver: Run,
+  { report, tail }: { report: Report | null; tail?: string },
+): Failure {
+  if (verdict === 'unschedulable') {
+    const { code, message, remedy } = diagnose({ status: 'RUNNABLE', statusReason: driver.blocked?.reason });
+    return { code, message: `${whyStopped(job, verdict, driver)}. ${message}`, remedy, recovery: 'onDemand' };
+  }
+  const message = `${whyStopped(job, verdict, driver)}.${heldBy(report)}${ending(tail)}`;
+  if (verdict === 'overran') {
+    const remedy = 'Raise `limits.runSeconds`, give the job more vCPUs, or train for fewer iterations.';
+    return { code: 'TIMED_OUT', message, remedy, recovery: 'none' };
+  }
+  const where = report
+    ? `See where it stood in ${DUMP}.`
+    : 'The runner left no thread dump; see `catherd logs`.';
+  const remedy = `${where} If such waits are normal, raise \`limits.stallSeconds\`.`;
+  return { code: 'STALLED', message, remedy, recovery: 'once' };
+}
+
+export function whyStopped(job: Job, verdict: NonNullable<Attempt['verdict']>, driver: Run): string {
+  const { stallSeconds, runSeconds } = job.spec.limits;
+  const waitedSeconds = Math.round(((driver.unwantedAtMs ?? 0) - driver.submittedAtMs) / 1000);
+  return {
+    stalled: `The driver showed no output, no progress and next to no CPU for ${stallSeconds} s`,
+    silent: `The runner's heartbeat and log both stopped for ${stallSeconds} s`,
+    overran: `The driver was still running after ${runSeconds} s`,
+    unschedulable: `Batch had not started the job after ${waitedSeconds} s`,
+  }[verdict];
+}

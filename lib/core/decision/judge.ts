@@ -1,0 +1,126 @@
+/** Whether an unfinished job has succeeded, has failed its attempt, or goes on. */
+import { diagnose } from '../diagnosis';
+import type { Report } from '../documents';
+import { type Attempt, currentAttempt, driverOf, isFinal, isLive, type Run } from '../job';
+import { artifactOf } from '../spec';
+import { enforceLimits } from './deadlines';
+import type { Draft } from './draft';
+import { artifactFailure, type Failure, lost, verdictFailure } from './failures';
+import { failAttempt } from './retry';
+
+/** How long a verdict waits for Batch to confirm the stop, and with it for the runner's thread dump. */
+export const STOP_PATIENCE_MS = 300_000;
+/** How long a diagnosis waits for a log that cannot be read. */
+const LOG_PATIENCE_MS = 120_000;
+
+export function judge(draft: Draft): void {
+  const { job } = draft;
+  if (isFinal(job.status)) return;
+  const attempt = currentAttempt(job);
+  const driver = driverOf(attempt);
+  const over = driver !== undefined && isOver(draft, attempt, driver);
+
+  // The artifact decides, so S3 comes first: before any failure, and on each sweep in case its event was lost.
+  if (acceptModel(draft, over || (draft.seen.swept === true && mayHaveWritten(job.attempts)))) return;
+  if (draft.looks.length > 0) return;
+
+  if (!driver) {
+    if (draft.seen.swept) checkExecution(draft, attempt);
+  } else if (over) {
+    conclude(draft, attempt, driver);
+  } else {
+    job.status = driver.state === 'running' ? 'running' : 'waiting';
+    if (draft.seen.swept && !attempt.verdict) enforceLimits(draft, attempt, driver);
+  }
+}
+
+const mayHaveWritten = (attempts: readonly Attempt[]): boolean =>
+  attempts.some((attempt) => attempt.runs.some((run) => run.state !== 'waiting' || run.missingSinceMs));
+
+function isOver(draft: Draft, attempt: Attempt, driver: Run): boolean {
+  if (!isLive(driver)) return true;
+  return (
+    attempt.verdict !== undefined && draft.nowMs - (driver.unwantedAtMs ?? draft.nowMs) >= STOP_PATIENCE_MS
+  );
+}
+
+/** A verified model from any attempt ends the job. */
+function acceptModel(draft: Draft, everyAttempt: boolean): boolean {
+  const { job } = draft;
+  if (artifactOf(job.spec) === null) return false;
+  for (const attempt of job.attempts) {
+    if (!everyAttempt && attempt.number !== draft.seen.written) continue;
+    const artifact = draft.find('artifact', attempt);
+    if (!artifact?.valid) continue;
+    const { model, scores } = artifact;
+    job.model = model;
+    if (scores && Object.keys(scores.metrics).length > 0) job.metrics = scores.metrics;
+    for (const warning of scores?.warnings ?? []) draft.warn(warning);
+    draft.end('succeeded', `Succeeded: the model of attempt ${attempt.number} is verified`);
+    return true;
+  }
+  return false;
+}
+
+/** A queued job depends on its execution for the message that gets it submitted. */
+function checkExecution(draft: Draft, attempt: Attempt): void {
+  const { job } = draft;
+  if (attempt.intent || job.callback?.answer || draft.nowMs < attempt.queuedAtMs) return;
+  const state = draft.find('execution', attempt);
+  if (state !== 'closed' && state !== 'missing') return;
+  if (state === 'closed') {
+    job.execution += 1;
+    job.callback = undefined;
+    draft.note('Its execution was stopped; starting another');
+  }
+  draft.effects.push({ kind: 'start' });
+}
+
+/** The driver has ended, and there is no valid model. */
+function conclude(draft: Draft, attempt: Attempt, driver: Run): void {
+  const { job, nowMs } = draft;
+  if (driver.exit?.succeeded && artifactOf(job.spec) === null) {
+    draft.end('succeeded', 'Succeeded: the driver exited with code 0');
+    return;
+  }
+  const failure = failureOf(draft, attempt, driver, nowMs - (driver.stoppedAtMs ?? nowMs));
+  if (failure) failAttempt(draft, failure);
+  else if (job.status !== 'running') job.status = driver.startedAtMs === undefined ? 'waiting' : 'running';
+}
+
+/** Undefined while something that may yet appear is worth waiting for. */
+function failureOf(draft: Draft, attempt: Attempt, driver: Run, sinceStopMs: number): Failure | undefined {
+  const { job } = draft;
+  const cleanExit = driver.exit?.succeeded === true && !attempt.verdict;
+  if (cleanExit && sinceStopMs < job.spec.limits.artifactWaitSeconds * 1000) return undefined;
+  if (driver.state === 'lost' && !attempt.verdict) return lost(driver);
+
+  const words = lastWords(draft, attempt, driver);
+  if (!words || (words.unavailable && sinceStopMs < LOG_PATIENCE_MS && !isLive(driver))) return undefined;
+  const { report, tail } = words;
+  if (attempt.verdict) return verdictFailure(job, attempt.verdict, driver, { report, tail });
+  if (cleanExit)
+    return artifactFailure(job, attempt, draft.config, draft.find('artifact', attempt) ?? null, tail);
+  return diagnose({
+    ...driver.exit,
+    status: 'FAILED',
+    memoryMiB: attempt.resources.memoryMiB,
+    logTail: tail,
+    problem: report?.problem,
+    firstError: report?.firstError,
+  });
+}
+
+/** The end of the driver's output: from the runner's report if there is one, since reading logs is rationed. */
+function lastWords(
+  draft: Draft,
+  attempt: Attempt,
+  driver: Run,
+): { report: Report | null; tail?: string; unavailable?: boolean } | undefined {
+  const report = draft.job.runner && driver.startedAtMs !== undefined ? draft.find('report', attempt) : null;
+  if (report === undefined) return undefined;
+  if (report || !driver.logStream) return { report, tail: report?.tail };
+  const log = draft.find('log', attempt);
+  if (log === undefined) return undefined;
+  return log === 'unavailable' ? { report, unavailable: true } : { report, tail: log?.text };
+}

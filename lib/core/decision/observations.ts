@@ -1,0 +1,77 @@
+/** What goes into a decision, and what comes out. */
+import type { BatchJob } from '../batch';
+import type { Claim, Heartbeat, Report, Scores } from '../documents';
+import type { Answer, Attempt, Job, Model } from '../job';
+
+/** A Batch job that exists for one of the job's attempts. */
+export interface Placement {
+  readonly attempt: number;
+  /** The intent that it was submitted under. */
+  readonly name: string;
+  readonly batchJobId: string;
+  readonly atMs: number;
+}
+
+/** What the caller has learnt. All of it may be old or repeated, except that `swept` vouches for `batch`. */
+export interface Observations {
+  readonly cancel?: 'job' | 'group';
+  /** A task token from the job machine. */
+  readonly callback?: { readonly token: string; readonly enteredAt: string };
+  /** The caller is about to submit this attempt under this name, if the job still wants that. */
+  readonly intend?: { readonly attempt: number; readonly name: string };
+  /** Submissions that are not in Batch. With a `rejection`, Batch will never take them. */
+  readonly withdrawn?: { readonly names: readonly string[]; readonly rejection?: string };
+  readonly placed?: readonly Placement[];
+  /** Batch's word on runs, by id. Null: it was asked, and left the run out. */
+  readonly batch?: ReadonlyMap<string, BatchJob | null>;
+  /** The reaper has just asked Batch. Only then are deadlines enforced. */
+  readonly swept?: boolean;
+  /** This attempt has written something that may be its model. */
+  readonly written?: number;
+  /** Effects that have been carried out. */
+  readonly performed?: { readonly answered?: Job['callback']; readonly announced?: boolean };
+}
+
+export type Artifact =
+  | { readonly valid: true; readonly model: Model; readonly scores?: Scores }
+  | { readonly valid: false; readonly reason: string };
+
+/** What each kind of look finds. Null: it is not there. A look that fails finds nothing at all. */
+export interface Found {
+  artifact: Artifact | null;
+  claim: Claim | null;
+  heartbeat: { readonly value: Heartbeat; readonly writtenAtMs: number } | null;
+  report: Report | null;
+  /** The one look that may fail without holding a decision up for good. */
+  log: { readonly text: string; readonly lastAtMs: number } | 'unavailable' | null;
+  /** When the line that the driver waits in last moved. */
+  queue: number;
+  execution: 'open' | 'closed' | 'missing' | 'unknown';
+}
+
+export interface Look<Kind extends keyof Found = keyof Found> {
+  readonly kind: Kind;
+  readonly attempt: Attempt;
+}
+
+/** The results of looks, by attempt number. They must be made after `nowMs` and after Batch's word. */
+export type Findings = { [Kind in keyof Found]?: Record<number, Found[Kind]> };
+
+/** Each can be done twice, and each follows again from the stored job until it is known to be done. */
+export type Effect =
+  | { readonly kind: 'start' }
+  | { readonly kind: 'answer'; readonly token: string; readonly answer: Answer }
+  | { readonly kind: 'announce' }
+  | { readonly kind: 'tombstone'; readonly attempt: number }
+  | { readonly kind: 'terminate'; readonly batchJobId: string };
+
+export interface Decision {
+  /** The very same object where nothing needs storing. */
+  readonly job: Job;
+  readonly effects: readonly Effect[];
+}
+
+/** No decision yet: make these looks, and ask again. */
+export interface Question {
+  readonly looks: readonly Look[];
+}

@@ -1,0 +1,78 @@
+/** What follows a failed attempt: another that is fitted to the cause, or the end. */
+import { spread } from '../hash';
+import { type Attempt, currentAttempt } from '../job';
+import { FARGATE_SIZES, fit } from '../placement';
+import type { Resources } from '../spec';
+import type { Draft } from './draft';
+import type { Failure } from './failures';
+
+const SPOT_LOSSES_BEFORE_ON_DEMAND = 2;
+
+interface Retry {
+  readonly resources: Resources;
+  readonly baseSeconds: number;
+  readonly change?: string;
+}
+
+export function failAttempt(draft: Draft, failure: Failure): void {
+  const { job, nowMs } = draft;
+  const attempt = currentAttempt(job);
+  const { code, message, remedy } = failure;
+  attempt.error = { code, message, remedy };
+
+  const retry = retryFor(draft, attempt, failure);
+  if (typeof retry === 'string' || attempt.number >= job.spec.limits.attempts) {
+    job.error = attempt.error;
+    draft.end('failed', `Failed with ${code}: ${typeof retry === 'string' ? retry : 'no attempt is left'}`);
+    return;
+  }
+  // Up to half as long again, so that the jobs of one outage do not all come back at once.
+  const backoff = Math.min(900, retry.baseSeconds * 2 ** (attempt.number - 1));
+  const waitSeconds = Math.round(backoff * (1 + spread(`${job.id}/${attempt.number}`, 51) / 100));
+  const queuedAtMs = nowMs + waitSeconds * 1000;
+  job.attempts.push({ number: attempt.number + 1, resources: retry.resources, queuedAtMs, runs: [] });
+  job.status = 'queued';
+  if (job.callback) job.callback = { ...job.callback, answer: { done: false, waitSeconds } };
+  draft.note(
+    `Attempt ${attempt.number} failed with ${code}; trying again in ${waitSeconds} s${retry.change ?? ''}`,
+  );
+}
+
+/** The next attempt, or why there is none. */
+function retryFor(draft: Draft, { resources }: Attempt, failure: Failure): Retry | string {
+  const times = draft.job.attempts.filter((attempt) => attempt.error?.code === failure.code).length;
+  const onDemand = { resources: { ...resources, spot: false }, baseSeconds: 1, change: ', on demand' };
+  switch (failure.recovery) {
+    case 'none':
+      return 'another attempt would end the same way';
+    case 'backoff':
+      return { resources, baseSeconds: 5 };
+    case 'longBackoff':
+      return { resources, baseSeconds: 120 };
+    case 'newHost':
+      return resources.spot && times >= SPOT_LOSSES_BEFORE_ON_DEMAND
+        ? onDemand
+        : { resources, baseSeconds: 1 };
+    case 'onDemand':
+      return resources.spot ? onDemand : 'another attempt would wait in the same queue';
+    case 'once':
+      return times === 1 ? { resources, baseSeconds: 1 } : 'it happened twice';
+    case 'moreMemory':
+      return withMoreMemory(draft, resources);
+  }
+}
+
+function withMoreMemory({ job, config }: Draft, resources: Resources): Retry | string {
+  const capMiB = Math.min(config.maxRetryMemoryMiB, job.maxMemoryMiB ?? Infinity);
+  const wantedMiB = Math.min(2 * resources.memoryMiB, capMiB);
+  // Rounding up can pass the cap, or the largest machine. Then the largest size below will do.
+  const below = FARGATE_SIZES.map((size) => size.memoryMiB).filter((memoryMiB) => memoryMiB < wantedMiB);
+  for (const memoryMiB of [wantedMiB, ...below.sort((a, b) => b - a)]) {
+    if (memoryMiB <= resources.memoryMiB) break;
+    const larger = fit({ ...resources, memoryMiB }, config);
+    if (larger && larger.memoryMiB <= capMiB) {
+      return { resources: larger, baseSeconds: 1, change: `, with ${larger.memoryMiB} MiB` };
+    }
+  }
+  return `no size above ${resources.memoryMiB} MiB is allowed for a retry`;
+}
