@@ -188,7 +188,7 @@ async function walk(file: ModelFile): Promise<void> {
   const count = bounded(await core.count(list), 16);
   for (let index = 1; index <= count; index++) {
     const name = await core.name(await core.follow((list ?? 0) + 4 * index));
-    const walkPart = PARTS.get(name);
+    const walkPart = PARTS.get(name.replaceAll('\0', ''));
     if (!walkPart) throw new Flaw(`it has a part of an unknown kind, ${JSON.stringify(name)}`);
     await walkPart(file, index === count);
   }

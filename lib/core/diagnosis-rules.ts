@@ -46,7 +46,9 @@ function blocked(pattern: RegExp): Test {
   return ({ waiting, reasons }) => (waiting || /JobStateTimeLimit/.test(reasons)) && pattern.test(reasons);
 }
 
-const PULL = /CannotPull|ErrImage|ImagePullBackOff|InvalidImageName|pull image|registry auth/i;
+/** ECS reports a failed secret in the same words as a failed login to the registry, and then says which. */
+const PULL =
+  /CannotPull|ErrImage|ImagePullBackOff|InvalidImageName|pull image|registry auth(?!.*secrets? from)/i;
 const MORE_MEMORY = 'Raise resources.memoryMiB, or train on fewer rows, fewer features or a lower depth.';
 const UNSCHEDULABLE = { code: 'UNSCHEDULABLE', recovery: 'none' } as const;
 
@@ -147,7 +149,7 @@ const OUTSIDE: Rule[] = [
     remedy: "Let the execution role pull it, and check the repository's policy or credentials.",
   },
   {
-    when: batchSays(PULL, /^(?![^]*unable to retrieve secrets? from)/i),
+    when: batchSays(PULL),
     code: 'IMAGE_UNAVAILABLE',
     recovery: 'backoff',
     headline: ({ image }) => `${image} could not be pulled: the registry did not answer.`,

@@ -23,7 +23,7 @@ function hideInWord(word: string): string {
   const [address, query] = [word.slice(0, mark), word.slice(mark + 1)];
   // HTTP libraries also quote a bare path with its query.
   const isUrl = address.includes('://') ? query !== '' : /^[\w%.-]+=/.test(query);
-  if (!isUrl) return word;
+  if (!isUrl) return hidePassword(word);
   const punctuation = /['),.;:]{0,3}$/.exec(query)?.[0] ?? '';
   return `${hidePassword(address)}?${HIDDEN}${punctuation}`;
 }

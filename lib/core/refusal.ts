@@ -39,9 +39,10 @@ export function refuse(field: string, message: string, code: RefusalCode = 'BAD_
   throw new Refusal(code, [{ field, message }]);
 }
 
-/** Quotes a user's word, cut short so that a huge one cannot swell a message. */
-export const quote = (text: string): string =>
-  JSON.stringify(text.length > 80 ? `${text.slice(0, 80)}…` : text);
+/** So that a user's huge word cannot swell a message. */
+const shorten = (text: string): string => (text.length > 80 ? `${text.slice(0, 80)}…` : text);
+
+export const quote = (text: string): string => JSON.stringify(shorten(text));
 
 export const nearest = (word: string, known: readonly string[]): string =>
   `the nearest known one is ${quote(closest(word.slice(0, 80), known))}`;
@@ -64,7 +65,7 @@ export function parseOrRefuse<T>(schema: z.ZodType<T>, input: unknown): T {
   throw new Refusal(
     'BAD_SPEC',
     result.error.issues.map((issue) => ({
-      field: z.core.toDotPath(issue.path),
+      field: z.core.toDotPath(issue.path.map((part) => (typeof part === 'string' ? shorten(part) : part))),
       message: (issue.code === 'invalid_key' ? issue.issues[0] : issue)?.message ?? issue.message,
     })),
   );

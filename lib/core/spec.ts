@@ -8,7 +8,13 @@ export const MAX_ATTEMPTS = 10;
 /** Fargate promises nothing beyond 14 days. */
 const MAX_SECONDS = 14 * 24 * 3600;
 
-const text = z.string().refine((value) => !value.includes('\0'), 'must not contain a NUL character');
+const text = z
+  .string()
+  .refine((value) => !value.includes('\0'), 'must not contain a NUL character')
+  .refine((value) => !/\p{Cs}/u.test(value), 'must be valid Unicode');
+/** YAML also has infinities and NaN, which would turn into null on their way. */
+const json = z.json();
+const jsonValue = z.unknown().refine((value) => json.safeParse(value).success, 'must be a JSON value');
 const word = text.min(1);
 const locations = z.array(word).min(1);
 const seconds = (fallback: number, meaning: string) =>
@@ -43,7 +49,7 @@ const trainSchema = closedObject({
     .union([z.literal('balanced'), closedObject({ column: word })], 'must be "balanced" or {column: NAME}')
     .optional(),
   validation: validationSchema.optional(),
-  params: z.record(z.string(), z.unknown()).default({}).describe("CatBoostClassifier's parameters."),
+  params: z.record(z.string(), jsonValue).default({}).describe("CatBoostClassifier's parameters."),
   engine: z.enum(['single', 'spark']).default('single'),
 });
 
@@ -53,7 +59,11 @@ const variableName = z
   .regex(/^(?!AWS_|CATHERD_)/, 'names that start with AWS_ or CATHERD_ are reserved');
 
 const commandSchema = closedObject({
-  argv: z.array(text).min(1).describe('The program and its arguments. No shell reads them.'),
+  argv: z
+    .array(text)
+    .min(1)
+    .refine((argv) => argv[0] !== '', 'must start with the name of a program')
+    .describe('The program and its arguments. No shell reads them.'),
   files: z.array(word).default([]).describe('Files to put in the working directory.'),
   env: z.record(variableName, text).default({}),
   image: word.default('default').describe('An image named at deploy time.'),

@@ -1,0 +1,199 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { join } from 'node:path';
+import fc from 'fast-check';
+import { diagnose } from '../../lib/core/diagnosis';
+import { explainBatchJobs } from '../../lib/core/diagnosis-batch';
+
+const EXITED = 'Essential container in task exited';
+const atStart = (reason) => ({ statusReason: 'Task failed to start', reason, image: 'acme/fit:7' });
+const pull = (why) => atStart(`CannotPullContainerError: ${why}`);
+const crash = (logTail, exitCode = 1) => ({ statusReason: EXITED, exitCode, logTail });
+const waiting = (statusReason) => ({ status: 'RUNNABLE', statusReason });
+const problem = (code, more) => ({ code, message: `It was ${code}.`, remedy: 'Mend it.', ...more });
+const frames = '\tat org.example.Main.run(Main.java:1)\n'.repeat(30);
+
+// prettier-ignore
+test.each([
+  ['Docker Hub rations pulls', pull('toomanyrequests: pull rate limit'), 'IMAGE_UNAVAILABLE', 'longBackoff', /ECR/],
+  ['another registry rations pulls', pull('unexpected status 429 Too Many Requests'), 'IMAGE_UNAVAILABLE', 'longBackoff', /ECR/],
+  ['a tag is missing', pull('manifest unknown'), 'IMAGE_UNAVAILABLE', 'none', /image acme\/fit:7 does not exist/],
+  ['Fargate cannot resolve a tag', pull('failed to resolve ref x: not found'), 'IMAGE_UNAVAILABLE', 'none', /acme\/fit:7/],
+  ['a registry refuses', pull('403 Forbidden'), 'IMAGE_UNAVAILABLE', 'none', /execution role/],
+  ['a registry is silent', pull('dial tcp 10.0.4.29:443: i/o timeout'), 'IMAGE_UNAVAILABLE', 'backoff', /route to ECR/],
+  ['ECR cannot be reached for a login', { statusReason: 'ResourceInitializationError: unable to pull secrets or registry auth: retried 3 time(s)' }, 'IMAGE_UNAVAILABLE', 'backoff', /route to ECR.*execution role/],
+  ['a secret cannot be reached', { statusReason: 'ResourceInitializationError: unable to pull secrets or registry auth: unable to retrieve secret from asm: timeout' }, 'INFRASTRUCTURE', 'backoff', /asm/],
+  ['a secret is missing', { statusReason: 'ResourceInitializationError: unable to pull secrets or registry auth: unable to retrieve secret from asm: ResourceNotFoundException' }, 'REJECTED', 'none', /secret/],
+  ['a secret is forbidden', { statusReason: 'ResourceInitializationError: unable to pull secrets or registry auth: unable to retrieve secrets from ssm: AccessDeniedException' }, 'REJECTED', 'none', /secret/],
+  ['the image is for another processor', crash('exec /usr/bin/python: exec format error', 255), 'IMAGE_UNAVAILABLE', 'none', /--platform/],
+  ['the image has no variant for this processor', pull('no matching manifest for linux/amd64'), 'IMAGE_UNAVAILABLE', 'none', /--platform/],
+  ['the image fills the disk', pull('write /var/lib/docker: no space left on device'), 'DISK_FULL', 'none', /disk/],
+  ['Docker times out', atStart('DockerTimeoutError: Could not transition to started'), 'INFRASTRUCTURE', 'backoff', /DockerTimeoutError/],
+  ['Docker cannot inspect', { statusReason: EXITED, reason: 'CannotInspectContainerError: timed out' }, 'INFRASTRUCTURE', 'backoff', /CannotInspect/],
+  ['no network interface comes', { statusReason: 'Timeout waiting for network interface provisioning to complete.' }, 'INFRASTRUCTURE', 'backoff', /network/],
+  ['the program is not in the image', atStart('CannotStartContainerError: exec: "pyton": executable file not found in $PATH'), 'DRIVER_FAILED', 'none', /pyton/],
+  ['ECS may not assume the role', { statusReason: "ECS was unable to assume the role 'x'" }, 'REJECTED', 'none', /role/],
+  ['an instance is reclaimed', { statusReason: 'Host EC2 (instance i-0abc) terminated.' }, 'HOST_LOST', 'newHost', /i-0abc/],
+  ['Fargate Spot is reclaimed', { statusReason: 'Your Spot Task was interrupted.', exitCode: 137 }, 'HOST_LOST', 'newHost', /on-demand/],
+  ['the kernel kills a child for memory', { ...crash('', 2), reason: 'OutOfMemoryError: Container killed', memoryMiB: 4096 }, 'OUT_OF_MEMORY', 'moreMemory', /4096 MiB/],
+  ['the driver is killed without a word', crash('', 137), 'OUT_OF_MEMORY', 'moreMemory', /most likely/],
+  ['NumPy cannot allocate', crash('numpy._core._exceptions._ArrayMemoryError: Unable to allocate'), 'OUT_OF_MEMORY', 'moreMemory', /memoryMiB/],
+  ['a heap fills, above a long stack', crash(`java.lang.OutOfMemoryError: Java heap space\n${frames}`), 'OUT_OF_MEMORY', 'moreMemory', /memoryMiB/],
+  ['a GPU fills', crash('CUDA error 2: out of memory'), 'OUT_OF_MEMORY', 'none', /GPU/],
+  ['the driver fills the disk', crash('OSError: [Errno 28] No space left on device'), 'DISK_FULL', 'none', /disk/],
+  ['a module is missing', crash("ModuleNotFoundError: No module named 'gdal'"), 'MISSING_LIBRARY', 'none', /gdal/],
+  ['a native library is missing', crash('java.lang.UnsatisfiedLinkError: no disni in java.library.path'), 'MISSING_LIBRARY', 'none', /disni/],
+  ['Batch kills at its timeout', { statusReason: 'Job attempt duration exceeded timeout', exitCode: 137 }, 'TIMED_OUT', 'none', /runSeconds/],
+  ['the overrides are too long', { statusReason: 'Container Overrides length must be at most 8192' }, 'REJECTED', 'none', /8,192/],
+  ['no machine fits', waiting('MISCONFIGURATION:JOB_RESOURCE_REQUIREMENT - too big'), 'UNSCHEDULABLE', 'none', /fewer vCPUs/],
+  ['AWS has no machines', waiting('CAPACITY:INSUFFICIENT_INSTANCE_CAPACITY'), 'UNSCHEDULABLE', 'none', /zones/],
+  ['the service role is wrong', waiting('MISCONFIGURATION:SERVICE_ROLE_PERMISSIONS'), 'UNSCHEDULABLE', 'none', /service role/],
+  ['Batch does not know why a job waits', waiting('UNDETERMINED - blocked'), 'UNSCHEDULABLE', 'none', /quota.*subnets/],
+  ['Batch says nothing of why a job waits', waiting(undefined), 'UNSCHEDULABLE', 'none', /quota/],
+  ['a queue gives up on a blocked job', { statusReason: 'Canceled by JobStateTimeLimit action due to reason: CAPACITY:X', terminated: true }, 'UNSCHEDULABLE', 'none', /capacity/],
+  ['someone terminates it', { statusReason: 'wrong input, sorry', exitCode: 137, terminated: true }, 'TERMINATED', 'none', /wrong input/],
+  ['the console terminates it', { statusReason: 'Terminated via console', exitCode: 137 }, 'TERMINATED', 'none', /CloudTrail/],
+  ['a shell finds no command', crash('sh: 1: fit: not found', 127), 'DRIVER_FAILED', 'none', /PATH/],
+  ['the driver crashes', crash('ZeroDivisionError: division by zero'), 'DRIVER_FAILED', 'none', /ZeroDivisionError/],
+  ['the driver segfaults', crash('', 139), 'DRIVER_FAILED', 'none', /SIGSEGV/],
+  ['a crash follows an error that was survived', crash(`MemoryError\n${'epoch done\n'.repeat(5)}KeyError: 'x'`), 'DRIVER_FAILED', 'none', /KeyError/],
+  ['the data is bad', { exitCode: 1, problem: problem('BAD_DATA', { transient: true }) }, 'BAD_DATA', 'none', /It was BAD_DATA.*Mend it/s],
+  ['an input is gone', { exitCode: 1, problem: problem('INPUT_UNREACHABLE') }, 'INPUT_UNREACHABLE', 'none', /Mend it/],
+  ["an input's server is down", { exitCode: 1, problem: problem('INPUT_UNREACHABLE', { transient: true }) }, 'INPUT_UNREACHABLE', 'backoff', /Mend it/],
+  ['a worker is lost', { exitCode: 1, problem: problem('HOST_LOST') }, 'HOST_LOST', 'newHost', /Mend it/],
+  ['a reclaimed driver blames itself', { statusReason: 'Host EC2 terminated.', problem: problem('DRIVER_FAILED') }, 'HOST_LOST', 'newHost', /Host EC2/],
+  ['a driver invents a code', { exitCode: 1, problem: problem('<b>oops') }, 'DRIVER_FAILED', 'none', /oops/],
+])('when %s', (_, evidence, code, recovery, words) => {
+  const found = diagnose(evidence);
+  expect(found).toMatchObject({ code, recovery });
+  expect(`${found.message}\n${found.remedy}`).toMatch(words);
+});
+
+test('an unknown failure gives everything known', () => {
+  const { message } = diagnose({
+    statusReason: 'Gremlins',
+    reason: 'NewError: never seen',
+    exitCode: 42,
+    logTail: 'last words\n',
+    firstError: { node: 2, source: 'executor 1', text: 'ArithmeticException' },
+  });
+  expect(message.split('\n')).toEqual([
+    'The driver failed. Exit code 42.',
+    'Batch says: Gremlins: NewError: never seen',
+    'First error, on node 2 (executor 1): ArithmeticException',
+    'End of its output:',
+    'last words',
+  ]);
+});
+
+test('a message holds neither signatures nor escapes', () => {
+  const text = '\x1b[31mGET https://host/a?sig=secret failed';
+  const found = diagnose({
+    reason: text,
+    logTail: text,
+    problem: problem('DRIVER_FAILED', { message: text, remedy: text }),
+  });
+  expect(JSON.stringify(found)).not.toMatch(/secret|u001b/);
+});
+
+test('whatever the evidence, there is a code, a bounded message and a remedy', () => {
+  const text = fc.oneof(fc.string(), fc.constantFrom(' ', '\x1b[0m', 'x'.repeat(50_000)));
+  const reported = fc.record({
+    code: fc.string(),
+    message: fc.constantFrom('', ' ', 'm'),
+    remedy: fc.string(),
+  });
+  const fields = {
+    statusReason: text,
+    reason: text,
+    logTail: text,
+    exitCode: fc.nat(255),
+    problem: reported,
+  };
+  fc.assert(
+    fc.property(fc.record(fields, { requiredKeys: [] }), (evidence) => {
+      const { code, message, remedy } = diagnose(evidence);
+      expect([code, message.trim(), remedy.trim()]).not.toContain('');
+      expect(message.length).toBeLessThan(4000);
+    }),
+    { seed: 1, numRuns: 300 },
+  );
+});
+
+const REPORTS = join(__dirname, '../../../shared/cases/batch-failures.json');
+(existsSync(REPORTS) ? test : test.skip)('public reports get their listed verdicts (needs ../shared)', () => {
+  const { diagnoses } = JSON.parse(readFileSync(REPORTS, 'utf8'));
+  expect(explainBatchJobs({ jobs: diagnoses.map(({ job }) => job) })).toMatchObject(
+    diagnoses.map(({ job, code, retry }) => ({ jobId: job.jobId, code, retry })),
+  );
+});
+
+describe('explaining the output of describe-jobs', () => {
+  const explain = (fields) => explainBatchJobs({ jobs: [{ jobId: 'a', status: 'FAILED', ...fields }] });
+  const reclaimed = { statusReason: 'Host EC2 (instance i-1) terminated.', container: {} };
+  const starved = { exitCode: 137, reason: 'OutOfMemoryError: Container killed due to memory usage' };
+  const resourceRequirements = [{ type: 'MEMORY', value: '512' }];
+
+  test('passes over jobs that are well', () => {
+    expect(['SUCCEEDED', 'RUNNING', 'SUBMITTED'].flatMap((status) => explain({ status }))).toEqual([]);
+  });
+
+  test('judges the last attempt, and names the causes of those before', () => {
+    const attempts = [reclaimed, { statusReason: EXITED, container: starved }];
+    const [found] = explain({ attempts, container: { resourceRequirements } });
+    expect(found).toMatchObject({ code: 'OUT_OF_MEMORY', retry: true });
+    expect(found.message).toMatch(/512 MiB.*Attempt 1 had failed with HOST_LOST/s);
+  });
+
+  test('does not take a retried job for a blocked one', () => {
+    const [found] = explain({
+      status: 'RUNNABLE',
+      statusReason: reclaimed.statusReason,
+      attempts: [reclaimed],
+    });
+    expect(found).toMatchObject({
+      code: 'HOST_LOST',
+      message: expect.stringContaining('trying the job again'),
+    });
+  });
+
+  test.each(['FAILED', 'PENDING'])('counts the failed children of a %s array', (status) => {
+    const [found] = explain({ status, arrayProperties: { size: 50, statusSummary: { FAILED: 2 } } });
+    expect(found).toMatchObject({ code: 'CHILD_FAILED', message: expect.stringContaining('2 of 50') });
+  });
+
+  test('finds the main node of a multi-node job', () => {
+    const nodeProperties = { mainNode: 0, nodeRangeProperties: [{ container: { resourceRequirements } }] };
+    const [found] = explain({ nodeProperties, attempts: [{ container: starved }] });
+    expect(found.message).toMatch(/512 MiB.*a#N/s);
+  });
+
+  test.each([
+    [
+      'several ECS containers',
+      { attempts: [{ taskProperties: [{ containers: [{ exitCode: 0 }, starved] }] }] },
+    ],
+    ['an EKS pod', { eksAttempts: [{ containers: [{ exitCode: 137, reason: 'OOMKilled' }] }] }],
+    ['a dump with nulls', { statusReason: null, attempts: null, container: { ...starved, image: null } }],
+  ])('finds the culprit in %s', (_, fields) => {
+    expect(explain(fields)).toMatchObject([{ code: 'OUT_OF_MEMORY' }]);
+  });
+
+  test('sees that a job was cancelled, whatever reason was given', () => {
+    expect(explain({ statusReason: 'oops', isCancelled: true })).toMatchObject([
+      { code: 'TERMINATED', retry: false },
+    ]);
+  });
+
+  test('also reads list-jobs, an event, a list and one job', () => {
+    const job = { jobId: 'a', status: 'FAILED', statusReason: 'Dependent Job failed' };
+    for (const json of [{ jobSummaryList: [job] }, { detail: job }, [job], job]) {
+      expect(explainBatchJobs(json)).toMatchObject([{ jobId: 'a', code: 'DEPENDENCY_FAILED' }]);
+    }
+  });
+
+  test('refuses anything else, saying what is wrong', () => {
+    expect(() => explainBatchJobs({ tasks: [] })).toThrow(/describe-jobs/);
+    expect(() => explainBatchJobs(null)).toThrow(/describe-jobs/);
+    expect(() => explainBatchJobs({ jobs: [{ jobId: 'a' }] })).toThrow('jobs[0].status: is required');
+  });
+});
