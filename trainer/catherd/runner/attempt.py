@@ -1,32 +1,24 @@
-"""One node's part in one attempt, from the manifest to the report."""
+"""One container's part in one attempt, from the manifest to the exit code."""
 
-import json
+import errno
 import os
-import shutil
 import tempfile
+import traceback
+from functools import partial
 from pathlib import Path
 
 from catherd.problem import Problem
-from catherd.runner.activity import Activity, measure_usage
+from catherd.runner.activity import count_oom_kills
 from catherd.runner.claim import LOST_CLAIM_EXIT_CODE, holds_claim
 from catherd.runner.console import Console
-from catherd.runner.documents import write_document, write_text
-from catherd.runner.driver import (
-    Workspace,
-    cannot_start,
-    driver_argv,
-    driver_environment,
-    read_problem,
-    read_progress,
-)
-from catherd.runner.evidence import collect_evidence
-from catherd.runner.files import fetch_files
-from catherd.runner.manifest import Assignment, read_assignment
-from catherd.runner.periodic import Periodic, beat_interval_seconds
-from catherd.runner.processes import ProcessTree, exit_code_of
-from catherd.runner.python_dump import with_hook
-from catherd.runner.report import Report
+from catherd.runner.driver import Workspace, read_problem
+from catherd.runner.ending import Ending, Outcome
+from catherd.runner.heartbeat import Heartbeat, beat_interval_seconds
+from catherd.runner.manifest import read_assignment
+from catherd.runner.node import Dismissed, Node, lost
+from catherd.runner.periodic import Periodic
 from catherd.runner.stop import STOPPED_EXIT_CODE, Stopped, StopSignal
+from catherd.runner.transport import read_traffic
 
 
 def run_attempt(manifest_uri: str, stop: StopSignal) -> int:
@@ -40,82 +32,79 @@ def run_attempt(manifest_uri: str, stop: StopSignal) -> int:
     except Stopped:
         return STOPPED_EXIT_CODE
     except Problem as problem:
-        console.say(f"{problem}\n{problem.remedy}")
+        console.complain(problem)
         return 1
-    root = Path(tempfile.mkdtemp(prefix="catherd-")).resolve()
-    try:
-        return run(assignment, Workspace(root), console, stop)
-    finally:
-        shutil.rmtree(root, ignore_errors=True)
+    with tempfile.TemporaryDirectory(prefix="catherd-", ignore_cleanup_errors=True) as root:
+        code = run_node(Node(assignment, Workspace(Path(root).resolve()), console), stop)
+    # Batch may call a terminated job that exits 0 a success.
+    return STOPPED_EXIT_CODE if stop.received else code
 
 
-def run(assignment: Assignment, space: Workspace, console: Console, stop: StopSignal) -> int:
-    spec = assignment.spec
-    tree = ProcessTree(console)
-    activity = Activity()
-    report = Report()
-    last = None
+def run_node(node: Node, stop: StopSignal) -> int:
+    assignment = node.assignment
+    heartbeat = Heartbeat(assignment, node.activity, node.peers, node.space.progress_file, node.helper_pids)
+    interval = partial(beat_interval_seconds, stall_seconds=assignment.spec.stall_seconds)
+    beats = Periodic("heartbeat", heartbeat.beat, interval, node.console)
+    traffic_before, oom_kills_before = read_traffic(node.loopback), count_oom_kills()
+    beats.start()
+    node.peers.start()
 
-    def beat() -> None:
-        nonlocal last
-        usage = measure_usage()
-        activity.observe_cpu(usage.cpu_seconds)
-        progress = read_progress(space.progress_file)
-        if progress != last:
-            activity.touch()
-        last = progress
-        document = {
-            "idleSeconds": round(activity.idle_seconds, 1),
-            "cpuSeconds": round(usage.cpu_seconds, 1),
-            "memoryMiB": round(usage.memory_mib),
-        }
-        write_document(
-            assignment.uri("heartbeats", ".json"), document | ({"progress": progress} if progress else {})
-        )
+    code, interrupted, problem = _work(node, stop)
+    # On another node, a killed executor matters only if node 0 then fails: that is for node 0 to see.
+    if count_oom_kills() > oom_kills_before and (code or assignment.node) and not stop.received:
+        problem = _out_of_memory(node)
+    if problem and code and not stop.received:
+        node.console.complain(problem)
+    if not interrupted and code:
+        problem = problem or read_problem(node.space.problem_file) or _unexplained_exit(node, code)
 
-    def sink(data: bytes) -> None:
-        activity.touch()
-        console.write_driver(data)
+    traffic = read_traffic(node.loopback).since(traffic_before)
+    Ending(node, stop).run(Outcome(code != 0, interrupted, problem, traffic))
+    beats.stop()
+    return 1 if code == LOST_CLAIM_EXIT_CODE else code
 
-    heartbeat = Periodic("heartbeat", beat, lambda s: beat_interval_seconds(s, spec.stall_seconds), console)
-    code = 1
+
+def _work(node: Node, stop: StopSignal) -> tuple[int, bool, Problem | None]:
+    """The exit code, whether the work was cut short, and why."""
     try:
         with stop.interrupting():
-            space.cwd.mkdir()
-            space.spec_file.write_text(json.dumps(spec.document))
-            fetch_files(spec.files, space.cwd)
-            env = with_hook(
-                driver_environment(
-                    spec,
-                    assignment.driver_variables()
-                    | {
-                        "CATHERD_PROGRESS_FILE": str(space.progress_file),
-                        "CATHERD_PROBLEM_FILE": str(space.problem_file),
-                    },
-                ),
-                space.stacks_file,
-            )
-            argv = driver_argv(spec, space.spec_file)
-            try:
-                driver = tree.start(argv, env, space.cwd, sink)
-            except (OSError, ValueError) as error:
-                raise cannot_start(argv, error) from error
-            activity.touch()
-            while driver.returncode is None:
-                tree.wait(1)
-            code = exit_code_of(driver.returncode)
-            report.problem = read_problem(space.problem_file) if code else None
-    except Problem as problem:
-        report.problem = problem
-        console.say(f"{problem}\n{problem.remedy}")
+            return node.work(), False, None
     except Stopped:
-        evidence = collect_evidence(space.stacks_file, frozenset())
-        report.threads = evidence.holders
-        write_text(assignment.uri("outputs", "/diagnostics/threads.txt"), evidence.threads)
-        write_text(assignment.uri("outputs", "/diagnostics/processes.txt"), evidence.processes)
-    tree.end()
-    console.drain(2)
-    heartbeat.stop()
-    report.tail = console.tail
-    write_document(assignment.uri("reports", ".json"), report.to_json())
-    return STOPPED_EXIT_CODE if stop.received else code
+        return STOPPED_EXIT_CODE, True, lost(node.assignment.node, "was told to stop")
+    except Dismissed:
+        return 0, node.peers.statuses()[0].interrupted, None
+    except Problem as problem:
+        return 1, True, problem
+    except Exception as error:
+        node.console.say(traceback.format_exc())
+        message = f"The runner failed on node {node.assignment.node}: {error!r}"
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+            return 1, True, Problem("DISK_FULL", message, "Give jobs a larger disk.")
+        return (
+            1,
+            True,
+            Problem("INFRASTRUCTURE", message, "The job's log has the traceback: please report it."),
+        )
+
+
+def _out_of_memory(node: Node) -> Problem:
+    return Problem(
+        "OUT_OF_MEMORY",
+        f"The kernel killed a process on node {node.assignment.node}, "
+        f"which has {node.assignment.spec.memory_mib} MiB of memory.",
+        "Raise resources.memoryMiB.",
+    )
+
+
+def _unexplained_exit(node: Node, code: int) -> Problem | None:
+    """The control plane diagnoses from node 0's exit code and output, and needs help only without them."""
+    index = node.assignment.node
+    if index == 0 and code != LOST_CLAIM_EXIT_CODE:
+        return None
+    node.console.drain(1, node.driver)
+    return Problem(
+        "DRIVER_FAILED",
+        f"The command exited with code {code} on node {index}. "
+        f"Its output ends: {node.console.tail[-1000:].strip()}",
+        f"Read its log with `catherd logs --node {index}`.",
+    )

@@ -6,7 +6,10 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from subprocess import Popen
 from typing import IO
+
+from catherd.problem import Problem
 
 TAIL_BYTES = 4096
 CHUNK_BYTES = 1 << 16
@@ -22,7 +25,7 @@ class Console:
         self._lock = threading.Lock()
         self._mid_line = False
         self._tail = b""
-        self._pumps: list[threading.Thread] = []
+        self._pumps: dict[IO[bytes], threading.Thread] = {}
 
     @property
     def tail(self) -> str:
@@ -32,6 +35,9 @@ class Console:
     def say(self, text: str) -> None:
         self.write_labelled("runner", text.encode(errors="replace"))
 
+    def complain(self, problem: Problem) -> None:
+        self.say(f"ERROR {problem}\n{problem.remedy}")
+
     def write_driver(self, data: bytes) -> None:
         self._tail = (self._tail + data[-TAIL_BYTES:])[-TAIL_BYTES:]
         with self._lock:
@@ -39,6 +45,8 @@ class Console:
             self._mid_line = not data.endswith(b"\n")
 
     def write_labelled(self, label: str, data: bytes) -> None:
+        if not data:
+            return
         prefix = f"[{label}] ".encode()
         lines = b"".join(prefix + line + b"\n" for line in data.splitlines())
         with self._lock:
@@ -47,14 +55,13 @@ class Console:
 
     def follow(self, pipe: IO[bytes], sink: Sink) -> None:
         """Hand a pipe's output to `sink` until it closes, in whole lines where possible."""
-        pump = threading.Thread(target=_pump, args=(pipe, sink), daemon=True)
-        pump.start()
-        self._pumps.append(pump)
+        self._pumps[pipe] = threading.Thread(target=_pump, args=(pipe, sink), daemon=True)
+        self._pumps[pipe].start()
 
-    def drain(self, timeout_seconds: float) -> None:
-        deadline = time.monotonic() + timeout_seconds
-        for pump in self._pumps:
-            pump.join(max(deadline - time.monotonic(), 0))
+    def drain(self, timeout_seconds: float, child: Popen[bytes] | None) -> None:
+        """Wait for the last output of a child that has ended."""
+        if child and child.stdout in self._pumps:
+            self._pumps[child.stdout].join(timeout_seconds)
 
     def _write(self, data: bytes) -> None:
         # A log that has gone away is no reason to fail the job.

@@ -1,15 +1,10 @@
-"""Repeated writes to S3, off the main thread. A failed one never harms the job."""
+"""Work that repeats off the main thread. Its failures never harm the job."""
 
 import threading
 import time
 from collections.abc import Callable
 
 from catherd.runner.console import Console
-
-
-def beat_interval_seconds(elapsed_seconds: float, stall_seconds: float) -> float:
-    """Often while someone is likely to be watching, and always thrice within the stall limit."""
-    return min(max(elapsed_seconds / 4, 1), 30, max(stall_seconds / 3, 0.5))
 
 
 class Periodic:
@@ -25,18 +20,24 @@ class Periodic:
         self._step = step
         self._interval_seconds = interval_seconds
         self._console = console
-        self._stopped = threading.Event()
+        self._wakeup = threading.Event()
+        self._stopped = False
         self._thread = threading.Thread(target=self._run, name=name, daemon=True)
+
+    def start(self) -> None:
         self._thread.start()
 
-    def stop(self, wait_seconds: float = 0) -> None:
-        self._stopped.set()
-        self._thread.join(wait_seconds)
+    def hurry(self) -> None:
+        self._wakeup.set()
+
+    def stop(self) -> None:
+        self._stopped = True
+        self._wakeup.set()
 
     def _run(self) -> None:
         started_at = time.monotonic()
         failing = False
-        while not self._stopped.is_set():
+        while not self._stopped:
             try:
                 self._step()
                 failing = False
@@ -44,4 +45,5 @@ class Periodic:
                 if not failing:
                     self._console.say(f"The {self._thread.name} failed, and will be tried again: {error}")
                 failing = True
-            self._stopped.wait(self._interval_seconds(time.monotonic() - started_at))
+            self._wakeup.wait(self._interval_seconds(time.monotonic() - started_at))
+            self._wakeup.clear()

@@ -22,8 +22,14 @@ KILL_WAIT_SECONDS = 2.0
 Child = subprocess.Popen[bytes]
 
 
-def descendants() -> list[psutil.Process]:
-    return psutil.Process().children(recursive=True)
+def descendants(without_trees_of: frozenset[int] = frozenset()) -> list[psutil.Process]:
+    found = psutil.Process().children(recursive=True)
+    excluded = set(without_trees_of)
+    for root in found:
+        if root.pid in without_trees_of:
+            with suppress(psutil.Error):
+                excluded.update(process.pid for process in root.children(recursive=True))
+    return [process for process in found if process.pid not in excluded]
 
 
 def exit_code_of(returncode: int) -> int:
@@ -72,19 +78,25 @@ class ProcessTree:
                 if child := self._children.pop(ended[0], None):
                     child.returncode = os.waitstatus_to_exitcode(ended[1])
 
-    def end(self, grace_seconds: float = TERM_GRACE_SECONDS) -> None:
-        """SIGTERM to all that is left, then SIGKILL until nothing is: a process may fork as it dies."""
-        self._signal_all(signal.SIGTERM)
-        # A suspended process handles nothing until it continues.
-        self._signal_all(signal.SIGCONT)
+    def end(
+        self, grace_seconds: float = TERM_GRACE_SECONDS, spared_pids: frozenset[int] = frozenset()
+    ) -> None:
+        """SIGTERM, then SIGKILL until nothing is left, for a process may fork as it dies.
+
+        A spared process keeps its own descendants.
+        """
+        if grace_seconds:
+            _signal_all(signal.SIGTERM, spared_pids)
+            # A suspended process handles nothing until it continues.
+            _signal_all(signal.SIGCONT, spared_pids)
         kill_at = time.monotonic() + grace_seconds
-        while descendants() and time.monotonic() < kill_at + KILL_WAIT_SECONDS:
+        while descendants(spared_pids) and time.monotonic() < kill_at + KILL_WAIT_SECONDS:
             if time.monotonic() >= kill_at:
-                self._signal_all(signal.SIGKILL)
+                _signal_all(signal.SIGKILL, spared_pids)
             self.wait(0.05)
 
-    @staticmethod
-    def _signal_all(number: int) -> None:
-        for process in descendants():
-            with suppress(psutil.Error):
-                process.send_signal(number)
+
+def _signal_all(number: int, spared_pids: frozenset[int]) -> None:
+    for process in descendants(spared_pids):
+        with suppress(psutil.Error):
+            process.send_signal(number)

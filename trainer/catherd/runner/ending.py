@@ -1,0 +1,157 @@
+"""A node's last steps, all within the 30 s that Batch allows: evidence, an empty container, the report."""
+
+import threading
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from catherd.problem import Problem
+from catherd.runner.documents import S3_ERRORS, patiently, write_document, write_text
+from catherd.runner.evidence import Evidence, collect_evidence
+from catherd.runner.first_error import FirstError, earliest
+from catherd.runner.node import Node, lost
+from catherd.runner.peers import Status
+from catherd.runner.report import Report
+from catherd.runner.stop import StopSignal
+from catherd.runner.transport import Traffic, describe_transport, transport_warnings, verdict_on
+
+# Both count from the start of the ending. Dumps and ending the driver take at most 15 s of that.
+PEERS_UNTIL_SECONDS = 18.0
+UPLOADS_UNTIL_SECONDS = 26.0
+DRAIN_SECONDS = 1.0
+
+
+@dataclass(frozen=True)
+class Outcome:
+    failed: bool
+    interrupted: bool
+    """Whether the work was cut short, rather than ended by the driver."""
+    problem: Problem | None
+    traffic: Traffic
+
+
+class Ending:
+    def __init__(self, node: Node, stop: StopSignal) -> None:
+        self._node = node
+        self._stop = stop
+        self._started_at = time.monotonic()
+        self._uploads: list[threading.Thread] = []
+
+    def run(self, outcome: Outcome) -> None:
+        node = self._node
+        evidence = self._keep_evidence() if outcome.interrupted and node.working else None
+        first_error = self._end_driver(outcome.interrupted)
+        if node.assignment.node == 0:
+            others = self._hear_from_others()
+            self._end_cluster()
+            report = self._report(outcome, first_error, others)
+            report.threads = evidence.holders if evidence else None
+            self._upload(
+                "the report", write_document, node.assignment.uri("reports", ".json"), report.to_json()
+            )
+            self._await_uploads()
+        else:
+            self._end_cluster()
+            # Once node 0 has heard, it exits, and Batch stops this node.
+            self._await_uploads()
+            node.peers.publish(
+                ended=True, problem=outcome.problem, first_error=first_error, traffic=outcome.traffic
+            )
+            self._wait_until(lambda: node.peers.published, UPLOADS_UNTIL_SECONDS)
+
+    def _keep_evidence(self) -> Evidence:
+        node = self._node
+        evidence = collect_evidence(node.space.stacks_file, node.helper_pids())
+        subfolder = f"node-{node.assignment.node}/" if node.assignment.node else ""
+        folder = node.assignment.uri("outputs", f"/diagnostics/{subfolder}")
+        self._upload("the thread dump", write_text, f"{folder}threads.txt", evidence.threads)
+        self._upload("the process tree", write_text, f"{folder}processes.txt", evidence.processes)
+        held = f" Non-daemon threads: {', '.join(evidence.holders[:20])}." if evidence.holders else ""
+        node.console.say(f"Stopping. Threads and processes go to {folder}.{held}")
+        return evidence
+
+    def _end_driver(self, interrupted: bool) -> FirstError | None:
+        node = self._node
+        # What a process says on being killed is no cause of anything.
+        before = self._first_error()
+        node.peers.publish(ending=True, interrupted=interrupted)
+        node.tree.end(spared_pids=node.helper_pids())
+        node.console.drain(DRAIN_SECONDS, node.driver)
+        return before if interrupted else self._first_error()
+
+    def _first_error(self) -> FirstError | None:
+        if self._node.cluster:
+            self._node.cluster.forward_executor_logs()
+        errors = self._node.output.errors
+        return errors.first if errors else None
+
+    def _hear_from_others(self) -> dict[int, Status]:
+        """Spark's master outlives the other nodes' workers, which would fill their logs with its loss."""
+        peers = self._node.peers
+
+        def all_ended() -> bool:
+            return peers.published and all(status.ended for status in peers.statuses().values())
+
+        if peers.watched:
+            self._wait_until(all_ended, PEERS_UNTIL_SECONDS)
+        return peers.statuses()
+
+    def _end_cluster(self) -> None:
+        if self._node.cluster:
+            self._node.cluster.close()
+            self._node.tree.end(grace_seconds=0)
+
+    def _report(self, outcome: Outcome, own_error: FirstError | None, others: dict[int, Status]) -> Report:
+        node = self._node
+        report = Report(tail=node.console.tail)
+        if outcome.failed:
+            error = earliest([own_error, *(status.first_error for status in others.values())])
+            report.first_error = error.to_json() if error else None
+            # When Batch stops a whole job, the first nodes to hear look lost to the others.
+            report.problem = None if self._stop.received else _cause(outcome.problem, others)
+        requires_rdma = node.assignment.spec.requires.rdma
+        if node.working and (others or requires_rdma):
+            traffic = {0: outcome.traffic} | {
+                n: other.traffic for n, other in others.items() if other.traffic
+            }
+            report.transport = describe_transport(traffic)
+            report.warnings = transport_warnings(traffic, requires_rdma)
+            node.console.say(f"RDMA: {verdict_on(traffic)}.")
+        return report
+
+    def _upload(self, what: str, write: Callable[..., None], uri: str, content: object) -> None:
+        """In a thread of its own, so that one slow write costs no other its turn."""
+
+        def upload() -> None:
+            try:
+                patiently(partial(write, uri, content), self._seconds_until(UPLOADS_UNTIL_SECONDS) - 1)
+            except S3_ERRORS as error:
+                self._node.console.say(f"Could not save {what} to {uri}: {error}")
+
+        self._uploads.append(threading.Thread(target=upload, daemon=True))
+        self._uploads[-1].start()
+
+    def _await_uploads(self) -> None:
+        for upload in self._uploads:
+            upload.join(self._seconds_until(UPLOADS_UNTIL_SECONDS))
+
+    def _wait_until(self, condition: Callable[[], bool], until_seconds: float) -> None:
+        while not condition() and self._seconds_until(until_seconds) > 0:
+            self._node.tree.wait(0.05)
+
+    def _seconds_until(self, until_seconds: float) -> float:
+        return max(self._started_at + until_seconds - time.monotonic(), 0)
+
+
+def _cause(own: Problem | None, others: dict[int, Status]) -> Problem | None:
+    """A driver often fails over another node's trouble before node 0 hears of it, and cannot tell why."""
+    if own and own.code not in ("DRIVER_FAILED", "HOST_LOST"):
+        return own
+    reported = [status.problem for status in others.values() if status.problem]
+    if reported:
+        return reported[0]
+    unheard = [node for node, status in others.items() if not status.ended]
+    if unheard and not (own and own.code == "HOST_LOST"):
+        return lost(unheard[0], "did not answer when the driver failed")
+    return own

@@ -1,0 +1,53 @@
+"""The signs of life from which the reaper tells a working driver from a stalled one."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from catherd.runner.activity import Activity, measure_usage
+from catherd.runner.documents import write_document
+from catherd.runner.driver import read_progress
+from catherd.runner.manifest import Assignment
+from catherd.runner.peers import Peers
+
+
+def beat_interval_seconds(elapsed_seconds: float, stall_seconds: float) -> float:
+    """Often while someone is likely to be watching, and thrice within the stall limit."""
+    return min(max(elapsed_seconds / 4, 1), 30, max(stall_seconds / 3, 0.5))
+
+
+class Heartbeat:
+    """Node 0 writes the heartbeat. Work on any node counts, for a driver may wait while executors compute."""
+
+    def __init__(
+        self,
+        assignment: Assignment,
+        activity: Activity,
+        peers: Peers,
+        progress_file: Path,
+        helper_pids: Callable[[], frozenset[int]],
+    ) -> None:
+        self._assignment = assignment
+        self._activity = activity
+        self._peers = peers
+        self._progress_file = progress_file
+        self._helper_pids = helper_pids
+        self._progress: dict[str, object] | None = None
+
+    def beat(self) -> None:
+        usage = measure_usage(self._helper_pids())
+        self._activity.observe_cpu(usage.cpu_seconds)
+        progress = read_progress(self._progress_file)
+        if progress and progress != self._progress:
+            self._progress = progress
+            self._activity.touch()
+        self._peers.publish(idle_seconds=self._activity.idle_seconds)
+        if self._assignment.node != 0:
+            return
+        beat: dict[str, object] = {
+            "idleSeconds": round(min([self._activity.idle_seconds, *self._peers.idle_seconds()]), 1),
+            "cpuSeconds": round(usage.cpu_seconds, 1),
+            "memoryMiB": round(usage.memory_mib),
+        }
+        if self._progress:
+            beat["progress"] = self._progress
+        write_document(self._assignment.uri("heartbeats", ".json"), beat)

@@ -1,0 +1,93 @@
+"""`--here`: one job's driver in the foreground, for a debugger. Nothing is claimed or reported."""
+
+import json
+import os
+import signal
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from catherd.problem import Problem
+from catherd.runner.console import Console
+from catherd.runner.driver import cannot_start, driver_argv, driver_environment
+from catherd.runner.files import fetch_files, local_name
+from catherd.runner.preflight import Preflight
+from catherd.runner.processes import ProcessTree, exit_code_of
+from catherd.runner.spec import Spec
+from catherd.spark.cluster import Cluster
+from catherd.spark.settings import SparkSettings, wants_spark
+
+SPARK_START_SECONDS = 120
+
+
+def run_here(spec_file: Path) -> int:
+    console = Console(sys.stderr.fileno())
+    try:
+        spec = Spec.parse(json.loads(spec_file.read_text()))
+        wanted = [uri for uri in spec.files if not _is_kept(uri, console)]
+    except (OSError, ValueError, Problem) as error:
+        console.say(f"Cannot use {spec_file}: {error}")
+        return 2
+    argv, env, cwd = driver_argv(spec, spec_file), driver_environment(spec, {}), Path.cwd()
+    try:
+        fetch_files(wanted, cwd)
+        if wants_spark(spec, os.environ):
+            return _run_on_spark(spec, argv, env, console)
+        Preflight(0, env, cwd).check(spec.requires)
+        # Python ignores this signal, and the driver would inherit that.
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        try:
+            os.execvpe(argv[0], argv, env)
+        except (OSError, ValueError) as error:
+            raise cannot_start(argv, error) from error
+    except Problem as problem:
+        console.complain(problem)
+        return 1
+    except KeyboardInterrupt:
+        return 128 + signal.SIGINT
+
+
+def _is_kept(uri: str, console: Console) -> bool:
+    """A file of that name may hold the very edits that are being tried."""
+    path = Path(local_name(uri))
+    if path.exists():
+        console.say(f"Using the {path} that is here, not the job's.")
+    return path.exists()
+
+
+def _run_on_spark(spec: Spec, argv: list[str], env: dict[str, str], console: Console) -> int:
+    tree, cwd = ProcessTree(console), Path.cwd()
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(number, lambda received, _frame: sys.exit(128 + received))
+    with tempfile.TemporaryDirectory(prefix="catherd-", ignore_cleanup_errors=True) as folder:
+        settings = SparkSettings.find(spec, 1, True, env, Path(folder))
+        Preflight(0, env, cwd, settings.jar_folders).check(spec.requires)
+        cluster = Cluster(settings, 0, tree, console, console.write_labelled, detached=True)
+        try:
+            cluster.start_master(cwd)
+            _wait_for(lambda: bool(cluster.master_url), cluster, tree)
+            cluster.start_worker(cluster.master_url, cwd)
+            _wait_for(lambda: cluster.worker_registered, cluster, tree)
+            # Ctrl-C belongs to the driver: a debugger takes it to mean "pause".
+            signal.signal(signal.SIGINT, lambda *_: None)
+            try:
+                driver = subprocess.Popen(argv, env=env | cluster.driver_variables(cluster.master_url))
+            except (OSError, ValueError) as error:
+                raise cannot_start(argv, error) from error
+            return exit_code_of(driver.wait())
+        finally:
+            cluster.close()
+            tree.end()
+
+
+def _wait_for(condition: Callable[[], bool], cluster: Cluster, tree: ProcessTree) -> None:
+    deadline = time.monotonic() + SPARK_START_SECONDS
+    while not condition():
+        cluster.check_daemons()
+        if time.monotonic() > deadline:
+            message = f"Spark did not come up within {SPARK_START_SECONDS} s."
+            raise Problem("INFRASTRUCTURE", message, "Read the lines above.")
+        tree.wait(0.1)

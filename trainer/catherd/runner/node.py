@@ -1,0 +1,168 @@
+"""A node's work: prepare, wait for the others, and run its part until that ends."""
+
+import json
+import math
+import os
+import time
+from collections.abc import Callable
+
+from catherd.problem import Problem
+from catherd.runner.activity import Activity
+from catherd.runner.console import Console
+from catherd.runner.driver import Workspace, cannot_start, driver_argv, driver_environment
+from catherd.runner.files import fetch_files
+from catherd.runner.first_error import ErrorWatch
+from catherd.runner.manifest import Assignment
+from catherd.runner.output import Output
+from catherd.runner.peers import SILENCE_SECONDS, Peers, Status
+from catherd.runner.preflight import Preflight
+from catherd.runner.processes import Child, ProcessTree, exit_code_of
+from catherd.runner.python_dump import with_hook
+from catherd.spark.cluster import Cluster
+from catherd.spark.settings import SparkSettings, wants_spark
+
+# Batch starts the other nodes once the main one runs, and each may have an image to pull.
+JOIN_SECONDS = 600.0
+CHECK_SECONDS = 0.2
+
+
+class Dismissed(Exception):
+    """Node 0 has ended, which ends the others."""
+
+
+def lost(node: int, how: str) -> Problem:
+    return Problem(
+        "HOST_LOST",
+        f"Node {node} {how}.",
+        f"See the end of that node's log with `catherd logs --node {node}`. If it ends abruptly, "
+        "its machine failed or ran out of memory.",
+        transient=True,
+    )
+
+
+class Node:
+    def __init__(
+        self, assignment: Assignment, space: Workspace, console: Console, join_seconds: float = JOIN_SECONDS
+    ) -> None:
+        self.assignment = assignment
+        self.space = space
+        self.console = console
+        self.tree = ProcessTree(console)
+        self.activity = Activity()
+        self.peers = Peers(assignment, console)
+        self.loopback = os.environ.get("CATHERD_LOOPBACK") == "1"
+        self.driver: Child | None = None
+        self.cluster: Cluster | None = None
+        self.working = False
+        self._join_seconds = join_seconds
+        self._spark = wants_spark(assignment.spec, os.environ)
+        # With one source of output, its end says more than its first error does.
+        errors = ErrorWatch(assignment.node) if self._spark or assignment.node_count > 1 else None
+        self.output = Output(console, self.activity, errors)
+
+    def helper_pids(self) -> frozenset[int]:
+        return self.cluster.pids if self.cluster else frozenset()
+
+    def work(self) -> int:
+        """Returns the driver's exit code. Raises Problem, or Dismissed."""
+        env = self._prepare()
+        if self.assignment.node == 0:
+            self._gather_nodes()
+        else:
+            self._join()
+        self.working = True
+        self.activity.touch()
+        if self.cluster and self.assignment.node != 0:
+            self._wait_until(lambda: False)
+        argv = driver_argv(self.assignment.spec, self.space.spec_file)
+        try:
+            driver = self.driver = self.tree.start(argv, env, self.space.cwd, self.output.from_driver)
+        except (OSError, ValueError) as error:
+            raise cannot_start(argv, error) from error
+        self._wait_until(lambda: driver.returncode is not None)
+        return exit_code_of(driver.returncode)
+
+    def _prepare(self) -> dict[str, str]:
+        assignment, space, spec = self.assignment, self.space, self.assignment.spec
+        space.cwd.mkdir()
+        space.spec_file.write_text(json.dumps(spec.document))
+        fetch_files(spec.files, space.cwd)
+        notes = {
+            "CATHERD_PROGRESS_FILE": str(space.progress_file),
+            "CATHERD_PROBLEM_FILE": str(space.problem_file),
+        }
+        env = with_hook(driver_environment(spec, assignment.driver_variables() | notes), space.stacks_file)
+        if not self._spark:
+            Preflight(assignment.node, env, space.cwd).check(spec.requires)
+            return env
+        settings = SparkSettings.find(spec, assignment.node_count, self.loopback, env, space.root / "spark")
+        Preflight(assignment.node, env, space.cwd, settings.jar_folders).check(spec.requires)
+        self.cluster = Cluster(settings, assignment.node, self.tree, self.console, self.output.from_cluster)
+        return env | self._start_spark(self.cluster)
+
+    def _start_spark(self, cluster: Cluster) -> dict[str, str]:
+        if self.assignment.node == 0:
+            cluster.start_master(self.space.cwd)
+            self._wait_for("Spark's master", lambda: bool(cluster.master_url))
+            master_url = cluster.master_url
+            self.peers.publish(spark_address=master_url)
+        else:
+            self._wait_for("Spark's master on node 0", lambda: bool(self._main().spark_address))
+            master_url = self._main().spark_address
+        cluster.start_worker(master_url, self.space.cwd)
+        self._wait_for("Spark's worker", lambda: cluster.worker_registered)
+        if self.assignment.node != 0:
+            self.peers.publish(spark_address=cluster.worker_address)
+        return cluster.driver_variables(master_url)
+
+    def _gather_nodes(self) -> None:
+        def absent() -> list[int]:
+            statuses = self.peers.statuses()
+            return [node for node in self.peers.watched if not statuses.get(node, Status()).ready]
+
+        if not self._wait_until(lambda: not absent(), self._join_seconds):
+            raise lost(absent()[0], f"was not ready within {self._join_seconds:g} s (not ready: {absent()})")
+        if self.peers.watched:
+            self.console.say(f"All {self.assignment.node_count} nodes are ready.")
+        self.peers.publish(ready=True)
+
+    def _join(self) -> None:
+        self.peers.publish(ready=True)
+        # Node 0 bounds this wait, and knows who is late.
+        self._wait_until(lambda: self._main().ready)
+
+    def _main(self) -> Status:
+        return self.peers.statuses().get(0, Status())
+
+    def _wait_for(self, what: str, condition: Callable[[], bool]) -> None:
+        if not self._wait_until(condition, self._join_seconds):
+            raise Problem(
+                "INFRASTRUCTURE",
+                f"Node {self.assignment.node} waited {self._join_seconds:g} s for {what} to come up.",
+                "Check that the nodes' security group admits its members, and read `catherd logs --errors`.",
+                transient=True,
+            )
+
+    def _wait_until(self, condition: Callable[[], bool], timeout_seconds: float = math.inf) -> bool:
+        deadline = time.monotonic() + timeout_seconds
+        while not condition():
+            self._check_others()
+            if time.monotonic() > deadline:
+                return False
+            self.tree.wait(CHECK_SECONDS)
+        return True
+
+    def _check_others(self) -> None:
+        statuses = self.peers.statuses()
+        if self.assignment.node != 0 and self._main().ending:
+            raise Dismissed
+        for status in statuses.values():
+            if status.problem:
+                raise status.problem
+        if silent := self.peers.silent_nodes():
+            raise lost(silent[0], f"has shown no sign of life for {SILENCE_SECONDS:g} s")
+        if self.cluster:
+            self.cluster.check_daemons()
+            for node, status in statuses.items():
+                if status.spark_address in self.cluster.lost_workers:
+                    raise lost(node, "dropped out of the Spark cluster")

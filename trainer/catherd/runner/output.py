@@ -1,0 +1,31 @@
+"""Where a node's output goes: to its log, and to those that watch for work and for errors."""
+
+from catherd.runner.activity import Activity
+from catherd.runner.console import Console
+from catherd.runner.first_error import NO_RESOURCES, SHUTDOWN_NOISE, ErrorWatch
+
+
+class Output:
+    def __init__(self, console: Console, activity: Activity, errors: ErrorWatch | None) -> None:
+        self._console = console
+        self._activity = activity
+        self.errors = errors
+
+    def from_driver(self, data: bytes) -> None:
+        # A driver that only repeats that it has no executors is stalled.
+        if not all(NO_RESOURCES.encode() in line for line in data.splitlines()):
+            self._activity.touch()
+        if self.errors:
+            self.errors.read("driver", data)
+        self._console.write_driver(data)
+
+    def from_cluster(self, source: str, data: bytes) -> None:
+        lines = [
+            line for line in data.splitlines() if not SHUTDOWN_NOISE.search(line.decode(errors="replace"))
+        ]
+        kept = b"".join(line + b"\n" for line in lines)
+        if source.startswith("executor"):
+            self._activity.touch()
+        if self.errors:
+            self.errors.read(source, kept)
+        self._console.write_labelled(source, kept)
