@@ -44,7 +44,8 @@ def learning_curve(training: Curve, validation: Curve, trees: int) -> str:
         legend.append(f'<span class="key kept"></span>model cut at {trees:,}')
     return (
         f'<p class="note">{" ".join(legend)}</p>'
-        f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="Loss by number of trees">{"".join(shapes)}</svg>'
+        f'<svg viewBox="0 0 {WIDTH} {HEIGHT}" role="img" aria-label="Loss by number of trees">'
+        f"{''.join(shapes)}</svg>"
     )
 
 
@@ -69,8 +70,9 @@ def confusion_matrix(scores: Scores) -> str:
             f'<tr><th scope="row"><span title="{names[actual]}">{names[actual]}</span></th>{cells}</tr>'
         )
     return (
-        '<p class="note">Rows are actual classes, columns predicted ones. Shade is the share of the row.</p>'
-        f'<div class="scroll"><table class="matrix{upright}"><tr><td></td>{head}</tr>{"".join(body)}</table></div>'
+        '<p class="note">Rows are actual classes, columns predicted ones.</p>'
+        f'<div class="scroll"><table class="matrix{upright}">'
+        f"<tr><td></td>{head}</tr>{''.join(body)}</table></div>"
     )
 
 

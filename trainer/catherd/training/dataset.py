@@ -143,7 +143,7 @@ def _warn_of_repeats(inputs: Inputs, console: Console) -> None:
     if repeats := [table for table in inputs.validation if table.source.sha256 in trained_on]:
         console.warn(
             "VALIDATION_IN_TRAINING",
-            f"The model trains on the very rows of {_names(repeats)}, so the scores are not those of new data.",
+            f"{_names(repeats)} is also training data, so the scores are not those of new data.",
         )
 
 
@@ -165,7 +165,8 @@ def _classes(labels: Labels, spec: TrainSpec, tables: list[Table], console: Cons
     if len(counts) > max(10, len(labels.indices) / 2):
         console.warn(
             "SPARSE_CLASSES",
-            f"{where} has {len(counts):,} classes in {len(labels.indices):,} rows. Is it an id or a measurement?",
+            f"{where} has {len(counts):,} classes in {len(labels.indices):,} rows. "
+            "Is it an id or a measurement?",
         )
     return list(counts)
 

@@ -12,7 +12,7 @@ from catherd.training.labels import Label
 from catherd.training.values import MISSING_CATEGORY
 
 _LABEL_TYPES = {bool: "Boolean", int: "Integer", float: "Float", str: "String"}
-_RUN_METADATA = ("model_guid", "train_finish_time", "output_options")
+_RUN_METADATA = ("model_guid", "train_finish_time")
 _RUN_PARAMS = (
     "thread_count",
     "train_dir",
@@ -42,6 +42,8 @@ def export_model(
         metadata["params"] = json.dumps(
             _lasting_params(json.loads(metadata["params"]), classes), sort_keys=True
         )
+    if "output_options" in metadata:
+        metadata["output_options"] = json.dumps(_without_run_params(json.loads(metadata["output_options"])))
     for key in _RUN_METADATA:
         if key in metadata:
             del metadata[key]
@@ -66,8 +68,11 @@ def _storable(classes: list[Label], console: Console) -> list[Label]:
 
 
 def _lasting_params(params: dict[str, Any], classes: list[Label]) -> dict[str, Any]:
-    for section in (params, params.get("flat_params", {}), params.get("system_options", {})):
-        for name in _RUN_PARAMS:
-            section.pop(name, None)
+    for section in params.keys() & {"flat_params", "system_options"}:
+        params[section] = _without_run_params(params[section])
     params.get("data_processing_options", {})["class_names"] = classes
-    return params
+    return _without_run_params(params)
+
+
+def _without_run_params(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in sorted(options.items()) if name not in _RUN_PARAMS}

@@ -13,7 +13,9 @@ from catherd.training.spec import TrainSpec
 
 # The control plane refuses the same names at submission, from lib/core/catboost-params.json.
 _REFUSED_BY_REASON = {
-    "it names a file, and a job has no files of its own": "input_borders output_borders train_dir snapshot_file",
+    "it names a file, and a job has no files of its own": (
+        "input_borders output_borders train_dir snapshot_file"
+    ),
     "catherd keeps snapshots itself; snapshot_interval sets how often": "save_snapshot allow_writing_files",
     "threads follow resources.vcpus": "thread_count",
     "resources.gpus selects the GPUs": "task_type devices device_config",
@@ -65,6 +67,9 @@ def resolve_params(spec: TrainSpec) -> dict[str, Any]:
     params = {"loss_function": "MultiClass", "iterations": DEFAULT_ITERATIONS} | params
     if str(params["loss_function"]).partition(":")[0] not in LOSSES:
         raise bad_params(f"loss_function {quoted(params['loss_function'])} is not one of {listing(LOSSES)}.")
+    # CatBoost never sees `verbose`, so it cannot check it.
+    if not isinstance(params.get("verbose", 0), int):
+        raise bad_params(f"verbose is {quoted(params['verbose'])}, not a boolean or a number of iterations.")
     if spec.balanced:
         if clash := params.keys() & {"class_weights", "auto_class_weights", "scale_pos_weight"}:
             raise bad_params(
@@ -91,7 +96,8 @@ def fit_to_classes(params: dict[str, Any], classes: list[Label]) -> dict[str, An
     keys = [_as_key(label) for label in classes]
     if set(keys) != weights.keys():
         raise bad_params(
-            f"class_weights names {listing(map(quoted, weights))}, but the classes are {listing(map(quoted, keys))}."
+            f"class_weights names {listing(map(quoted, weights))}, "
+            f"but the classes are {listing(map(quoted, keys))}."
         )
     return params | {"class_weights": [weights[key] for key in keys]}
 

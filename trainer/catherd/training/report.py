@@ -60,7 +60,7 @@ def render_report(summary: Summary, model_sha256: str) -> str:
 def _headline(summary: Summary) -> str:
     scores = summary.scores
     if not scores:
-        return '<p class="warning">There was no validation data, so there are no scores. Set train.validation.</p>'
+        return '<p class="warning">There are no scores without validation data. Set train.validation.</p>'
     figures = {
         "Validation accuracy": f"{scores.accuracy:.2%}",
         "Macro F1": f"{scores.macro_f1:.3f}",
@@ -101,7 +101,7 @@ def _provenance(summary: Summary, model_sha256: str) -> str:
     return _table(["File", "Role", "Rows", "SHA-256 begins"], inputs) + f'<dl class="facts">{terms}</dl>'
 
 
-def _table(head: list[str], rows: Iterable[list[object]]) -> str:
+def _table(head: list[str], rows: Iterable[Iterable[object]]) -> str:
     header = "".join(f'<th scope="col">{name}</th>' for name in head)
     body = "".join(f"<tr>{''.join(f'<td>{escape(str(cell))}</td>' for cell in row)}</tr>" for row in rows)
     return f'<div class="scroll"><table class="figures"><tr>{header}</tr>{body}</table></div>'

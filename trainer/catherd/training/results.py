@@ -5,6 +5,7 @@ import json
 from datetime import UTC, datetime
 from pathlib import Path
 
+from catherd.problem import Problem
 from catherd.training.console import replace_file
 from catherd.training.extent import wgs84_extent
 from catherd.training.report import render_report
@@ -40,7 +41,11 @@ def _write(output_uri: str, name: str, content: bytes, media_type: str) -> str:
         from catherd.training import s3
 
         s3.upload(location, content, media_type)
-    else:
+        return location
+    try:
         Path(output_uri).mkdir(parents=True, exist_ok=True)
         replace_file(Path(location), content)
+    except OSError as error:
+        message = f"Cannot write {location}: {error.strerror}."
+        raise Problem("INFRASTRUCTURE", message, "Choose another output folder.") from error
     return location

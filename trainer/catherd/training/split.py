@@ -36,8 +36,8 @@ def marked_holdout(tables: list[Table], rule: ValidationColumn) -> NDArray[np.bo
     mask: NDArray[np.bool_] = pc.equal(marks, category_text(rule.value)).to_numpy()
     if mask.all() or not mask.any():
         message = (
-            f"{listing(table.name for table in tables)}: column {quoted(rule.column)} is {quoted(rule.value)} in "
-            f"{'all' if mask.any() else 'none'} of {counted(len(mask), 'row')}. "
+            f"{listing((table.name for table in tables), 3)}: column {quoted(rule.column)} "
+            f"is {quoted(rule.value)} in {'all' if mask.any() else 'none'} of {counted(len(mask), 'row')}. "
             f"Its values: {listing(map(quoted, pc.unique(marks).to_pylist()))}."
         )
         raise Problem("BAD_DATA", message, remedy)

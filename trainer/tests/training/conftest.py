@@ -1,0 +1,123 @@
+import itertools
+import json
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+import pytest
+from catboost import CatBoostClassifier
+
+from catherd.training.driver import main
+from catherd.training.fit import fit
+
+
+@dataclass
+class Run:
+    exit_code: int
+    log: str
+    folder: Path
+
+    def file(self, name):
+        assert self.exit_code == 0, self.log
+        return self.folder / "out" / name
+
+    @property
+    def metrics(self):
+        return json.loads(self.file("metrics.json").read_bytes())
+
+    @property
+    def item(self):
+        return json.loads(self.file("ml_model_metadata.json").read_bytes())
+
+    @property
+    def model_bytes(self):
+        return self.file("model.cbm").read_bytes()
+
+    @property
+    def model(self):
+        return CatBoostClassifier().load_model(str(self.file("model.cbm")))
+
+    @property
+    def warnings(self):
+        return {warning["code"]: warning["message"] for warning in self.metrics["warnings"]}
+
+    def failed(self, code, *fragments):
+        """Asserts a failure with this code, told in the log too, that names each fragment."""
+        assert self.exit_code == 1, self.log
+        assert not (self.folder / "out" / "model.cbm").exists()
+        problem = json.loads((self.folder / "problem.json").read_bytes())
+        assert problem["code"] == code, problem
+        assert problem["remedy"] in self.log
+        for fragment in fragments:
+            assert fragment in f"{problem['message']} {problem['remedy']}"
+        return problem
+
+
+@pytest.fixture
+def train(tmp_path, capsys, monkeypatch):
+    """Runs the trainer in this process. Keywords are fields of the spec's `train` block."""
+    numbers = itertools.count()
+    monkeypatch.chdir(tmp_path)
+
+    def run(*data, env=None, resources=None, params=None, engine=fit, name="test", **fields):
+        folder = tmp_path / f"run-{next(numbers)}"
+        folder.mkdir()
+        block = {"data": data, "params": {"iterations": 10, "depth": 3} | (params or {}), **fields}
+        spec = {"name": name, "train": block, "resources": resources or {}}
+        (folder / "spec.json").write_text(json.dumps(spec, default=str))
+        variables = {
+            "CATHERD_OUTPUT_URI": str(folder / "out"),
+            "CATHERD_PROBLEM_FILE": str(folder / "problem.json"),
+            "CATHERD_PROGRESS_FILE": str(folder / "progress.json"),
+        }
+        exit_code = main(engine, [str(folder / "spec.json")], variables | (env or {}))
+        captured = capsys.readouterr()
+        return Run(exit_code, captured.out + captured.err, folder)
+
+    return run
+
+
+@pytest.fixture
+def samples():
+    """Columns of 120 rows, in which B04 separates three classes of 40."""
+    random = np.random.RandomState(0)
+    target = np.arange(120) % 3 + 1
+    return {"B04": target + random.normal(0, 0.05, 120), "B08": random.random_sample(120), "target": target}
+
+
+@pytest.fixture
+def parquet(tmp_path):
+    numbers = itertools.count()
+
+    def write(columns, name=None, **metadata):
+        path = tmp_path / (name or f"file-{next(numbers)}.parquet")
+        path.parent.mkdir(parents=True, exist_ok=True)
+        encoded = {key: json.dumps(value) for key, value in metadata.items()}
+        pq.write_table(pa.table(columns).replace_schema_metadata(encoded), path)
+        return path
+
+    return write
+
+
+@pytest.fixture
+def features(samples):
+    """The samples as GeoJSON features."""
+    point = {"type": "Point", "coordinates": [4.5, 50.5]}
+    return [
+        {"type": "Feature", "geometry": point, "properties": row} for row in pa.table(samples).to_pylist()
+    ]
+
+
+@pytest.fixture
+def project():
+    return Path(__file__).resolve().parents[3]
+
+
+@pytest.fixture
+def shared(project):
+    folder = project.parent / "shared"
+    if not (folder / "data").is_dir():
+        pytest.skip("the reference data is not in ../shared")
+    return folder

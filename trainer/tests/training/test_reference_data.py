@@ -1,0 +1,87 @@
+"""Real data, the reported cases and the example, read where they lie."""
+
+import numpy as np
+import pandas as pd
+import pytest
+import shapely
+import yaml
+
+from catherd.training.console import Console
+from catherd.training.extent import wgs84_extent
+from catherd.training.sources import Fetcher
+from catherd.training.tables import open_tables
+
+
+def plain_accuracy(model, frame):
+    return np.mean(model.predict(frame[model.feature_names_]).ravel() == frame["target"])
+
+
+def test_landsat_scores_as_plain_catboost_does(train, shared):
+    a, b, test = (shared / f"data/landsat_{part}.parquet" for part in ("train_a", "train_b", "test"))
+
+    run = train(a, b, validation={"data": [test]}, params={"iterations": 100, "depth": 5, "random_seed": 0})
+
+    assert run.metrics["accuracy"] == pytest.approx(0.8895, abs=0.01)
+    assert plain_accuracy(run.model, pd.read_parquet(test)) == run.metrics["accuracy"]
+
+
+def test_worldcereal_keeps_its_ten_digit_codes(train, shared):
+    data, test = (shared / f"data/worldcereal_fra2022_{part}.parquet" for part in ("train", "test"))
+
+    run = train(data, nodata=65535, validation={"data": [test]}, params={"iterations": 5, "depth": 5})
+
+    assert run.model.classes_.tolist() == sorted(set(pd.read_parquet(data)["target"]))
+    assert run.metrics["accuracy"] >= 0.35
+    assert plain_accuracy(run.model, pd.read_parquet(test).replace(65535, np.nan)) == run.metrics["accuracy"]
+
+
+def test_every_geoparquet_example_is_read_with_a_true_extent(shared, tmp_path):
+    paths = sorted((shared / "data/geoparquet").glob("*/*.parquet"))
+    assert paths
+    for path in paths:
+        [table] = open_tables(Fetcher(tmp_path, False, Console()).fetch([str(path)]))
+        twin = pd.read_parquet(path.with_name(path.name.replace("native", "wkb")))
+
+        assert all(len(table.column(name)) == len(twin) for name in table.types), path
+        assert wgs84_extent([table]) == pytest.approx(
+            shapely.total_bounds(shapely.from_wkb(twin["geometry"]))
+        )
+
+
+def test_every_geoparquet_version_trains(train, shared):
+    for path in (shared / "data/geoparquet").glob("*/example.parquet"):
+        assert sorted(train(path, target="continent").metrics["features"]) == ["gdp_md_est", "pop_est"]
+
+
+def test_the_reported_cases_get_their_results(train, shared):
+    def case(name):
+        return shared / f"cases/training/{name}.parquet"
+
+    codes = sorted(set(pd.read_parquet(case("large_int_labels"))["target"]))
+    assert train(case("large_int_labels")).model.classes_.tolist() == codes
+    train(case("null_string_label")).failed(
+        "BAD_DATA", "null_string_label.parquet", "'target'", "of 120 rows"
+    )
+    assert "'tile' (text" in train(case("null_category")).log
+    assert train(case("null_category"), categorical=["tile"]).model.get_cat_feature_indices() == [2]
+    train(case("one_class")).failed("BAD_DATA", "(120 rows)")
+    train(case("all_constant")).failed("BAD_DATA", "'B04'", "'B08'", "nodata")
+    unseen = train(case("good"), validation={"data": [case("unseen_class_eval")]})
+    assert "class 4 " in unseen.warnings["UNSEEN_CLASS"]
+    assert (
+        train(case("good"), case("swapped_columns"), validation={"fraction": 0.5}).metrics["accuracy"] > 0.95
+    )
+    assert "65535" in train(case("nodata_65535")).warnings["POSSIBLE_NODATA"]
+    assert train(case("nodata_65535"), nodata=65535).warnings == {}
+    assert train(case("no_geo_metadata")).metrics["features"] == ["B04", "B08"]
+
+
+def test_the_example_trains_well_and_without_warnings(train, project):
+    folder = project / "examples/crops"
+    block = yaml.safe_load((folder / "job.yaml").read_text())["train"]
+    block["validation"]["data"] = [folder / name for name in block["validation"]["data"]]
+
+    run = train(*(folder / name for name in block.pop("data")), **block)
+
+    assert run.metrics["accuracy"] > 0.9
+    assert run.warnings == {}

@@ -1,0 +1,88 @@
+import json
+import os
+import subprocess
+import sys
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from catherd.training.fit import fit
+from catherd.training.snapshots import snapshot_key
+
+
+@pytest.fixture
+def job_of(train):
+    def run(*data, **fields):
+        jobs = []
+        train(*data, **fields, engine=lambda job: jobs.append(job) or fit(job))
+        return jobs[0]
+
+    return run
+
+
+def test_a_killed_training_resumes_and_gives_the_same_model(
+    train, parquet, samples, bucket, tmp_path, project
+):
+    # With a snapshot after each of many trees, the first attempt is still at work when one is uploaded.
+    params = {"iterations": 3000, "depth": 2, "snapshot_interval": 0}
+    block = {"params": params, "validation": {"fraction": 0.2}}
+    path = parquet(samples)
+    (tmp_path / "spec.json").write_text(json.dumps({"train": {"data": [str(path)], **block}}))
+    env = {"CATHERD_SNAPSHOT_URI": f"s3://{bucket}/snapshots/j/"}
+    first_env = os.environ | env | {"PYTHONPATH": str(project / "trainer"), "CATHERD_OUTPUT_URI": "killed"}
+    command = [sys.executable, "-m", "catherd.training", "spec.json"]
+    with subprocess.Popen(command, env=first_env, stdout=subprocess.PIPE, text=True) as first:
+        saved = any("Saved a snapshot" in line for line in first.stdout)
+        first.kill()
+    assert saved
+    assert not (tmp_path / "killed").exists()
+    params["snapshot_interval"] = 600
+
+    resumed = train(path, **block, env=env, resources={"vcpus": 2})
+
+    assert "Resuming from" in resumed.log
+    assert "\n0:\t" not in resumed.log
+    assert resumed.model_bytes == train(path, **block).model_bytes
+
+
+def test_whatever_changes_the_model_changes_the_key(job_of, parquet, samples):
+    path = parquet(samples)
+    relabelled = parquet(samples | {"target": np.roll(samples["target"], 1)})
+    jobs = [
+        job_of(path),
+        job_of(relabelled),
+        job_of(path, labels=[relabelled]),
+        job_of(path, params={"learning_rate": 0.2}),
+        job_of(path, nodata=0),
+        job_of(path, features=["B08", "B04"]),
+        job_of(path, weights="balanced"),
+        job_of(path, validation={"fraction": 0.2}),
+        job_of(path, validation={"fraction": 0.3}),
+    ]
+
+    assert len({snapshot_key(job) for job in jobs}) == len(jobs)
+
+
+def test_a_retry_with_other_resources_keeps_the_key(job_of, parquet, samples):
+    job = job_of(parquet(samples))
+
+    assert snapshot_key(job) == snapshot_key(replace(job, spec=replace(job.spec, threads=8)))
+
+
+def test_a_damaged_snapshot_costs_only_time(train, job_of, parquet, samples, s3, bucket):
+    path = parquet(samples)
+    s3.put_object(Bucket=bucket, Key=f"snapshots/j/{snapshot_key(job_of(path))}", Body=b"\x03\x00\x00\x00CP")
+
+    run = train(path, env={"CATHERD_SNAPSHOT_URI": f"s3://{bucket}/snapshots/j/"})
+
+    assert "Resuming from" in run.log
+    assert run.model_bytes == train(path).model_bytes
+
+
+def test_a_snapshot_store_that_fails_does_not_fail_the_job(train, parquet, samples, s3):
+    env = {"CATHERD_SNAPSHOT_URI": "s3://no-such-bucket/snapshots/j/"}
+
+    run = train(parquet(samples), env=env, params={"snapshot_interval": 0})
+
+    assert run.model.tree_count_ == 10

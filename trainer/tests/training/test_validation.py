@@ -1,0 +1,106 @@
+import numpy as np
+import pytest
+
+from catherd.training.evaluation import ClassScore, score
+
+
+def top_level_numbers(metrics):
+    return {key for key, value in metrics.items() if isinstance(value, int | float)} - {"format"}
+
+
+def test_scores_match_a_count_by_hand():
+    probabilities = np.array([[0.8, 0.2, 0], [0.5, 0.25, 0.25], [0.1, 0.9, 0], [0.3, 0.7, 0]])
+
+    scores = score(probabilities, np.array([0, 1, 1, 3]), ["a", "b", "unused", "unseen"])
+
+    assert scores.confusion == [[1, 0, 0, 0], [1, 1, 0, 0], [0, 0, 0, 0], [0, 1, 0, 0]]
+    assert scores.classes == [
+        ClassScore("a", rows=1, precision=0.5, recall=1, f1=2 / 3),
+        ClassScore("b", rows=2, precision=0.5, recall=0.5, f1=0.5),
+        ClassScore("unused", rows=0, precision=None, recall=None, f1=None),
+        ClassScore("unseen", rows=1, precision=None, recall=0, f1=0),
+    ]
+    assert scores.accuracy == 0.5
+    assert scores.macro_f1 == pytest.approx((2 / 3 + 0.5 + 0) / 3)
+    assert scores.loss == pytest.approx(-np.log(0.8 * 0.25 * 0.9) / 3)
+
+
+def test_only_validation_gives_scores_and_it_leaves_the_model_alone(train, parquet, samples):
+    path, shuffled = parquet(samples), parquet(samples | {"target": np.roll(samples["target"], 1)})
+    rows = np.column_stack([samples["B04"], samples["B08"]])
+    params = {"iterations": 300}
+
+    alone, validated = train(path, params=params), train(path, params=params, validation={"data": [shuffled]})
+
+    assert top_level_numbers(alone.metrics) == set()
+    assert "validation" not in alone.metrics
+    assert top_level_numbers(validated.metrics) == {"accuracy", "macroF1", "loss"}
+    assert validated.metrics["accuracy"] == 0
+    assert np.array_equal(alone.model.predict_proba(rows), validated.model.predict_proba(rows))
+
+
+def test_validating_on_a_training_file_is_flagged(train, parquet, samples):
+    run = train(parquet(samples), validation={"data": [parquet(samples, "copy.parquet")]})
+
+    assert "copy.parquet" in run.warnings["VALIDATION_IN_TRAINING"]
+
+
+def test_a_fraction_is_stratified_and_spares_a_lone_row(train, parquet, samples):
+    path = parquet(samples | {"target": [1] * 100 + [2] * 19 + [3]})
+
+    metrics = train(path, validation={"fraction": 0.6}).metrics
+
+    assert [entry["rows"] for entry in metrics["validation"]["perClass"]] == [60, 11, 0]
+    assert metrics["training"]["rowsPerClass"] == [40, 8, 1]
+    train(path, validation={"fraction": 0.001}).failed("BAD_DATA", "holds out no row")
+
+
+@pytest.mark.parametrize(
+    ("marks", "value"), [(["train", "val"], "val"), ([0.0, 1.0], 1), ([None, True], True)]
+)
+def test_a_column_marks_the_validation_rows(train, parquet, samples, marks, value):
+    whole = parquet(samples | {"part": [marks[0]] * 90 + [marks[1]] * 30})
+    head, tail = (parquet({k: v[rows] for k, v in samples.items()}) for rows in (slice(90), slice(90, None)))
+
+    run = train(whole, validation={"column": "part", "value": value})
+
+    assert run.metrics["validation"]["rows"] == 30
+    assert run.model_bytes == train(head, validation={"data": [tail]}).model_bytes
+
+
+def test_a_mark_that_no_row_has_is_refused_with_those_there_are(train, parquet, samples):
+    path = parquet(samples | {"split": ["train", "test"] * 60})
+
+    train(path, validation={"column": "split", "value": "val"}).failed(
+        "BAD_DATA", "none of 120", "'train', 'test'"
+    )
+
+
+def test_a_class_that_only_validation_has_counts_as_wrong(train, parquet, samples):
+    holdout = parquet(samples | {"target": np.where(np.arange(120) < 12, 0, samples["target"])})
+
+    run = train(parquet(samples), validation={"data": [holdout]})
+
+    assert "class 0 (12 rows)" in run.warnings["UNSEEN_CLASS"]
+    assert run.metrics["accuracy"] == 0.9
+    assert run.metrics["validation"]["confusionMatrix"]["labels"] == [1, 2, 3, 0]
+    assert run.model.classes_.tolist() == [1, 2, 3]
+
+
+def test_validation_with_other_codes_altogether_is_refused(train, parquet, samples):
+    holdout = parquet(samples | {"target": samples["target"] * 10})
+
+    train(parquet(samples), validation={"data": [holdout]}).failed("BAD_DATA", "1, 2, 3", "10 (40 rows)")
+
+
+def test_early_stopping_keeps_the_best_trees(train, parquet, samples):
+    noisy = parquet(samples | {"B04": samples["B04"] + np.random.RandomState(1).normal(0, 0.7, 120)})
+    params = {"iterations": 5000, "learning_rate": 0.3, "early_stopping_rounds": 7}
+
+    run = train(noisy, params=params, validation={"fraction": 0.3})
+
+    curve = run.metrics["validation"]["lossCurve"]
+    best_trees, best_loss = min(curve, key=lambda point: point[1])
+    assert run.model.tree_count_ == best_trees == curve[-1][0] - 7
+    assert run.metrics["loss"] == pytest.approx(best_loss)
+    assert run.metrics["validation"]["choseTreeCount"] is True
