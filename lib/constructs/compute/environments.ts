@@ -1,0 +1,134 @@
+/** The Batch compute environment of each pool. None has a fixed name, which would make its replacement fail. */
+import { Duration } from 'aws-cdk-lib';
+import * as batch from 'aws-cdk-lib/aws-batch';
+import * as ec2 from 'aws-cdk-lib/aws-ec2';
+import { Construct } from 'constructs';
+import type { Pool, PoolName } from '../../core/config';
+import { acknowledge } from '../acknowledge';
+import type { Settings } from '../settings';
+import { multiNodePlacement, type Placement } from './network';
+
+export interface Environment {
+  readonly pool: PoolName;
+  readonly resource: batch.IManagedComputeEnvironment;
+  readonly largest?: Pool['largest'];
+}
+
+type InstancePool = Exclude<PoolName, 'fargate' | 'fargateSpot'>;
+type InstanceSettings = NonNullable<Settings['ec2']> & { efa?: boolean };
+
+// Always named: without a feature flag the CDK leaves it to Amazon Linux 2, which Batch no longer accepts.
+const { ECS_AL2023, ECS_AL2023_NVIDIA } = batch.EcsMachineImageType;
+
+const GENERAL = {
+  families: ['default_x86_64'],
+  largest: { vcpus: 192, memoryMiB: 1024 * 1024, gpus: 0 },
+  imageTypes: [ECS_AL2023],
+};
+const DEFAULTS: Record<InstancePool, typeof GENERAL> = {
+  ec2: GENERAL,
+  ec2Spot: GENERAL,
+  gpu: {
+    families: ['g4dn'],
+    largest: { vcpus: 96, memoryMiB: 384 * 1024, gpus: 8 },
+    imageTypes: [ECS_AL2023_NVIDIA],
+  },
+  multiNode: {
+    families: ['c6i', 'm6i', 'r6i'],
+    largest: { vcpus: 128, memoryMiB: 1024 * 1024, gpus: 0 },
+    imageTypes: [ECS_AL2023, ECS_AL2023_NVIDIA],
+  },
+};
+
+/** How long a running job may go on when an update replaces its instance. Batch's default is 30 minutes. */
+const UPDATE_TIMEOUT = Duration.hours(6);
+
+export function environments(scope: Construct, settings: Settings, placement: Placement): Environment[] {
+  const fargate = (pool: PoolName): Environment => ({
+    pool,
+    resource: new batch.FargateComputeEnvironment(scope, pool, {
+      vpc: placement.vpc,
+      vpcSubnets: { subnets: placement.subnets.subnets },
+      securityGroups: [placement.securityGroup],
+      maxvCpus: settings.maxVcpus,
+      spot: pool === 'fargateSpot',
+    }),
+  });
+  const instances = (pool: InstancePool, given: InstanceSettings, at = placement): Environment =>
+    instanceEnvironment(scope, pool, { ...given, maxVcpus: given.maxVcpus ?? settings.maxVcpus }, at);
+
+  const first = fargate('fargate');
+  const rest = [fargate('fargateSpot')];
+  const { ec2: general, gpu, multiNode } = settings;
+  if (general) rest.push(instances('ec2', general), instances('ec2Spot', general));
+  if (gpu) rest.push(instances('gpu', gpu));
+  if (multiNode)
+    rest.push(instances('multiNode', multiNode, multiNodePlacement(scope, placement, multiNode.efa)));
+
+  // An account's first environment creates Batch's service-linked role. The others must not race it.
+  for (const { resource } of rest) resource.node.defaultChild?.node.addDependency(first.resource);
+  return [first, ...rest];
+}
+
+function instanceEnvironment(
+  parent: Construct,
+  pool: InstancePool,
+  given: InstanceSettings,
+  placement: Placement,
+): Environment {
+  const scope = new Construct(parent, pool);
+  const defaults = DEFAULTS[pool];
+  const resource = new batch.ManagedEc2EcsComputeEnvironment(scope, 'Environment', {
+    vpc: placement.vpc,
+    vpcSubnets: { subnets: placement.subnets.subnets },
+    securityGroups: [placement.securityGroup],
+    images: defaults.imageTypes.map((imageType) => ({ imageType })),
+    maxvCpus: given.maxVcpus,
+    spot: pool === 'ec2Spot',
+    updateTimeout: UPDATE_TIMEOUT,
+    placementGroup: given.efa
+      ? new ec2.PlacementGroup(scope, 'Cluster', { strategy: ec2.PlacementGroupStrategy.CLUSTER })
+      : undefined,
+  });
+  const template = launchTemplate(scope, given, placement);
+  const cfn = resource.node.defaultChild as batch.CfnComputeEnvironment;
+  // The CDK names no version, and Batch would then never see a change to the template.
+  cfn.addPropertyOverride('ComputeResources.LaunchTemplate', {
+    LaunchTemplateId: template.ref,
+    Version: template.attrLatestVersionNumber,
+  });
+  // The template holds the group, and Batch refuses to have it in both places.
+  cfn.addPropertyDeletionOverride('ComputeResources.SecurityGroupIds');
+  // The CDK refuses a family among instance types. Batch takes both.
+  cfn.addPropertyOverride(
+    'ComputeResources.InstanceTypes',
+    given.instanceTypes?.map(String) ?? defaults.families,
+  );
+  acknowledge(resource, 'IAM4', "The instances' role has the policy that AWS maintains for the ECS agent.");
+  return { pool, resource, largest: given.instanceTypes ? undefined : defaults.largest };
+}
+
+function launchTemplate(
+  scope: Construct,
+  given: InstanceSettings,
+  placement: Placement,
+): ec2.CfnLaunchTemplate {
+  return new ec2.CfnLaunchTemplate(scope, 'Template', {
+    launchTemplateData: {
+      blockDeviceMappings: [
+        { deviceName: '/dev/xvda', ebs: { volumeSize: given.diskGiB, volumeType: 'gp3', encrypted: true } },
+      ],
+      metadataOptions: { httpTokens: 'required' },
+      networkInterfaces: [
+        {
+          deviceIndex: 0,
+          groups: [placement.securityGroup.securityGroupId],
+          interfaceType: given.efa ? 'efa' : undefined,
+          // A public subnet that was given to us may not hand out addresses by itself.
+          associatePublicIpAddress: placement.subnets.hasPublic ? true : undefined,
+          deleteOnTermination: true,
+        },
+      ],
+    },
+  });
+}

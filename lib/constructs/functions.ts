@@ -1,0 +1,65 @@
+import { Duration } from 'aws-cdk-lib';
+import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
+import { Architecture, Code, Function as LambdaFunction, Runtime } from 'aws-cdk-lib/aws-lambda';
+import { Construct } from 'constructs';
+import type { Config } from '../core/config';
+import {
+  CONFIG_VARIABLE,
+  LAUNCHER_TIMEOUT_SECONDS,
+  QUEUE_HANDLER_TIMEOUT_SECONDS,
+  REAPER_TIMEOUT_SECONDS,
+} from '../core/wiring';
+import { acknowledge } from './acknowledge';
+import { bundleFolder } from './package-files';
+import { type FunctionName, grantFunction, type Resources } from './permissions';
+
+/** Just inside the 30 s that an HTTP API waits. */
+const HTTP_TIMEOUT_SECONDS = 29;
+
+/** Lambda's CPU share follows its memory. The reaper's is modest because it also runs while idle. */
+const SIZES: Record<FunctionName, { memoryMiB: number; timeoutSeconds: number }> = {
+  api: { memoryMiB: 1024, timeoutSeconds: HTTP_TIMEOUT_SECONDS },
+  openeo: { memoryMiB: 1024, timeoutSeconds: HTTP_TIMEOUT_SECONDS },
+  submitter: { memoryMiB: 1024, timeoutSeconds: QUEUE_HANDLER_TIMEOUT_SECONDS },
+  finalizer: { memoryMiB: 512, timeoutSeconds: QUEUE_HANDLER_TIMEOUT_SECONDS },
+  tracker: { memoryMiB: 512, timeoutSeconds: QUEUE_HANDLER_TIMEOUT_SECONDS },
+  reaper: { memoryMiB: 512, timeoutSeconds: REAPER_TIMEOUT_SECONDS },
+  launcher: { memoryMiB: 1024, timeoutSeconds: LAUNCHER_TIMEOUT_SECONDS },
+  scheduler: { memoryMiB: 512, timeoutSeconds: 30 },
+};
+
+/** Makes the plane's functions. None reserves concurrency: a new account has none to reserve. */
+export class Functions extends Construct {
+  constructor(
+    scope: Construct,
+    id: string,
+    private readonly config: Config,
+    private readonly resources: Resources,
+  ) {
+    super(scope, id);
+  }
+
+  add(name: FunctionName, environment: Record<string, string> = {}): LambdaFunction {
+    const role = new Role(this, `${name}Role`, { assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
+    grantFunction(name, role, this.resources);
+    const handler = new LambdaFunction(this, name, {
+      description: `catherd ${name}`,
+      code: Code.fromAsset(bundleFolder(name)),
+      handler: 'index.handler',
+      runtime: Runtime.NODEJS_24_X,
+      architecture: Architecture.ARM_64,
+      memorySize: SIZES[name].memoryMiB,
+      timeout: Duration.seconds(SIZES[name].timeoutSeconds),
+      role,
+      logGroup: this.resources.storage.controlLogs,
+      environment: {
+        [CONFIG_VARIABLE]: JSON.stringify(this.config),
+        // Names the caller in CloudTrail.
+        AWS_SDK_UA_APP_ID: `catherd-${name}`,
+        ...environment,
+      },
+    });
+    acknowledge(handler, 'L1', 'The runtime is the one that the bundle was built for.');
+    return handler;
+  }
+}

@@ -1,0 +1,168 @@
+/** Every grant of the plane. The CDK's own `grant*` methods give far more actions than are called. */
+import { ArnFormat, Stack } from 'aws-cdk-lib';
+import { PolicyStatement, type Role } from 'aws-cdk-lib/aws-iam';
+import type { IBucket } from 'aws-cdk-lib/aws-s3';
+import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
+import { PREFIX } from '../core/layout';
+import { JOB_EVENT, TABLE } from '../core/wiring';
+import { acknowledge } from './acknowledge';
+import type { Queues } from './queues';
+import type { Storage } from './storage';
+
+export interface Resources {
+  readonly prefix: string;
+  readonly storage: Storage;
+  readonly queues: Queues;
+  readonly dataBuckets: readonly IBucket[];
+  readonly jobMachine: StateMachine;
+  readonly launchMachineArn: string;
+  readonly batchQueueArns: readonly string[];
+}
+
+type Folder = keyof typeof PREFIX;
+type Grant = (role: Role, resources: Resources) => void;
+
+function allow(
+  role: Role,
+  actions: string[],
+  resources: string[],
+  conditions?: Record<string, unknown>,
+): void {
+  if (resources.length > 0) role.addToPolicy(new PolicyStatement({ actions, resources, conditions }));
+}
+
+const arn = (role: Role, service: string, resource: string, resourceName: string): string =>
+  Stack.of(role).formatArn({ service, resource, resourceName });
+
+const folders = (bucket: IBucket, names: Folder[]): string[] =>
+  names.map((name) => bucket.arnForObjects(`${PREFIX[name]}*`));
+
+const objects =
+  (actions: string[], ...names: Folder[]): Grant =>
+  (role, { storage }) => {
+    allow(role, actions, folders(storage.bucket, names));
+  };
+
+const query =
+  (...indexes: { index: string }[]): Grant =>
+  (role, { storage }) => {
+    const arns = indexes.map(({ index }) => `${storage.table.tableArn}/index/${index}`);
+    allow(role, ['dynamodb:Query'], arns);
+  };
+
+function readDataBuckets(role: Role, buckets: readonly IBucket[]): void {
+  const arns = buckets.flatMap((bucket) => [bucket.bucketArn, bucket.arnForObjects('*')]);
+  allow(role, ['s3:ListBucket', 's3:GetObject', 's3:GetObjectVersion'], arns);
+  for (const bucket of buckets) bucket.encryptionKey?.grantDecrypt(role);
+}
+
+const startJobs: Grant = (role, { storage, jobMachine }) => {
+  allow(role, ['dynamodb:BatchGetItem', 'dynamodb:PutItem'], [storage.table.tableArn]);
+  allow(role, ['states:StartExecution'], [jobMachine.stateMachineArn]);
+};
+
+/** Whoever changes a job also performs the effects of the change, so most functions need all of this. */
+const reconcile: Grant = (role, resources) => {
+  const { storage, jobMachine, prefix } = resources;
+  startJobs(role, resources);
+  allow(role, ['dynamodb:UpdateItem'], [storage.table.tableArn]);
+  objects(['s3:GetObject'], 'manifests', 'outputs', 'claims', 'heartbeats', 'reports')(role, resources);
+  objects(['s3:PutObject'], 'claims')(role, resources);
+  // Without this, a missing key is a 403. A condition on the prefix would bring that back.
+  allow(role, ['s3:ListBucket'], [storage.bucket.bucketArn]);
+  allow(role, ['batch:DescribeJobs', 'batch:ListJobs'], ['*']);
+  // Job ids are random, and array children carry no tags to set a condition on.
+  allow(role, ['batch:TerminateJob'], [arn(role, 'batch', 'job', '*')]);
+  allow(role, ['states:SendTaskSuccess'], [jobMachine.stateMachineArn]);
+  const executions = Stack.of(role).formatArn({
+    service: 'states',
+    resource: 'execution',
+    resourceName: `${prefix}-job:*`,
+    arnFormat: ArnFormat.COLON_RESOURCE_NAME,
+  });
+  allow(role, ['states:DescribeExecution'], [executions]);
+  allow(role, ['events:PutEvents'], [arn(role, 'events', 'event-bus', 'default')], {
+    StringEquals: { 'events:source': JOB_EVENT.source },
+  });
+  allow(role, ['logs:GetLogEvents'], [storage.jobLogs.logGroupArn]);
+};
+
+const submitToBatch: Grant = (role, { prefix, batchQueueArns }) => {
+  // One pattern covers each definition's bare name, by which it is submitted, and all its revisions.
+  const definitions = arn(role, 'batch', 'job-definition', `${prefix}-*`);
+  allow(role, ['batch:SubmitJob'], [definitions, ...batchQueueArns, arn(role, 'batch', 'job', '*')]);
+};
+
+const startLauncher: Grant = (role, { launchMachineArn }) => {
+  allow(role, ['states:StartExecution'], [launchMachineArn]);
+};
+
+const feedGroups: Grant = (role, resources) => {
+  objects(['s3:GetObject', 's3:GetObjectVersion'], 'groups', 'uploads')(role, resources);
+  objects(['s3:PutObject'], 'groups')(role, resources);
+  readDataBuckets(role, resources.dataBuckets);
+  allow(role, ['sqs:GetQueueAttributes'], [resources.queues.submit.group.queueArn]);
+};
+
+/** A presigned URL can do only what its signer can, hence the grants on uploads and outputs. */
+const serveJobs: Grant = (role, resources) => {
+  objects(['s3:GetObject', 's3:PutObject'], 'uploads')(role, resources);
+  objects(['s3:GetObjectVersion'], 'outputs')(role, resources);
+  const dataBucketArns = resources.dataBuckets.map((bucket) => bucket.bucketArn);
+  allow(role, ['s3:ListBucket'], dataBucketArns);
+};
+
+const checkHealth: Grant = (role, { queues }) => {
+  const arns = [...Object.values(queues.submit), queues.deadLetters].map((queue) => queue.queueArn);
+  allow(role, ['sqs:GetQueueAttributes'], arns);
+  allow(role, ['batch:DescribeJobQueues', 'batch:DescribeComputeEnvironments'], ['*']);
+};
+
+const revokeTokens: Grant = (role, { storage }) => {
+  allow(role, ['dynamodb:DeleteItem'], [storage.table.tableArn]);
+};
+
+const writeManifests = objects(['s3:PutObject'], 'manifests');
+const writeGroups = objects(['s3:PutObject'], 'groups');
+
+/** A function that reads a queue gets those grants with its event source. */
+const GRANTS = {
+  api: [
+    reconcile,
+    serveJobs,
+    query(TABLE.due, TABLE.list),
+    writeGroups,
+    startLauncher,
+    checkHealth,
+    revokeTokens,
+  ],
+  openeo: [reconcile, serveJobs, query(TABLE.list)],
+  submitter: [reconcile, writeManifests, submitToBatch],
+  finalizer: [reconcile],
+  tracker: [reconcile],
+  reaper: [reconcile, query(TABLE.due, TABLE.list), startLauncher],
+  launcher: [reconcile, query(TABLE.list), feedGroups, startLauncher],
+  scheduler: [startJobs],
+} satisfies Record<string, Grant[]>;
+
+export type FunctionName = keyof typeof GRANTS;
+
+export function grantFunction(name: FunctionName, role: Role, resources: Resources): void {
+  resources.storage.controlLogs.grantWrite(role);
+  for (const grant of GRANTS[name]) grant(role, resources);
+  acknowledge(
+    role,
+    'IAM5',
+    "Keys, executions and Batch jobs are named at run time, and Batch's Describe and List take no resource.",
+  );
+}
+
+/** What a job's container may do. It cannot delete, nor change what it or another job was told to run. */
+export function grantJob(role: Role, bucket: IBucket, dataBuckets: readonly IBucket[]): void {
+  const written: Folder[] = ['outputs', 'claims', 'heartbeats', 'snapshots', 'reports'];
+  allow(role, ['s3:ListBucket'], [bucket.bucketArn]);
+  allow(role, ['s3:GetObject', 's3:GetObjectVersion'], folders(bucket, ['manifests', 'uploads', ...written]));
+  allow(role, ['s3:PutObject', 's3:AbortMultipartUpload'], folders(bucket, written));
+  readDataBuckets(role, dataBuckets);
+  acknowledge(role, 'IAM5', "Keys are named at run time, under the plane's own folders and dataBuckets.");
+}

@@ -1,0 +1,33 @@
+import { Duration } from 'aws-cdk-lib';
+import { Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
+import { Construct } from 'constructs';
+import type { Lane } from '../core/config';
+import { EVENT_QUEUE, QUEUE_VISIBILITY_SECONDS, SUBMIT_QUEUE } from '../core/wiring';
+
+/** EventBridge cannot send to a queue under the AWS-managed KMS key; under SQS's own it can. */
+const SECURE = { encryption: QueueEncryption.SQS_MANAGED, enforceSSL: true };
+
+export class Queues extends Construct {
+  readonly deadLetters: Queue;
+  readonly submit: Record<Lane, Queue>;
+  readonly artifacts: Queue;
+  readonly batchStates: Queue;
+
+  constructor(scope: Construct, id: string) {
+    super(scope, id);
+    // A message keeps its age when it is moved here, so this queue must keep it longer than the others do.
+    this.deadLetters = new Queue(this, 'DeadLetters', { ...SECURE, retentionPeriod: Duration.days(14) });
+    const queue = (name: string, maxReceiveCount: number): Queue =>
+      new Queue(this, name, {
+        ...SECURE,
+        visibilityTimeout: Duration.seconds(QUEUE_VISIBILITY_SECONDS),
+        deadLetterQueue: { queue: this.deadLetters, maxReceiveCount },
+      });
+    this.submit = {
+      lone: queue('Lone', SUBMIT_QUEUE.maxReceives),
+      group: queue('Group', SUBMIT_QUEUE.maxReceives),
+    };
+    this.artifacts = queue('Artifacts', EVENT_QUEUE.maxReceives);
+    this.batchStates = queue('BatchStates', EVENT_QUEUE.maxReceives);
+  }
+}

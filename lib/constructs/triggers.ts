@@ -1,0 +1,64 @@
+/** What wakes each function. */
+import { Duration, Stack } from 'aws-cdk-lib';
+import { type EventPattern, Match, Rule, Schedule } from 'aws-cdk-lib/aws-events';
+import { LambdaFunction, SqsQueue } from 'aws-cdk-lib/aws-events-targets';
+import type { Function as Handler } from 'aws-cdk-lib/aws-lambda';
+import { SqsEventSource } from 'aws-cdk-lib/aws-lambda-event-sources';
+import type { IQueue } from 'aws-cdk-lib/aws-sqs';
+import type { Construct } from 'constructs';
+import { LANES } from '../core/config';
+import { PREFIX } from '../core/layout';
+import { EVENT_QUEUE, QUEUE_CONCURRENCY, SUBMIT_QUEUE, TRACKED_STATES } from '../core/wiring';
+import type { Resources } from './permissions';
+
+const SWEEP_INTERVAL = Duration.minutes(1);
+
+function consume(handler: Handler, queue: IQueue, feed: { batchSize: number; windowSeconds: number }): void {
+  handler.addEventSource(
+    new SqsEventSource(queue, {
+      batchSize: feed.batchSize,
+      maxBatchingWindow: feed.windowSeconds > 0 ? Duration.seconds(feed.windowSeconds) : undefined,
+      maxConcurrency: QUEUE_CONCURRENCY,
+      reportBatchItemFailures: true,
+    }),
+  );
+}
+
+export function addTriggers(
+  scope: Construct,
+  { storage, queues, batchQueueArns }: Resources,
+  handlers: Record<'submitter' | 'finalizer' | 'tracker' | 'reaper', Handler>,
+): void {
+  for (const lane of LANES) consume(handlers.submitter, queues.submit[lane], SUBMIT_QUEUE[lane]);
+
+  // Events pass through a queue, so that a burst of them cannot take all of the account's concurrency.
+  const forward = (id: string, queue: IQueue, handler: Handler, pattern: EventPattern): void => {
+    new Rule(scope, id, {
+      eventPattern: { account: [Stack.of(scope).account], ...pattern },
+      targets: [new SqsQueue(queue, { deadLetterQueue: queues.deadLetters })],
+    });
+    consume(handler, queue, EVENT_QUEUE);
+  };
+  forward('ModelWritten', queues.artifacts, handlers.finalizer, {
+    source: ['aws.s3'],
+    detailType: ['Object Created'],
+    detail: {
+      bucket: { name: [storage.bucket.bucketName] },
+      object: { key: Match.wildcard(`${PREFIX.outputs}*.cbm`) },
+    },
+  });
+  forward('BatchStateChanged', queues.batchStates, handlers.tracker, {
+    source: ['aws.batch'],
+    detailType: ['Batch Job State Change'],
+    // Batch announces every job of the account.
+    detail: { jobQueue: batchQueueArns, status: TRACKED_STATES },
+  });
+
+  // A missed sweep is dropped: the next one does its work, and late ones would pile up.
+  const once = { retryAttempts: 0, maxEventAge: SWEEP_INTERVAL };
+  handlers.reaper.configureAsyncInvoke(once);
+  new Rule(scope, 'Sweep', {
+    schedule: Schedule.rate(SWEEP_INTERVAL),
+    targets: [new LambdaFunction(handlers.reaper, { maxEventAge: SWEEP_INTERVAL })],
+  });
+}

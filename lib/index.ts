@@ -1,0 +1,3 @@
+export * from './client';
+export { Catherd } from './constructs/catherd';
+export type * from './constructs/props';
