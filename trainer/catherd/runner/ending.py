@@ -100,7 +100,7 @@ class Ending:
     def _end_cluster(self) -> None:
         if self._node.cluster:
             self._node.cluster.close()
-            self._node.tree.end(grace_seconds=0)
+            self._node.tree.end(gently=False)
 
     def _report(self, outcome: Outcome, own_error: FirstError | None, others: dict[int, Status]) -> Report:
         node = self._node

@@ -70,7 +70,8 @@ def _dump(process: psutil.Process, stacks_file: Path, deadline: float) -> Thread
         # One process can be both: JPype and PyJNIus load a JVM into Python.
         if is_jvm(process):
             dumps.append(dump_jvm(process, deadline))
-    except (OSError, ValueError, psutil.AccessDenied) as error:
+    except Exception as error:
+        # Whatever goes wrong with one process must not cost the others their dumps, or the job its report.
         return ThreadDump(f"No dump: {error}.")
     if not dumps:
         return ThreadDump("No dump: neither a JVM, nor a Python that reads PYTHONPATH.")

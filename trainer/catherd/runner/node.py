@@ -41,9 +41,7 @@ def lost(node: int, how: str) -> Problem:
 
 
 class Node:
-    def __init__(
-        self, assignment: Assignment, space: Workspace, console: Console, join_seconds: float = JOIN_SECONDS
-    ) -> None:
+    def __init__(self, assignment: Assignment, space: Workspace, console: Console) -> None:
         self.assignment = assignment
         self.space = space
         self.console = console
@@ -54,7 +52,6 @@ class Node:
         self.driver: Child | None = None
         self.cluster: Cluster | None = None
         self.working = False
-        self._join_seconds = join_seconds
         self._spark = wants_spark(assignment.spec, os.environ)
         # With one source of output, its end says more than its first error does.
         errors = ErrorWatch(assignment.node) if self._spark or assignment.node_count > 1 else None
@@ -120,8 +117,8 @@ class Node:
             statuses = self.peers.statuses()
             return [node for node in self.peers.watched if not statuses.get(node, Status()).ready]
 
-        if not self._wait_until(lambda: not absent(), self._join_seconds):
-            raise lost(absent()[0], f"was not ready within {self._join_seconds:g} s (not ready: {absent()})")
+        if not self._wait_until(lambda: not absent(), JOIN_SECONDS):
+            raise lost(absent()[0], f"was not ready within {JOIN_SECONDS:g} s (not ready: {absent()})")
         if self.peers.watched:
             self.console.say(f"All {self.assignment.node_count} nodes are ready.")
         self.peers.publish(ready=True)
@@ -135,10 +132,10 @@ class Node:
         return self.peers.statuses().get(0, Status())
 
     def _wait_for(self, what: str, condition: Callable[[], bool]) -> None:
-        if not self._wait_until(condition, self._join_seconds):
+        if not self._wait_until(condition, JOIN_SECONDS):
             raise Problem(
                 "INFRASTRUCTURE",
-                f"Node {self.assignment.node} waited {self._join_seconds:g} s for {what} to come up.",
+                f"Node {self.assignment.node} waited {JOIN_SECONDS:g} s for {what} to come up.",
                 "Check that the nodes' security group admits its members, and read `catherd logs --errors`.",
                 transient=True,
             )

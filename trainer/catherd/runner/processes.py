@@ -78,18 +78,16 @@ class ProcessTree:
                 if child := self._children.pop(ended[0], None):
                     child.returncode = os.waitstatus_to_exitcode(ended[1])
 
-    def end(
-        self, grace_seconds: float = TERM_GRACE_SECONDS, spared_pids: frozenset[int] = frozenset()
-    ) -> None:
+    def end(self, gently: bool = True, spared_pids: frozenset[int] = frozenset()) -> None:
         """SIGTERM, then SIGKILL until nothing is left, for a process may fork as it dies.
 
         A spared process keeps its own descendants.
         """
-        if grace_seconds:
+        if gently:
             _signal_all(signal.SIGTERM, spared_pids)
             # A suspended process handles nothing until it continues.
             _signal_all(signal.SIGCONT, spared_pids)
-        kill_at = time.monotonic() + grace_seconds
+        kill_at = time.monotonic() + (TERM_GRACE_SECONDS if gently else 0)
         while descendants(spared_pids) and time.monotonic() < kill_at + KILL_WAIT_SECONDS:
             if time.monotonic() >= kill_at:
                 _signal_all(signal.SIGKILL, spared_pids)

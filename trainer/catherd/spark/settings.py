@@ -104,6 +104,7 @@ class SparkSettings:
         properties = {
             "spark.master": master_url,
             "spark.master.rest.enabled": "false",
+            "spark.worker.cleanup.enabled": "false",
             "spark.ui.enabled": "false",
             "spark.ui.showConsoleProgress": "false",
             "spark.driver.host": self.host,

@@ -51,7 +51,12 @@ class Job:
         self.put("manifests/m.json", json.dumps({"format": 1, "name": "m", "members": [member]}))
         return self
 
-    def start(self, node=None, nodes=2, **variables):
+    def start(self, node=None, nodes=2, constant=None, **variables):
+        """`constant` shortens one of the runner's waits, as in "node.JOIN_SECONDS = 0.1"."""
+        arguments = ["-m", "catherd.runner"]
+        if constant:
+            imports = f"from catherd.runner import __main__, {constant.partition('.')[0]}"
+            arguments = ["-c", f"{imports}; {constant}; exit(__main__.main())"]
         env = {
             **os.environ,
             "PYTHONPATH": str(TRAINER),
@@ -62,7 +67,7 @@ class Job:
         }
         if node is not None:
             env |= {"AWS_BATCH_JOB_NODE_INDEX": str(node), "AWS_BATCH_JOB_NUM_NODES": str(nodes)}
-        runner = Runner(env | variables, self.folder / f"log-{len(self.runners)}")
+        runner = Runner(arguments, env | variables, self.folder / f"log-{len(self.runners)}")
         self.runners.append(runner)
         return runner
 
@@ -81,10 +86,10 @@ class Job:
 
 
 class Runner(subprocess.Popen):
-    def __init__(self, env, log_file):
+    def __init__(self, arguments, env, log_file):
         self.log_file = log_file
         with log_file.open("w") as log:
-            super().__init__([sys.executable, "-m", "catherd.runner"], env=env, stdout=log, stderr=log)
+            super().__init__([sys.executable, *arguments], env=env, stdout=log, stderr=log)
 
     @property
     def log(self):

@@ -1,5 +1,6 @@
 import re
 import shutil
+import subprocess
 import sys
 
 import psutil
@@ -18,7 +19,8 @@ public class Leak {
         pool.submit(() -> 2).get();
         Thread main = Thread.currentThread();
         Thread herald = new Thread(() -> {
-            try { main.join(); System.out.println("main ended"); Thread.sleep(600000); } catch (Exception e) {}
+            try { main.join(); System.out.println("main ended"); Thread.sleep(600000); }
+            catch (Exception error) {}
         }, "herald");
         herald.setDaemon(true);
         herald.start();
@@ -64,11 +66,18 @@ def test_a_python_stuck_in_native_code_still_gives_its_stack(job):
     assert job.report["threads"] == ["MainThread"]
 
 
+@pytest.fixture(scope="module")
+def classes(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("classes")
+    (folder / "Leak.java").write_text(LEAKY_JAVA)
+    subprocess.run(["javac", "Leak.java"], cwd=folder, check=True)
+    return str(folder)
+
+
 @needs_java
-@pytest.mark.parametrize("flags", [[], ["-Xrs"]])
-def test_a_jvm_behind_a_shell_names_its_leaked_pool(job, flags):
-    source = job.put("uploads/u/Leak.java", LEAKY_JAVA)
-    job.define(["sh", "-c", f"java {' '.join(flags)} Leak.java; exit"], {"files": [source]})
+@pytest.mark.parametrize("flags", ["", "-Xrs"])
+def test_a_jvm_behind_a_shell_names_its_leaked_pool(job, classes, flags):
+    job.define(["sh", "-c", f"java {flags} -cp {classes} Leak; exit"])
 
     job.start().stop_when("main ended")
 
@@ -77,9 +86,8 @@ def test_a_jvm_behind_a_shell_names_its_leaked_pool(job, flags):
 
 
 @needs_java
-def test_a_jvm_that_sigquit_would_kill_is_not_sent_it(job):
-    source = job.put("uploads/u/Leak.java", LEAKY_JAVA)
-    job.define(["java", "-Xrs", "-XX:+DisableAttachMechanism", "Leak.java"], {"files": [source]})
+def test_a_jvm_that_sigquit_would_kill_is_not_sent_it(job, classes):
+    job.define(["java", "-Xrs", "-XX:+DisableAttachMechanism", "-cp", classes, "Leak"])
 
     job.start().stop_when("main ended")
 
@@ -109,7 +117,7 @@ def test_a_daemon_that_ignores_sigterm_is_ended_too(job):
             os._exit(0)
         while True: signal.pause()
     """)
-    runner = job.start()
+    runner = job.start(constant="processes.TERM_GRACE_SECONDS = 0.1")
 
     runner.stop_when("is up")
 
