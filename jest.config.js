@@ -1,7 +1,35 @@
-module.exports = {
+const { availableParallelism } = require('node:os');
+
+const common = {
   roots: ['<rootDir>/test'],
-  testMatch: ['**/*.test.ts'],
   transform: { '\\.[jt]s$': ['@swc/jest', { jsc: { target: 'es2023' } }] },
   // These ship as ES modules only.
   transformIgnorePatterns: ['/node_modules/(?!(@middy|p-map)/)'],
+};
+
+const END_TO_END = ['**/test/{e2e,docs}/**/*.test.ts', '**/*.e2e.test.ts'];
+const SPARK = ['**/test/spark/**/*.test.ts'];
+const PACKAGE = ['**/test/package/**/*.test.ts'];
+
+module.exports = {
+  // It only ends a test that hangs: no test may rely on being fast.
+  testTimeout: 240_000,
+  // Jest's default leaves a core free, but end-to-end tests spend much of their time waiting.
+  maxWorkers: Math.min(4, availableParallelism()),
+  projects: [
+    {
+      ...common,
+      displayName: 'unit',
+      testMatch: ['**/*.test.ts', ...[...END_TO_END, ...SPARK, ...PACKAGE].map((glob) => `!${glob}`)],
+    },
+    {
+      ...common,
+      displayName: 'e2e',
+      testMatch: END_TO_END,
+      globalSetup: '<rootDir>/test/e2e/harness/setup.ts',
+      globalTeardown: '<rootDir>/test/e2e/harness/teardown.ts',
+    },
+    { ...common, displayName: 'spark', testMatch: SPARK },
+    { ...common, displayName: 'package', testMatch: PACKAGE },
+  ],
 };

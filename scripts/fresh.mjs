@@ -1,8 +1,9 @@
 /** Remembers which files a build step read, so that it is skipped until one of them changes. */
 import { existsSync, mkdirSync, readFileSync, renameSync, statSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { fileURLToPath } from 'node:url';
 
-export const ROOT = path.resolve(import.meta.dirname, '..');
+export const ROOT = fileURLToPath(new URL('..', import.meta.url));
 
 /** @param {string} output */
 const stampOf = (output) => path.join(ROOT, '.cache/build', `${output.replaceAll('/', '-')}.stamp`);
@@ -11,7 +12,7 @@ const stampOf = (output) => path.join(ROOT, '.cache/build', `${output.replaceAll
 const changedAtMs = (file) => statSync(path.join(ROOT, file), { throwIfNoEntry: false })?.ctimeMs ?? Infinity;
 
 /**
- * Readers see the old file or the new one, never a part, even while several builds run.
+ * Readers see the old file or the new one, never a part, even if the build is cut short.
  * @param {string} file
  * @param {string | Uint8Array} contents
  * @param {number} [mode]

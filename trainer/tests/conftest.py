@@ -1,16 +1,18 @@
 import os
 import socket
 import subprocess
-import sys
 import time
 import urllib.request
 import uuid
+from pathlib import Path
 
 import pytest
 
 from catherd.storage import s3_client
 
 START_TIMEOUT_SECONDS = 60
+# `npm test` installs it.
+EMULATOR_PYTHON = Path(__file__).parents[2] / ".venv-emulator/bin/python"
 
 
 def free_port():
@@ -62,7 +64,7 @@ def s3(tmp_path_factory):
         "TMPDIR": str(home),
         "LOG_LEVEL": "WARNING",
     }
-    command = [sys.executable, "-m", "ministack"]
+    command = [EMULATOR_PYTHON, "-m", "ministack"]
     with (
         (home / "log").open("w") as log,
         subprocess.Popen(command, env=aws | settings, cwd=home, stdout=log, stderr=log) as emulator,

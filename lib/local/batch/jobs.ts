@@ -1,11 +1,10 @@
 /** The model's records, and how Batch shows them. */
 import type { BatchJob } from '../../core/batch';
+import { LOCAL_ACCOUNT, LOCAL_REGION } from '../aws';
 import type { Overrides, Resource, Variable } from './requests';
 
 export type Status = BatchJob['status'];
 
-export const LOCAL_ACCOUNT = '000000000000';
-export const LOCAL_REGION = 'us-east-1';
 export const batchArn = (resource: string): string =>
   `arn:aws:batch:${LOCAL_REGION}:${LOCAL_ACCOUNT}:${resource}`;
 
@@ -20,6 +19,7 @@ export interface Queue {
 
 export interface Container {
   readonly image: string;
+  readonly jobRoleArn?: string;
   readonly command: readonly string[];
   readonly environment: readonly Variable[];
   readonly resourceRequirements: readonly Resource[];
@@ -74,7 +74,7 @@ export function overridden(container: Container, overrides: Overrides): Containe
     ...new Map([...base, ...extra].map((item) => [key(item), item])).values(),
   ];
   return {
-    image: container.image,
+    ...container,
     command: overrides.command ?? container.command,
     environment: merge(container.environment, overrides.environment, ({ name }) => name),
     resourceRequirements: merge(

@@ -1,0 +1,42 @@
+/** Keeps everything in local mode away from real AWS: loopback endpoints, dummy credentials, no look-ups. */
+import { devNull } from 'node:os';
+
+export const LOCAL_ACCOUNT = '000000000000';
+export const LOCAL_REGION = 'us-east-1';
+
+const credentials = { accessKeyId: 'test', secretAccessKey: 'test' };
+
+export interface Endpoints {
+  /** The emulator, which serves all but Batch. */
+  readonly awsEndpoint: string;
+  readonly batchEndpoint: string;
+}
+
+/** For an SDK client in this process, whatever AWS settings the user has. */
+export const localClientConfig = (endpoint: string) =>
+  ({
+    endpoint,
+    credentials,
+    region: LOCAL_REGION,
+    defaultsMode: 'standard',
+    useFipsEndpoint: false,
+    useDualstackEndpoint: false,
+  }) as const;
+
+export const endpointVariables = ({ awsEndpoint, batchEndpoint }: Endpoints): Record<string, string> => ({
+  AWS_ENDPOINT_URL: awsEndpoint,
+  AWS_ENDPOINT_URL_S3: awsEndpoint,
+  AWS_ENDPOINT_URL_BATCH: batchEndpoint,
+});
+
+/** For a child process. */
+export const localAwsEnvironment = (endpoints: Endpoints): Record<string, string> => ({
+  ...endpointVariables(endpoints),
+  AWS_ACCESS_KEY_ID: credentials.accessKeyId,
+  AWS_SECRET_ACCESS_KEY: credentials.secretAccessKey,
+  AWS_REGION: LOCAL_REGION,
+  AWS_DEFAULT_REGION: LOCAL_REGION,
+  AWS_EC2_METADATA_DISABLED: 'true',
+  AWS_CONFIG_FILE: devNull,
+  AWS_SHARED_CREDENTIALS_FILE: devNull,
+});

@@ -1,0 +1,44 @@
+// JavaScript, because the checkout's first `npm ci` runs under this lock, before any compiler is there.
+const { mkdirSync, readlinkSync, rmSync, symlinkSync } = require('node:fs');
+const path = require('node:path');
+const { setTimeout: sleep } = require('node:timers/promises');
+
+const POLL_MS = 200;
+
+/** @param {unknown} error */
+const codeOf = (error) => /** @type {NodeJS.ErrnoException} */ (error).code;
+
+/** @param {string} lock */
+function tryToTake(lock) {
+  try {
+    // A link is made together with its content, so no one sees a lock without its holder.
+    symlinkSync(String(process.pid), lock);
+    return true;
+  } catch (error) {
+    if (codeOf(error) !== 'EEXIST') throw error;
+  }
+  try {
+    process.kill(Number(readlinkSync(lock)), 0);
+  } catch (error) {
+    if (codeOf(error) === 'ESRCH') rmSync(lock, { force: true });
+  }
+  return false;
+}
+
+/**
+ * Runs `work` while no other caller on this machine holds `lock`. A dead holder's lock is taken over.
+ * @param {string} lock
+ * @param {() => Promise<void> | void} work
+ * @param {AbortSignal} [signal] Ends the wait.
+ */
+async function exclusively(lock, work, signal) {
+  mkdirSync(path.dirname(lock), { recursive: true });
+  while (!tryToTake(lock)) await sleep(POLL_MS, undefined, { signal });
+  try {
+    await work();
+  } finally {
+    rmSync(lock, { force: true });
+  }
+}
+
+module.exports = { exclusively };

@@ -1,0 +1,45 @@
+/** What each of the local stack's images amounts to on this machine: a set of variables. */
+import { type Endpoints, localAwsEnvironment } from './aws';
+import type { Launch } from './batch/model';
+import { LOOPBACK } from './loopback';
+import { type PythonRuntime, type SetupOptions, setUpSpark } from './python';
+
+/** What a job needs to know of this machine to compute on it and download from it. Nothing else reaches it. */
+const INHERITED =
+  /^(JAVA_HOME|OPENBLAS_\w+|SSL_CERT_(FILE|DIR)|REQUESTS_CA_BUNDLE|https?_proxy|HTTPS?_PROXY)$/;
+
+export class Images {
+  private sparkJars?: Promise<string>;
+
+  constructor(
+    private readonly runtime: PythonRuntime,
+    private readonly options: SetupOptions,
+  ) {}
+
+  async environmentOf({ container, variables }: Launch, endpoints: Endpoints): Promise<NodeJS.ProcessEnv> {
+    const { PATH, PYTHONPATH } = this.runtime.env;
+    const noProxy = [LOOPBACK, 'localhost', process.env.no_proxy ?? process.env.NO_PROXY]
+      .filter(Boolean)
+      .join();
+    return {
+      ...Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name))),
+      ...localAwsEnvironment(endpoints),
+      ...(container.image !== 'plain' && { PYTHONPATH }),
+      ...(variables.CATHERD_SPARK && { CATHERD_SPARK_JARS: await this.spark() }),
+      PATH,
+      LANG: 'C.UTF-8',
+      NO_PROXY: noProxy,
+      no_proxy: noProxy,
+      PYTHONUNBUFFERED: '1',
+      CATHERD_LOOPBACK: '1',
+    };
+  }
+
+  private spark(): Promise<string> {
+    this.sparkJars ??= setUpSpark(this.options).catch((error: unknown) => {
+      this.sparkJars = undefined;
+      throw error;
+    });
+    return this.sparkJars;
+  }
+}

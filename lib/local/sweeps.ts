@@ -1,0 +1,30 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import { InvokeCommand, LambdaClient } from '@aws-sdk/client-lambda';
+import { localClientConfig } from './aws';
+
+export interface SweepOptions {
+  readonly awsEndpoint: string;
+  readonly reaperFunction: string;
+  readonly sweepSeconds: number;
+  readonly signal: AbortSignal;
+  readonly onError: (error: unknown) => void;
+}
+
+/** The stack's own schedule fires once a minute, which is a long wait at a terminal. */
+export async function sweepUntilAborted(options: SweepOptions): Promise<void> {
+  const { signal, onError } = options;
+  const lambda = new LambdaClient({ ...localClientConfig(options.awsEndpoint), maxAttempts: 1 });
+  const sweep = new InvokeCommand({ FunctionName: options.reaperFunction, Payload: '{}' });
+  let nextAtMs = performance.now();
+  while (!signal.aborted) {
+    try {
+      nextAtMs = Math.max(nextAtMs + options.sweepSeconds * 1000, performance.now());
+      await sleep(nextAtMs - performance.now(), undefined, { signal });
+      const { FunctionError, Payload } = await lambda.send(sweep, { abortSignal: signal });
+      if (FunctionError) onError(`a sweep failed: ${Payload?.transformToString()}`);
+    } catch (error) {
+      if (!signal.aborted) onError(error);
+    }
+  }
+  lambda.destroy();
+}

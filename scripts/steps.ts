@@ -1,0 +1,42 @@
+/** What the project's scripts share. */
+import { spawnSync } from 'node:child_process';
+import path from 'node:path';
+import { LocalError } from '../lib/local/error';
+import { PACKAGE_ROOT } from '../lib/local/paths';
+import { type Lock, emulatorPython, pythonRuntime } from '../lib/local/python';
+
+/** Installs the Python environments, and puts the jobs' one, with `extras` in it, first on the PATH. */
+export async function setUpPython(...extras: Lock[]): Promise<void> {
+  const log = (line: string) => console.error(line);
+  try {
+    const { env } = await pythonRuntime({ log }, extras);
+    await emulatorPython({ log });
+    process.env.PATH = env.PATH;
+  } catch (error) {
+    if (!(error instanceof LocalError)) throw error;
+    log(error.message);
+    process.exit(2);
+  }
+}
+
+export interface Step {
+  readonly command: readonly [string, ...string[]];
+  /** From the project's root. */
+  readonly folder?: string;
+}
+
+/** Runs every step, so that one run shows all that is wrong, and fails if any did. */
+export function runSteps(steps: readonly Step[]): void {
+  const failed = steps.filter(({ command: [program, ...args], folder = '.' }) => {
+    console.error(`\n$ ${[program, ...args].join(' ')}`);
+    const { status, signal, error } = spawnSync(program, args, {
+      cwd: path.join(PACKAGE_ROOT, folder),
+      stdio: 'inherit',
+    });
+    if (error) console.error(error.message);
+    if (signal === 'SIGINT') process.exit(130);
+    return status !== 0;
+  });
+  for (const { command } of failed) console.error(`Failed: ${command.join(' ')}`);
+  if (failed.length > 0) process.exitCode = 1;
+}
