@@ -1,0 +1,3 @@
+export { CatherdClient, type LogOptions, type SubmitOptions, type WaitOptions } from './client';
+export { CatherdError } from './error';
+export type * from './types';

@@ -1,0 +1,195 @@
+/**
+ * What the client sends and receives. These are written out, rather than inferred from the schemas,
+ * so that the package's declarations need no other package. `conformance.ts` keeps the two alike.
+ */
+
+export interface Resources {
+  /** Per node. */
+  vcpus: number;
+  /** Per node. */
+  memoryMiB: number;
+  /** Per node. */
+  gpus: number;
+  nodes: number;
+  spot: boolean;
+}
+
+/** Trains a CatBoost classifier. A location is an `s3://` object or prefix, or an `https://` URL. */
+export interface TrainSpec {
+  /** Locations, stacked by column name. */
+  data: string[];
+  /** Locations that hold the target column, matched to the data by row. */
+  labels?: string[];
+  /** @default 'target' */
+  target?: string;
+  /** @default the numeric columns that are not ids */
+  features?: string[];
+  categorical?: string[];
+  /** A value to read as missing. */
+  nodata?: number;
+  weights?: 'balanced' | { column: string };
+  /** Exactly one of: `data`, `fraction`, or `column` with `value`. */
+  validation?: { data?: string[]; fraction?: number; column?: string; value?: string | number | boolean };
+  /** CatBoostClassifier's parameters. */
+  params?: Record<string, unknown>;
+  /** @default 'single' */
+  engine?: 'single' | 'spark';
+}
+
+/** Runs a program of your own. */
+export interface CommandSpec {
+  /** The program and its arguments. No shell reads them. */
+  argv: string[];
+  /** `s3://` objects to put in the working directory. */
+  files?: string[];
+  env?: Record<string, string>;
+  /** An image named at deploy time. @default 'default' */
+  image?: string;
+  /** The model that ends the job. With null, exit code 0 does. @default 'model.cbm' */
+  artifact?: string | null;
+}
+
+/** Has exactly one of `train` and `command`. */
+export interface JobSpec {
+  name?: string;
+  train?: TrainSpec;
+  command?: CommandSpec;
+  resources?: Partial<Resources>;
+  /** Checked on each node before the driver starts. */
+  requires?: { libraries?: string[]; javaClasses?: string[]; rdma?: boolean };
+  limits?: {
+    attempts?: number;
+    runSeconds?: number;
+    queueSeconds?: number;
+    stallSeconds?: number;
+    exitGraceSeconds?: number;
+    artifactWaitSeconds?: number;
+  };
+}
+
+/** A list of jobs, a JSON Lines file in S3, or one training for each combination of parameters. */
+export type GroupSpec = { name?: string; maxInFlight?: number } & (
+  { jobs: JobSpec[] } | { source: string } | { base: JobSpec; grid: Record<string, unknown[]> }
+);
+
+export type JobStatus = 'queued' | 'waiting' | 'running' | 'succeeded' | 'failed' | 'canceled';
+
+export interface JobError {
+  code: string;
+  message: string;
+  remedy: string;
+}
+
+export interface JobAttempt {
+  number: number;
+  batchJobId?: string;
+  /** Apart from the job's status: a driver may outlive its job, until it is reaped. */
+  driver: 'pending' | 'running' | 'exited' | 'reaped' | 'lost';
+  resources: Resources;
+  startedAt?: string;
+  stoppedAt?: string;
+  exitCode?: number;
+  outputUri: string;
+  error?: JobError;
+}
+
+/** A running job's last heartbeat. */
+export interface JobProgress {
+  stage?: string;
+  iteration?: number;
+  iterations?: number;
+  loss?: number;
+  remainingSeconds?: number;
+  idleSeconds: number;
+  cpuSeconds: number;
+  memoryMiB: number;
+  reportedAt: string;
+}
+
+/** Times are in ISO 8601. */
+export interface Job {
+  id: string;
+  name?: string;
+  groupId?: string;
+  status: JobStatus;
+  createdAt: string;
+  endedAt?: string;
+  /** Why it has not started, if that is known. */
+  waitingReason?: string;
+  /** Absent in lists. */
+  progress?: JobProgress;
+  model?: { uri: string; sha256?: string; sizeBytes: number };
+  /** Scores on validation data. */
+  metrics?: Record<string, number>;
+  warnings: { code: string; message: string }[];
+  error?: JobError;
+  attempts: JobAttempt[];
+  /** Whether RDMA carried data. */
+  transport?: {
+    verdict: 'used' | 'unused' | 'no device';
+    nodes: { node: number; rdmaBytes: number; tcpBytes: number }[];
+  };
+  /** Of all attempts so far. */
+  usage: {
+    runSeconds: number;
+    vcpuSeconds: number;
+    memoryGiBSeconds: number;
+    gpuSeconds: number;
+    estimatedCostUsd: number;
+    priceBasis: string;
+  };
+  /** Each decision about the job, with its reason. */
+  timeline: { at: string; text: string }[];
+  /** With its defaults, less `env` values and URL query strings. */
+  spec: JobSpec;
+}
+
+export interface Group {
+  id: string;
+  name?: string;
+  status: 'validating' | 'running' | 'done' | 'rejected' | 'canceled';
+  createdAt: string;
+  /** While validating, the jobs read so far. */
+  total: number;
+  counts: Record<JobStatus, number>;
+  maxInFlight?: number;
+  error?: JobError;
+  badLines?: { line: number; message: string }[];
+}
+
+export interface LogLine {
+  at: string;
+  attempt: number;
+  node: number;
+  text: string;
+}
+
+export interface SavedResults {
+  attempt: number;
+  folder: string;
+  /** The path of the verified model, if the attempt has one. */
+  model?: string;
+  /** The paths of all files that were written. */
+  files: string[];
+  /** Names that the job chose, but that cannot be files inside the folder. */
+  skipped: string[];
+}
+
+export interface Credentials {
+  readonly accessKeyId: string;
+  readonly secretAccessKey: string;
+  readonly sessionToken?: string;
+}
+
+export interface ClientOptions {
+  /** The stack's API URL, or a local plane's. */
+  readonly url: string;
+  /** @default the region in the URL, else `AWS_REGION` */
+  readonly region?: string;
+  /** @default the AWS SDK's chain; for a loopback URL, none: requests go unsigned */
+  readonly credentials?: Credentials | (() => Promise<Credentials>);
+  /** How often a request is sent before its failure is thrown. @default 6 */
+  readonly maxAttempts?: number;
+  /** Ends all calls of this client, waits included. It cancels no job. */
+  readonly signal?: AbortSignal;
+}
