@@ -1,0 +1,88 @@
+import { CatherdClient } from '../client';
+import { Transport } from '../client/transport';
+import { Screen, type Tone } from './output/screen';
+import type { Host } from './support/host';
+import { findTarget, type Target, type TargetOptions } from './support/target';
+
+export interface CommonOptions extends TargetOptions {
+  readonly json?: boolean;
+}
+
+export interface Connection {
+  readonly client: CatherdClient;
+  /** For the routes that the public client leaves out. */
+  readonly transport: Transport;
+  readonly target: Target;
+}
+
+const shellWord = (word: string): string =>
+  /^[\w./:@=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
+
+/** What each command is given: its terminal, and its way to a plane. */
+export class Cli {
+  readonly screen: Screen;
+  /** Whether stdout has its one JSON document. */
+  hasReported = false;
+  private target?: Target;
+
+  constructor(
+    readonly host: Host,
+    readonly options: CommonOptions,
+  ) {
+    this.screen = new Screen(host);
+  }
+
+  /** Calls end at the first Ctrl-C, unless they are given another signal. */
+  async connect(signal = this.host.interrupted): Promise<Connection> {
+    this.target ??= await findTarget(this);
+    const options = { url: this.target.url, signal };
+    return { client: new CatherdClient(options), transport: new Transport(options), target: this.target };
+  }
+
+  /** As `connect`, but with `--local` and no local plane running, starts one that ends with the command. */
+  async connectOrStart(): Promise<Connection> {
+    this.target ??= await findTarget(this, { mayStart: true });
+    return this.connect();
+  }
+
+  get ownsPlane(): boolean {
+    return this.target?.stop !== undefined;
+  }
+
+  /** The command's result: the document with `--json`, else the lines. */
+  report(document: unknown, lines: readonly string[]): void {
+    this.hasReported = true;
+    if (this.options.json) this.screen.printJson(document);
+    else for (const line of lines) this.screen.print(line);
+  }
+
+  /** As `report`, for a result that arrives bit by bit. */
+  async reportEach<T>(items: AsyncIterable<T>, lineOf: (item: T) => string): Promise<void> {
+    const marked = async function* (cli: Cli): AsyncGenerator<T> {
+      for await (const item of items) {
+        cli.hasReported = true;
+        yield item;
+      }
+    };
+    if (this.options.json) await this.screen.printJsonArray(marked(this));
+    else for await (const item of items) this.screen.print(lineOf(item));
+  }
+
+  note(text: string, tone?: Tone): void {
+    this.screen.note(text, tone);
+  }
+
+  /** Suggests commands for this plane, ready to paste. A plane that ends with the command has no next step. */
+  suggest(...commands: string[]): void {
+    if (this.ownsPlane) return;
+    const { url, local, stack } = this.options;
+    const flags = url ? ['--url', url] : local ? ['--local'] : stack ? ['--stack', stack] : [];
+    for (const command of commands)
+      this.note(['  catherd', command, ...flags.map(shellWord)].join(' '), 'faint');
+  }
+
+  async close(): Promise<void> {
+    this.screen.clear();
+    await this.target?.stop?.();
+  }
+}

@@ -1,0 +1,160 @@
+/** The files of this machine that specs name. Each is found before anything starts, and uploaded once. */
+import { accessSync, constants, readdirSync, type Stats, statSync } from 'node:fs';
+import { basename, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import type { CatherdClient } from '../../client';
+import { MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES } from '../../core/api';
+import { quote, refuse } from '../../core/refusal';
+import { locationsOf, mapLocations, relativePathSchema, type Spec } from '../../core/spec';
+import { count, size } from '../output/format';
+import { systemReason } from '../support/failure';
+
+/** Each file of a command becomes a URI in its spec, and a spec's size is limited. */
+const MAX_COMMAND_FILES = 200;
+
+interface LocalFile {
+  readonly path: string;
+  /** Under the upload's prefix, and so in a command's working directory. */
+  readonly name: string;
+  readonly sizeBytes: number;
+}
+
+/** Files that share a prefix. Their names must differ. */
+interface Bundle {
+  readonly files: Map<string, LocalFile>;
+  prefix?: string;
+}
+
+/** A file, or a folder of parts, and the bundle that carries it. */
+interface Entry {
+  readonly bundle: Bundle;
+  readonly name: string;
+}
+
+const isRemote = (location: string): boolean => /^(s3|https?):\/\//i.test(location);
+
+/** Spark's `_SUCCESS` and `.crc` files are no parts, and Python's caches no source. */
+const isPart = (name: string): boolean => !/^[._]/.test(name);
+const isSource = (name: string): boolean => !name.startsWith('.') && name !== '__pycache__';
+
+function* walk(
+  path: string,
+  name: string,
+  keep: (name: string) => boolean,
+): Generator<[string, string, Stats]> {
+  accessSync(path, constants.R_OK);
+  const stats = statSync(path);
+  if (!stats.isDirectory()) return yield [path, name, stats];
+  for (const child of readdirSync(path).filter(keep).sort())
+    yield* walk(join(path, child), name ? `${name}/${child}` : child, keep);
+}
+
+function filesAt(root: string, rootName: string, field: string, isCommand: boolean): LocalFile[] {
+  const limit = isCommand ? MAX_COMMAND_FILES : MAX_UPLOAD_FILES;
+  const files: LocalFile[] = [];
+  try {
+    for (const [path, name, stats] of walk(root, rootName, isCommand ? isSource : isPart)) {
+      if (!stats.isFile()) refuse(field, `${path} is not a regular file`);
+      if (stats.size > MAX_UPLOAD_BYTES)
+        refuse(field, `${path} has more than ${size(MAX_UPLOAD_BYTES)}: split it, or copy it to S3`);
+      if (!relativePathSchema.safeParse(name).success) refuse(field, `${quote(name)} cannot be a name in S3`);
+      if (files.push({ path, name, sizeBytes: stats.size }) > limit)
+        refuse(field, `${root} has more than ${count(limit)} files: merge them, or copy them to S3`);
+    }
+  } catch (error) {
+    const reason = systemReason(error);
+    if (!reason) throw error;
+    refuse(field, `cannot read ${root}: ${reason}`, 'INPUT_UNREACHABLE');
+  }
+  return files.length > 0 ? files : refuse(field, `${root} has no files`, 'INPUT_UNREACHABLE');
+}
+
+export class LocalFiles {
+  private readonly bundles: Bundle[] = [];
+  /** The bundle that still takes single files. */
+  private open?: Bundle;
+  private readonly byFile = new Map<string, Entry>();
+  private readonly byLocation = { data: new Map<string, Entry[]>(), command: new Map<string, Entry[]>() };
+
+  /** @param folder What relative paths start from. */
+  constructor(private readonly folder: string) {}
+
+  get files(): LocalFile[] {
+    return this.bundles.flatMap((bundle) => [...bundle.files.values()]);
+  }
+
+  /** Takes note of a spec's local files. Throws a `Refusal`. */
+  add(spec: Spec): void {
+    const known = spec.command ? this.byLocation.command : this.byLocation.data;
+    const landing = new Map<string, Entry>();
+    for (const { location, field } of locationsOf(spec)) {
+      if (isRemote(location)) continue;
+      const entries = known.get(location) ?? this.find(location, field, spec.command !== undefined);
+      known.set(location, entries);
+      for (const entry of spec.command ? entries : []) {
+        if ((landing.get(entry.name) ?? entry) !== entry)
+          refuse(field, `two files would be ${quote(entry.name)} in the working directory`);
+        landing.set(entry.name, entry);
+      }
+    }
+  }
+
+  async upload(client: CatherdClient): Promise<void> {
+    for (const bundle of this.bundles)
+      bundle.prefix = (await client.upload([...bundle.files.values()])).prefix;
+  }
+
+  /** The part of a spec that names files, with those that were uploaded as `s3://` URIs. */
+  uploaded(spec: Spec): Pick<Spec, 'train' | 'command'> {
+    const known = spec.command ? this.byLocation.command : this.byLocation.data;
+    const urisOf = (location: string): string[] =>
+      known.get(location)?.map(({ bundle, name }) => `${bundle.prefix}${name}`) ?? [location];
+    if (spec.command)
+      return { command: { ...spec.command, files: [...new Set(spec.command.files.flatMap(urisOf))] } };
+    return { train: mapLocations(spec, (location) => urisOf(location)[0] ?? location).train };
+  }
+
+  private find(location: string, field: string, isCommand: boolean): Entry[] {
+    const path = this.pathOf(location, field);
+    if (isCommand) return filesAt(path, this.landingName(path), field, true).map((file) => this.pool(file));
+    const files = filesAt(path, basename(path), field, false);
+    if (files[0]?.path === path) return files.map((file) => this.pool(file));
+
+    // A folder of parts is read as a prefix, which must hold nothing else.
+    const entry = this.byFile.get(path) ?? { bundle: this.newBundle(files), name: `${basename(path)}/` };
+    this.byFile.set(path, entry);
+    return [entry];
+  }
+
+  private pathOf(location: string, field: string): string {
+    if (location.startsWith('file:///')) return resolve(fileURLToPath(location));
+    if (/^[a-z][a-z0-9+.-]+:\/\//i.test(location))
+      refuse(field, 'must be a local path, an s3:// URI or an https:// URL');
+    return resolve(this.folder, location);
+  }
+
+  /** What lies beside the spec keeps its folders. Anything else lands under its base name. */
+  private landingName(path: string): string {
+    const inside = relative(this.folder, path);
+    const parts = inside.split(sep);
+    return parts[0] === '..' || isAbsolute(inside) ? basename(path) : parts.join('/');
+  }
+
+  private pool(file: LocalFile): Entry {
+    const key = `${file.path}\0${file.name}`;
+    const known = this.byFile.get(key);
+    if (known) return known;
+    if (!this.open || this.open.files.has(file.name) || this.open.files.size >= MAX_UPLOAD_FILES)
+      this.open = this.newBundle([]);
+    this.open.files.set(file.name, file);
+    const entry = { bundle: this.open, name: file.name };
+    this.byFile.set(key, entry);
+    return entry;
+  }
+
+  private newBundle(files: LocalFile[]): Bundle {
+    const bundle = { files: new Map(files.map((file) => [file.name, file])) };
+    this.bundles.push(bundle);
+    return bundle;
+  }
+}

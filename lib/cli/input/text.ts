@@ -1,0 +1,76 @@
+/** Text files as editors save them: UTF-8 or UTF-16, with or without a byte-order mark, with any line ends. */
+import { createReadStream } from 'node:fs';
+import { addAbortSignal } from 'node:stream';
+import { readFailure, UsageError } from '../support/failure';
+import type { Host } from '../support/host';
+
+export interface TextSource {
+  /** What messages call it. */
+  readonly name: string;
+  open(): AsyncIterable<Uint8Array>;
+}
+
+export interface Line {
+  /** From 1. */
+  readonly number: number;
+  readonly text: string;
+}
+
+/** A file, or stdin for `-`. Ctrl-C ends the reading. */
+export const sourceOf = (path: string, host: Host): TextSource => ({
+  name: path === '-' ? 'stdin' : path,
+  open: () => addAbortSignal(host.interrupted, path === '-' ? host.stdin : createReadStream(path)),
+});
+
+/** Without a mark, UTF-16 shows by the zero byte in its first character: JSON and YAML start with ASCII. */
+function encodingOf([first, second]: Uint8Array): string {
+  if ((first === 0xff && second === 0xfe) || (first !== 0 && second === 0)) return 'utf-16le';
+  if ((first === 0xfe && second === 0xff) || (first === 0 && second !== 0)) return 'utf-16be';
+  return 'utf-8';
+}
+
+async function* decode(source: TextSource): AsyncGenerator<string> {
+  let decoder: InstanceType<typeof TextDecoder> | undefined;
+  try {
+    for await (const bytes of source.open()) {
+      decoder ??= new TextDecoder(encodingOf(bytes));
+      yield decoder.decode(bytes, { stream: true });
+    }
+  } catch (error) {
+    throw readFailure(source.name, error);
+  }
+  yield decoder?.decode() ?? '';
+}
+
+/** Which legacy code page a file has cannot be told from its bytes, and a guess would alter names silently. */
+function checked(source: TextSource, line: Line): Line {
+  if (!/[\0\uFFFD]/.test(line.text)) return line;
+  throw new UsageError(`${source.name}: line ${line.number} is not UTF-8 or UTF-16 text.`, [
+    'If this is the right file, save it as UTF-8.',
+  ]);
+}
+
+/** Streams the lines. `node:readline` would also split at U+2028, which a JSON string may hold. */
+export async function* readLines(source: TextSource, maxLineLength: number): AsyncGenerator<Line> {
+  let number = 0;
+  let rest = '';
+  for await (const chunk of decode(source)) {
+    // A carriage return at the very end may be half of a CRLF, so it waits for the next chunk.
+    const texts = (rest + chunk).split(/\r\n|\n|\r(?!$)/);
+    rest = texts.pop() ?? '';
+    for (const text of texts) yield checked(source, { number: ++number, text });
+    if (rest.length > maxLineLength)
+      throw new UsageError(`${source.name}: line ${number + 1} has more than ${maxLineLength} characters.`);
+  }
+  if (rest) yield checked(source, { number: number + 1, text: rest.replace(/\r$/, '') });
+}
+
+export async function readText(source: TextSource, maxLength: number): Promise<string> {
+  let whole = '';
+  for await (const { text } of readLines(source, maxLength)) {
+    whole += `${text}\n`;
+    if (whole.length > maxLength)
+      throw new UsageError(`${source.name} has more than ${maxLength} characters.`);
+  }
+  return whole;
+}

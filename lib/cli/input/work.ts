@@ -1,0 +1,130 @@
+/** A spec file, read and checked in full before any plane is needed. */
+import { mkdtemp, rm, stat } from 'node:fs/promises';
+import { tmpdir } from 'node:os';
+import { basename, dirname, join } from 'node:path';
+import type { CatherdClient, Group, GroupSpec, Job, JobSpec } from '../../client';
+import { MAX_BODY_BYTES } from '../../core/api';
+import { MAX_GROUP_JOBS, MAX_SOURCE_BYTES } from '../../core/group';
+import { expandGrid, parseGroupRequest, within } from '../../core/group-request';
+import { Refusal, refuse } from '../../core/refusal';
+import { parseSpec, type Spec } from '../../core/spec';
+import type { Cli } from '../context';
+import { count, plural, size } from '../output/format';
+import { refused, UsageError } from '../support/failure';
+import { checkJsonLines, rewriteJsonLines } from './json-lines';
+import { LocalFiles } from './local-files';
+import { readText, sourceOf, type TextSource } from './text';
+import { parseYaml } from './yaml';
+
+export type Request = { job: JobSpec } | { group: GroupSpec };
+
+export interface Work {
+  /** Uploads what the work needs, and gives the request to send. */
+  upload(client: CatherdClient): Promise<Request>;
+}
+
+export interface WorkOptions {
+  readonly maxInFlight?: number;
+}
+
+/** Makes the request, once the local files have their URIs. */
+type Plan = (client: CatherdClient) => Request | Promise<Request>;
+
+const GROUP_KEYS = ['jobs', 'source', 'base', 'grid'];
+
+export const send = (client: CatherdClient, request: Request): Promise<Job | Group> =>
+  'job' in request ? client.submitJob(request.job) : client.submitGroup(request.group);
+
+/** Checks a spec, and gives a way to get it with its uploads in place. */
+function planSpec(given: unknown, files: LocalFiles): () => Spec {
+  const spec = parseSpec(given);
+  files.add(spec);
+  return () => ({ ...spec, ...files.uploaded(spec) });
+}
+
+function planGroup(document: unknown, files: LocalFiles, options: WorkOptions): Plan {
+  const { jobs, source, base, grid = {}, ...settings } = parseGroupRequest(document);
+  settings.maxInFlight = options.maxInFlight ?? settings.maxInFlight;
+  if (source !== undefined) {
+    if (!source.startsWith('s3://'))
+      refuse('source', 'must be an s3:// URI; give a local .jsonl file directly');
+    return () => ({ group: { ...settings, source } });
+  }
+  if (jobs) {
+    const specs = jobs.map((job, i) => within(`jobs[${i}]`, () => planSpec(job, files)));
+    return () => ({ group: { ...settings, jobs: specs.map((spec) => spec()) } });
+  }
+  const baseSpec = within('base', () => planSpec(base, files));
+  for (const point of expandGrid(base, grid)) within('grid', () => parseSpec(point));
+  return () => ({ group: { ...settings, base: baseSpec(), grid } });
+}
+
+async function planDocument(source: TextSource, files: LocalFiles, options: WorkOptions): Promise<Plan> {
+  const document = parseYaml(await readText(source, MAX_BODY_BYTES), source.name);
+  if (document === null) throw new UsageError(`${source.name} is empty.`);
+  try {
+    if (typeof document !== 'object') refuse('', 'a spec is a mapping, with "train" or "command" in it');
+    if (Array.isArray(document)) refuse('', 'a list of specs belongs under the key "jobs"');
+    const isJob = 'train' in document || 'command' in document || !GROUP_KEYS.some((key) => key in document);
+    if (!isJob) return planGroup(document, files, options);
+    if (options.maxInFlight !== undefined)
+      throw new UsageError(`--max-in-flight is for groups, and ${source.name} is one job.`);
+    const spec = planSpec(document, files);
+    return () => ({ job: spec() });
+  } catch (error) {
+    if (!(error instanceof Refusal)) throw error;
+    throw refused(`${source.name} is not a valid spec. Nothing was started.`, error.code, error.complaints);
+  }
+}
+
+async function planJsonLines(
+  cli: Cli,
+  source: TextSource,
+  files: LocalFiles,
+  options: WorkOptions,
+): Promise<Plan> {
+  const onProgress = (lines: number): void =>
+    cli.screen.progress({ stage: 'checking', text: `Checking ${source.name}: line ${count(lines)}` });
+  const jobs = await checkJsonLines(source, files, onProgress);
+  // The second reading of a pipe would find it empty, or wait for ever.
+  if (!(await stat(source.name)).isFile()) throw new UsageError(`${source.name} must be a regular file.`);
+
+  return async (client) => {
+    const folder = await mkdtemp(join(tmpdir(), 'catherd-'));
+    try {
+      const file = { name: 'jobs.jsonl', path: join(folder, 'jobs.jsonl') };
+      await rewriteJsonLines(source, files, file.path);
+      const { size: sizeBytes } = await stat(file.path);
+      if (sizeBytes > MAX_SOURCE_BYTES)
+        throw new UsageError(`${source.name} comes to more than ${size(MAX_SOURCE_BYTES)}. Split it.`);
+      cli.note(`Uploading ${plural(jobs, 'spec')} (${size(sizeBytes)})`);
+      const { prefix } = await client.upload([file]);
+      const { maxInFlight } = options;
+      return { group: { name: basename(source.name), source: prefix + file.name, maxInFlight } };
+    } finally {
+      await rm(folder, { recursive: true, force: true });
+    }
+  };
+}
+
+export async function readWork(cli: Cli, path: string, options: WorkOptions = {}): Promise<Work> {
+  if ((options.maxInFlight ?? 0) > MAX_GROUP_JOBS)
+    throw new UsageError(`--max-in-flight may be at most ${count(MAX_GROUP_JOBS)}.`);
+  const source = sourceOf(path, cli.host);
+  const files = new LocalFiles(dirname(path));
+  const plan = /\.(jsonl|ndjson)$/i.test(path)
+    ? await planJsonLines(cli, source, files, options)
+    : await planDocument(source, files, options);
+
+  return {
+    async upload(client) {
+      const sizes = files.files.map(({ sizeBytes }) => sizeBytes);
+      if (sizes.length > 0)
+        cli.note(
+          `Uploading ${plural(sizes.length, 'file')} (${size(sizes.reduce((sum, one) => sum + one))})`,
+        );
+      await files.upload(client);
+      return plan(client);
+    },
+  };
+}

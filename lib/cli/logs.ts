@@ -1,0 +1,72 @@
+import type { CatherdClient, Job, LogLine, LogOptions } from '../client';
+import { pause } from '../client/http';
+import type { Cli } from './context';
+import { logText } from './output/job-text';
+import { UsageError } from './support/failure';
+import { isGroupId, jobIdOf } from './support/subject';
+
+/** Each look at a group lists all of its jobs. */
+const GROUP_POLL_MS = 3000;
+
+type Entry = LogLine & { jobId: string };
+
+const nodesOf = (job: Job): number => job.attempts[0]?.resources.nodes ?? 1;
+
+/** The group's jobs that have started, each once, in the order of their lines as far as that is known. */
+async function* startedJobs(
+  cli: Cli,
+  client: CatherdClient,
+  id: string,
+  follow?: boolean,
+): AsyncGenerator<Job> {
+  const seen = new Set<string>();
+  for (;;) {
+    const { status } = await client.getGroup(id);
+    const fresh: Job[] = [];
+    for await (const job of client.listJobs({ group: id }))
+      if (!seen.has(job.id) && job.attempts.some(({ startedAt }) => startedAt)) fresh.push(job);
+    for (const job of fresh.reverse()) {
+      seen.add(job.id);
+      yield job;
+    }
+    if (!follow || (status !== 'validating' && status !== 'running')) return;
+    if (fresh.length === 0) await pause(GROUP_POLL_MS, cli.host.interrupted);
+  }
+}
+
+async function oneJob(client: CatherdClient, word: string, { node }: LogOptions): Promise<Job> {
+  const job = await client.getJob(await jobIdOf(client, word));
+  const nodes = nodesOf(job);
+  if (node === undefined || node < nodes) return job;
+  throw new UsageError(
+    `Job ${job.id} has no node ${node}: it has ${nodes === 1 ? 'only node 0' : `nodes 0 to ${nodes - 1}`}.`,
+  );
+}
+
+export async function logs(cli: Cli, word: string, { follow, node, errors }: LogOptions): Promise<void> {
+  const { client } = await cli.connect();
+  const jobs = isGroupId(word)
+    ? startedJobs(cli, client, word, follow)
+    : [await oneJob(client, word, { node })];
+  let nodes = 1;
+  let isEmpty = true;
+
+  async function* entries(): AsyncGenerator<Entry> {
+    for await (const job of jobs) {
+      nodes = nodesOf(job);
+      if ((node ?? 0) >= nodes) continue;
+      let attempt = 1;
+      for await (const line of client.readLogs(job.id, { follow, node, errors })) {
+        if (line.attempt !== attempt) cli.note(`--- attempt ${line.attempt} of ${job.id} ---`, 'faint');
+        attempt = line.attempt;
+        isEmpty = false;
+        yield { jobId: job.id, ...line };
+      }
+    }
+  }
+  await cli.reportEach(
+    entries(),
+    (entry) => (isGroupId(word) ? `${entry.jobId} ` : '') + logText(entry, nodes),
+  );
+  if (isEmpty) cli.note(errors ? 'No errors in the log.' : 'No log lines.');
+}

@@ -1,0 +1,52 @@
+/** Figures and tables for people. */
+import { stripEscapes } from '../../core/redact';
+
+/** For a name or a cell, which must not pose as further lines. */
+export const oneLine = (text: string): string => stripEscapes(text).replace(/[\t\n]+/g, ' ');
+
+export const indent = (text: string): string =>
+  stripEscapes(text)
+    .trimEnd()
+    .replace(/^(?=.)/gm, '  ');
+
+export const count = (number: number): string => String(number).replace(/\B(?=(\d{3})+$)/g, ',');
+
+export const plural = (number: number, noun: string): string =>
+  `${count(number)} ${noun}${number === 1 ? '' : 's'}`;
+
+export const score = (value: number): string =>
+  value !== 0 && Math.abs(value) < 0.001 ? value.toExponential(2) : value.toFixed(4);
+
+export function duration(seconds: number): string {
+  const whole = Math.max(0, Math.round(seconds));
+  if (whole < 60) return `${whole} s`;
+  if (whole < 3600) return `${Math.floor(whole / 60)} min ${whole % 60} s`;
+  return `${Math.floor(whole / 3600)} h ${Math.floor((whole % 3600) / 60)} min`;
+}
+
+export function size(bytes: number): string {
+  const units = ['B', 'KiB', 'MiB', 'GiB', 'TiB'];
+  const power = Math.min(Math.floor(Math.log2(Math.max(1, bytes)) / 10), units.length - 1);
+  return `${(bytes / 1024 ** power).toFixed(power === 0 ? 0 : 1)} ${units[power]}`;
+}
+
+/** To the second, and in UTC like the logs. */
+export const moment = (iso: string): string => iso.replace('T', ' ').replace(/\.\d+Z$/, 'Z');
+
+export function bar(share: number, width = 20): string {
+  const filled = Math.floor(Math.min(Math.max(share, 0), 1) * width);
+  return '█'.repeat(filled) + '░'.repeat(width - filled);
+}
+
+/** Aligns the columns. Text of unknown width belongs in the last one. */
+export function table(rows: readonly (readonly string[])[]): string[] {
+  const cells = rows.map((row) => row.map(oneLine));
+  const widths: number[] = [];
+  for (const row of cells) row.forEach((cell, i) => (widths[i] = Math.max(widths[i] ?? 0, cell.length)));
+  return cells.map((row) =>
+    row
+      .map((cell, i) => cell.padEnd(widths[i] ?? 0))
+      .join('  ')
+      .trimEnd(),
+  );
+}

@@ -1,0 +1,82 @@
+/** A group, for people. */
+import type { Group, Job } from '../../client';
+import { finished } from '../../core/group';
+import { JOB_STATUSES } from '../../core/job';
+import { count, duration, indent, plural, score, table } from './format';
+import { errorLines, titleOf } from './job-text';
+import type { Progress } from './screen';
+
+const RATE_WINDOW_MS = 30_000;
+
+const countsText = ({ counts }: Group): string =>
+  JOB_STATUSES.filter((status) => counts[status] > 0)
+    .map((status) => `${count(counts[status])} ${status}`)
+    .join(', ');
+
+export function groupSummary(group: Group): string[] {
+  const title = `Group ${titleOf(group)}`;
+  if (group.status === 'validating')
+    return [`${title} is being checked: ${plural(group.total, 'job')} so far.`];
+  if (group.status === 'rejected')
+    return [
+      `${title} was rejected. Nothing was started.`,
+      ...(group.badLines ?? []).map(({ line, message }) => indent(`line ${line}: ${message}`)),
+      ...(group.error ? ['', ...errorLines(group.error)] : []),
+    ];
+  const state = { running: 'is running', done: 'is done', canceled: 'was canceled' }[group.status];
+  const limit =
+    group.maxInFlight && group.status === 'running' ? `, at most ${count(group.maxInFlight)} at once` : '';
+  return [
+    `${title} ${state}. ${plural(group.total, 'job')}${limit}: ${countsText(group) || 'none started'}.`,
+  ];
+}
+
+const perSecond = (rate: number): string =>
+  `${rate < 10 ? Number(rate.toPrecision(2)) : count(Math.round(rate))}/s`;
+
+/** Turns a group's successive states into progress, with its rates over the last half minute. */
+export function groupMeter(): (group: Group, nowMs: number) => Progress {
+  let samples: { atMs: number; submitted: number; ended: number }[] = [];
+  return (group, nowMs) => {
+    const { status, total, counts } = group;
+    if (status === 'validating') return { stage: status, text: `validating: ${plural(total, 'job')} so far` };
+
+    const now = { atMs: nowMs, submitted: total - counts.queued, ended: finished(counts) };
+    // The newest sample outside the window stays, so that slow polling still has a span.
+    const oldest = samples.findLastIndex(({ atMs }) => atMs <= nowMs - RATE_WINDOW_MS);
+    samples = [...samples.slice(Math.max(0, oldest)), now];
+    const [then = now] = samples;
+    const rateOf = (field: 'submitted' | 'ended'): number =>
+      nowMs - then.atMs < 1000 ? 0 : ((now[field] - then[field]) * 1000) / (nowMs - then.atMs);
+
+    const [submitting, ending] = [rateOf('submitted'), rateOf('ended')];
+    const rates = [
+      counts.queued > 0 && submitting > 0 && `submitting ${perSecond(submitting)}`,
+      ending > 0 && `ending ${perSecond(ending)}`,
+      ending > 0 && now.ended < total && `about ${duration((total - now.ended) / ending)} left`,
+    ].filter(Boolean);
+    const text = [`${count(now.ended)} of ${count(total)}`, countsText(group), rates.join(', ')];
+    return { stage: status, text: text.filter(Boolean).join(' | '), share: now.ended / Math.max(total, 1) };
+  };
+}
+
+export function leaderboardTable(leaders: readonly Job[], metric: string): string[] {
+  const metrics = [...new Set([metric, ...leaders.flatMap((job) => Object.keys(job.metrics ?? {}))])].slice(
+    0,
+    4,
+  );
+  const cell = (job: Job, name: string): string => {
+    const value = job.metrics?.[name];
+    return typeof value === 'number' ? score(value) : '-';
+  };
+  return table([
+    ['', '#', ...metrics, 'JOB', 'NAME'],
+    ...leaders.map((job, i) => [
+      '',
+      String(i + 1),
+      ...metrics.map((name) => cell(job, name)),
+      job.id,
+      job.name ?? '',
+    ]),
+  ]);
+}

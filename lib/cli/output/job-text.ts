@@ -1,0 +1,136 @@
+/** A job, for people. */
+import type { Job, JobAttempt, JobError, LogLine, Resources, SavedResults } from '../../client';
+import { count, duration, indent, moment, oneLine, plural, score, size, table } from './format';
+import type { Progress } from './screen';
+
+export const titleOf = ({ id, name }: { id: string; name?: string }): string =>
+  name ? `${id} (${oneLine(name)})` : id;
+
+export const secondsBetween = (from: string, to?: string): number =>
+  ((to === undefined ? Date.now() : Date.parse(to)) - Date.parse(from)) / 1000;
+
+/** The margin of a line about a job's course: the time since it was accepted. */
+export const clockOf = (job: Job, at?: string): string =>
+  `${duration(secondsBetween(job.createdAt, at)).padStart(6)}  `;
+
+/** Indented, aligned pairs, without those that have no value. */
+export const facts = (pairs: readonly (readonly [string, string | undefined])[]): string[] =>
+  table(pairs.flatMap(([label, value]) => (value === undefined ? [] : [['', label, value]])));
+
+export function hardware({ vcpus, memoryMiB, gpus, nodes, spot }: Resources): string {
+  const parts = [
+    plural(vcpus, 'vCPU'),
+    size(memoryMiB * 2 ** 20),
+    gpus > 0 && plural(gpus, 'GPU'),
+    spot && 'Spot',
+  ];
+  return (nodes > 1 ? `${nodes} nodes of ` : '') + parts.filter(Boolean).join(', ');
+}
+
+export const errorLines = ({ code, message, remedy }: JobError): string[] => [
+  oneLine(code),
+  indent(message),
+  indent(`What to do: ${remedy}`),
+];
+
+export const logText = (line: LogLine, nodes: number): string =>
+  nodes > 1 ? `[node ${line.node}] ${line.text}` : line.text;
+
+export function progressOf({ status, progress, waitingReason }: Job): Progress {
+  if (status !== 'running' || !progress?.stage) {
+    const text = waitingReason ? `${status}: ${waitingReason}` : status;
+    return { stage: text, text };
+  }
+  const { stage, iteration, iterations, loss, remainingSeconds } = progress;
+  const details = [
+    iteration !== undefined && `iteration ${count(iteration)}${iterations ? ` of ${count(iterations)}` : ''}`,
+    loss !== undefined && `loss ${score(loss)}`,
+    remainingSeconds !== undefined && `${duration(remainingSeconds)} left`,
+  ].filter(Boolean);
+  const text = details.length > 0 ? `${stage}: ${details.join(', ')}` : stage;
+  return { stage, text, share: iteration !== undefined && iterations ? iteration / iterations : undefined };
+}
+
+function headline(job: Job): string {
+  const took = duration(secondsBetween(job.createdAt, job.endedAt));
+  const state = {
+    queued: `is queued, ${took} after it was accepted`,
+    waiting: `is waiting for a machine, ${took} after it was accepted`,
+    running: `is running, ${took} after it was accepted`,
+    succeeded: `succeeded in ${took}`,
+    failed: `failed after ${took}`,
+    canceled: `was canceled after ${took}`,
+  }[job.status];
+  return `Job ${titleOf(job)} ${state}.`;
+}
+
+function costOf({ usage }: Job): string | undefined {
+  if (usage.estimatedCostUsd === 0) return undefined;
+  const usd = usage.estimatedCostUsd.toFixed(usage.estimatedCostUsd < 1 ? 4 : 2);
+  return `${count(Math.ceil(usage.vcpuSeconds))} vCPU-seconds, about ${usd} USD on AWS`;
+}
+
+function outcomeFacts(job: Job, saved?: SavedResults): [string, string | undefined][] {
+  const others = saved?.files.filter((path) => path !== saved.model).length;
+  const last = job.attempts.at(-1);
+  return [
+    ...Object.entries(job.metrics ?? {}).map(([name, value]): [string, string] => [name, score(value)]),
+    ['model', saved?.model ?? job.model?.uri],
+    ['report', saved?.files.find((path) => /[\\/]report\.html$/.test(path))],
+    ['outputs', saved && others ? `${plural(saved.files.length, 'file')} in ${saved.folder}` : undefined],
+    ['driver', last?.driver === 'reaped' || last?.driver === 'lost' ? last.driver : undefined],
+    ['RDMA', job.transport?.verdict],
+    ['cost', costOf(job)],
+  ];
+}
+
+const troubles = ({ warnings, error }: Job): string[] => [
+  ...warnings.flatMap(({ code, message }) => ['', `Warning ${oneLine(code)}`, indent(message)]),
+  ...(error ? ['', ...errorLines(error)] : []),
+];
+
+/** How a job ended, or how it stands. */
+export const jobSummary = (job: Job, saved?: SavedResults): string[] => [
+  headline(job),
+  ...facts(outcomeFacts(job, saved)),
+  ...troubles(job),
+];
+
+const attemptRow = ({ number, driver, exitCode, error, resources, batchJobId }: JobAttempt): string[] => [
+  '',
+  String(number),
+  driver,
+  String(exitCode ?? '-'),
+  error?.code ?? '-',
+  hardware(resources),
+  batchJobId ?? '-',
+];
+
+/** All that is known of a job. */
+export function jobDetail(job: Job): string[] {
+  const { progress } = job;
+  const heartbeat =
+    progress &&
+    `${duration(secondsBetween(progress.reportedAt))} ago: ${size(progress.memoryMiB * 2 ** 20)} in use, ` +
+      `${duration(progress.cpuSeconds)} of CPU, idle for ${duration(progress.idleSeconds)}`;
+  return [
+    headline(job),
+    ...facts([
+      ['group', job.groupId],
+      ['reason', job.waitingReason],
+      ['progress', progress?.stage && progressOf(job).text],
+      ['heartbeat', heartbeat],
+      ...outcomeFacts(job),
+    ]),
+    ...troubles(job),
+    '',
+    'Attempts',
+    ...table([
+      ['', '#', 'DRIVER', 'EXIT', 'ERROR', 'HARDWARE', 'BATCH JOB'],
+      ...job.attempts.map(attemptRow),
+    ]),
+    '',
+    'Timeline',
+    ...table(job.timeline.map(({ at, text }) => ['', moment(at), text])),
+  ];
+}

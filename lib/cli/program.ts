@@ -1,0 +1,183 @@
+/** The command line's grammar. A command's code is loaded only when it runs, so that `--help` is quick. */
+import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
+import { version } from '../../package.json';
+import type { Cli, CommonOptions } from './context';
+import { EXIT, type ExitCode, UsageError } from './support/failure';
+import type { Host } from './support/host';
+
+type Outcome = Promise<ExitCode | void>;
+
+/** Makes commander's action from a loader of a command's function, which gets a `Cli` before its arguments. */
+type Lazy = <Args extends unknown[]>(
+  load: () => Promise<(cli: Cli, ...args: Args) => Outcome>,
+) => (this: Command, ...args: Args) => Promise<void>;
+
+const numberThat =
+  (expected: string, isValid: (value: number) => boolean) =>
+  (text: string): number => {
+    if (text.trim() !== '' && isValid(Number(text))) return Number(text);
+    throw new InvalidArgumentError(`Expected ${expected}.`);
+  };
+const wholeFrom = (least: number) =>
+  numberThat(`a whole number from ${least}`, (value) => Number.isSafeInteger(value) && value >= least);
+const positive = numberThat('a number above 0', (value) => Number.isFinite(value) && value > 0);
+
+const SPEC = 'a job or a group in YAML or JSON, jobs in a .jsonl file, or - for stdin';
+const JOB = "a job's id or name";
+const SUBJECT = "a job's id or name, or a group's id";
+const MAX_IN_FLIGHT = [
+  '--max-in-flight <n>',
+  "run at most n of a group's jobs at once",
+  wholeFrom(1),
+] as const;
+const OUT = ['--out <dir>', 'where to save results (default: catherd-out/<id>)'] as const;
+const METRIC = ['--metric <name>', "what ranks a group's jobs (default: accuracy)"] as const;
+
+/** A command that talks to a plane. */
+const remote = (parent: Command, name: string, description: string): Command =>
+  parent
+    .command(name)
+    .description(description)
+    .optionsGroup('Target:')
+    .addOption(
+      new Option('--url <url>', "the plane's API (default: CATHERD_URL)").conflicts(['local', 'stack']),
+    )
+    .addOption(
+      new Option('--stack <name>', 'the deployed stack (default: CATHERD_STACK, or Catherd)').conflicts(
+        'local',
+      ),
+    )
+    .option('--local', 'the local plane')
+    .optionsGroup('Options:')
+    .option('--json', 'print one JSON document on stdout');
+
+function declareStarting(program: Command, lazy: Lazy): void {
+  program.commandsGroup('Start:');
+  remote(program, 'run', 'Submit, follow, and download the results. Ctrl-C cancels')
+    .argument('<spec>', SPEC)
+    .option(...OUT)
+    .option(...MAX_IN_FLIGHT)
+    .option(...METRIC)
+    .action(lazy(async () => (await import('./run')).run));
+  remote(program, 'submit', 'Submit a job or a group, and print its id')
+    .argument('<spec>', SPEC)
+    .option(...MAX_IN_FLIGHT)
+    .action(lazy(async () => (await import('./submit')).submit));
+  remote(program, 'rerun', 'Submit a job again, or run it on this machine')
+    .argument('<job>', JOB)
+    .option('--here', 'run it in the foreground with its inputs, for a debugger')
+    .option('--out <dir>', 'with --here, where to work (default: catherd-out/<id>-here)')
+    .action(lazy(async () => (await import('./rerun')).rerun));
+}
+
+function declareFollowing(program: Command, lazy: Lazy): void {
+  program.commandsGroup('Follow:');
+  remote(program, 'status', "Show a job with its timeline and cost, or a group's counts")
+    .argument('<id>', SUBJECT)
+    .action(lazy(async () => (await import('./status')).status));
+  remote(program, 'list', 'List jobs, newest first')
+    .option('--status <status>', 'only queued, waiting, running, succeeded, failed or canceled jobs')
+    .option('--group <id>', "only this group's jobs")
+    .option('--limit <n>', 'at most n jobs; 0 for all', wholeFrom(0), 20)
+    .action(lazy(async () => (await import('./list')).list));
+  remote(program, 'logs', 'Print the logs of all attempts and nodes')
+    .argument('<id>', SUBJECT)
+    .option('-f, --follow', 'go on until the last driver has stopped')
+    .option('--node <n>', "only this node's lines", wholeFrom(0))
+    .option('--errors', 'only errors')
+    .action(lazy(async () => (await import('./logs')).logs));
+  remote(program, 'wait', 'Follow a job or a group to its end. Ctrl-C leaves it running')
+    .argument('<id>', SUBJECT)
+    .option(...METRIC)
+    .action(lazy(async () => (await import('./wait')).wait));
+  remote(program, 'cancel', 'Cancel a job or a group')
+    .argument('<id>', SUBJECT)
+    .action(lazy(async () => (await import('./cancel')).cancel));
+  remote(program, 'results', "Download outputs, a failed job's too")
+    .argument('<id>', SUBJECT)
+    .option(...OUT)
+    .addOption(
+      new Option('--attempt <n>', "this attempt's outputs").argParser(wholeFrom(1)).conflicts('best'),
+    )
+    .option('--best', "only a group's winner")
+    .option(...METRIC)
+    .action(lazy(async () => (await import('./results')).results));
+  remote(program, 'explain', 'Say why a job failed or waits, or why any Batch job did')
+    .argument('<what>', `${JOB}, a file with the output of "aws batch describe-jobs", or - for stdin`)
+    .action(lazy(async () => (await import('./explain')).explain));
+}
+
+function declareOperating(program: Command, lazy: Lazy): void {
+  program.commandsGroup('Operate:');
+  program
+    .command('local')
+    .description('Serve a plane on this machine, until Ctrl-C')
+    .option('--info <file>', 'once ready, write its addresses here as JSON')
+    .option('--sweep-seconds <n>', "the time between the reaper's sweeps", positive)
+    .option('--batch-tps <n>', 'throttle Batch calls beyond n a second', positive)
+    .option('--slots <n>', 'jobs to run at once (default: the CPU count, at least 4)', wholeFrom(1))
+    .option('--json', 'once ready, print its addresses as one JSON document')
+    .action(lazy(async () => (await import('./local')).local));
+  remote(program, 'doctor', "Check a plane's queues, reaper and compute, and compare it with Batch").action(
+    lazy(async () => (await import('./doctor')).doctor),
+  );
+  remote(program, 'smoke', 'Prove a deployment with a tiny training and a hung driver').action(
+    lazy(async () => (await import('./smoke')).smoke),
+  );
+
+  const token = program.command('token').description('Manage the logins of the openEO API');
+  remote(token, 'create', 'Create a login, and show its password once')
+    .argument('<name>', 'whom or what it is for')
+    .action(lazy(async () => (await import('./token')).createToken));
+  remote(token, 'list', 'List the logins').action(lazy(async () => (await import('./token')).listTokens));
+  remote(token, 'revoke', 'Revoke a login')
+    .argument('<id>', "the token's id")
+    .action(lazy(async () => (await import('./token')).revokeToken));
+}
+
+/** `finish` is given the exit code of the command that ran. */
+export function declareProgram(host: Host, finish: (exitCode: ExitCode) => void): Command {
+  const lazy: Lazy = (load) =>
+    async function (...args) {
+      const [command, { execute }] = await Promise.all([load(), import('./support/execute')]);
+      finish(await execute(host, this.opts<CommonOptions>(), (cli) => command(cli, ...args)));
+    };
+  const program = new Command('catherd')
+    .description('Trains CatBoost models on AWS Batch. Every job ends, ends once, and says why.')
+    .version(version)
+    .exitOverride()
+    .configureOutput({
+      writeOut: (text) => host.stdout.write(text),
+      writeErr: (text) => host.stderr.write(text),
+      // `main` reports these as it does any other bad usage.
+      outputError: () => undefined,
+    })
+    .addHelpText(
+      'after',
+      '\nExit codes: 0 done, 1 the job failed or was canceled, 2 bad usage or spec, 3 no plane.',
+    );
+  declareStarting(program, lazy);
+  declareFollowing(program, lazy);
+  declareOperating(program, lazy);
+  return program;
+}
+
+export async function main(argv: readonly string[], host: Host): Promise<ExitCode> {
+  let exitCode: ExitCode = EXIT.done;
+  try {
+    await declareProgram(host, (code) => (exitCode = code)).parseAsync(argv, { from: 'user' });
+    return exitCode;
+  } catch (error) {
+    if (!(error instanceof CommanderError)) throw error;
+    if (error.exitCode === 0) return EXIT.done;
+    const [headline = '', ...hints] = error.message
+      .replace(/^error: (.)/, (_, first: string) => first.toUpperCase())
+      .split('\n');
+    const failure =
+      error.code === 'commander.help'
+        ? new UsageError('Name a command.')
+        : new UsageError(headline, [...hints, 'Add --help to see the usage.']);
+    const { execute } = await import('./support/execute');
+    return execute(host, { json: argv.includes('--json') }, () => Promise.reject(failure));
+  }
+}

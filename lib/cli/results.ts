@@ -1,0 +1,62 @@
+import type { CatherdClient, SavedResults } from '../client';
+import type { Cli } from './context';
+import { plural, score } from './output/format';
+import { titleOf } from './output/job-text';
+import { EXIT, Failure, UsageError } from './support/failure';
+import { rankGroup, whyUnranked } from './support/leaderboard';
+import { checkWritable, folderUnder, outFolder, saveResults } from './support/saving';
+import { isGroupId, jobIdOf } from './support/subject';
+
+interface ResultsOptions {
+  readonly out?: string;
+  readonly attempt?: number;
+  readonly best?: boolean;
+  readonly metric?: string;
+}
+
+async function bestOf(cli: Cli, client: CatherdClient, groupId: string, metric?: string): Promise<string> {
+  const { status } = await client.getGroup(groupId);
+  const board = await rankGroup(client, groupId, metric);
+  const [best] = board.leaders;
+  if (!best) throw new Failure(EXIT.failed, 'NO_WINNER', whyUnranked(board));
+  const value = score(best.metrics?.[board.metric] ?? NaN);
+  cli.note(
+    `The best${status === 'running' ? ' so far' : ''} is ${titleOf(best)}, with ${board.metric} ${value}.`,
+  );
+  return best.id;
+}
+
+async function* resultsOfAll(
+  cli: Cli,
+  client: CatherdClient,
+  group: string,
+  out: string,
+): AsyncGenerator<SavedResults & { jobId: string }> {
+  let jobs = 0;
+  for await (const { id } of client.listJobs({ group, status: 'succeeded' })) {
+    yield { jobId: id, ...(await saveResults(cli, client, { id, folder: folderUnder(out, id) })) };
+    jobs++;
+  }
+  cli.note(`Saved the results of ${plural(jobs, 'succeeded job')}.`);
+}
+
+export async function results(cli: Cli, word: string, options: ResultsOptions): Promise<void> {
+  const { best, metric, attempt } = options;
+  if (best && !isGroupId(word)) throw new UsageError("--best takes a group's id.");
+  if (metric !== undefined && !best) throw new UsageError('--metric goes with --best.');
+  if (attempt !== undefined && isGroupId(word)) throw new UsageError('--attempt takes one job.');
+  await checkWritable(options.out ?? 'catherd-out');
+  const { client } = await cli.connect();
+  if (isGroupId(word) && !best)
+    return cli.reportEach(resultsOfAll(cli, client, word, outFolder(options, word)), ({ folder }) => folder);
+
+  const id = best ? await bestOf(cli, client, word, metric) : await jobIdOf(client, word);
+  const saved = await saveResults(cli, client, { id, folder: outFolder(options, id), attempt });
+  cli.report({ jobId: id, ...saved }, saved.files);
+  if (saved.files.length === 0) cli.note(`Attempt ${saved.attempt} of ${id} has no outputs.`);
+  else if (!saved.model && saved.files.some((path) => path.endsWith('.cbm')))
+    cli.note(
+      `No model of attempt ${saved.attempt} was verified: a .cbm file here may be incomplete.`,
+      'warning',
+    );
+}

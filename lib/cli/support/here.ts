@@ -1,0 +1,137 @@
+/** One job in the foreground on this machine, with its inputs. The plane is told nothing of it. */
+import { spawn } from 'node:child_process';
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join, resolve } from 'node:path';
+import pMap from 'p-map';
+import type { Job } from '../../client';
+import { saveFile, TRANSFER_CONCURRENCY } from '../../client/transfer';
+import { pathOf } from '../../client/transport';
+import { type Inputs, inputsSchema } from '../../core/api';
+import { parseS3Uri, s3Uri } from '../../core/layout';
+import { quote } from '../../core/refusal';
+import { mapLocations, type Spec } from '../../core/spec';
+import { localAwsEnvironment, pythonRuntime } from '../../local/plane';
+import type { Cli } from '../context';
+import { facts } from '../output/job-text';
+import { EXIT, type ExitCode, UsageError } from './failure';
+
+type Upload = Inputs['uploads'][number];
+type Environment = Record<string, string | undefined>;
+
+/** The plane never gives secrets back, so they must come from whoever runs this. */
+function withSecrets({ spec, hiddenEnv, hiddenFields }: Inputs, env: Environment): Spec {
+  if (hiddenFields.length > 0)
+    throw new UsageError('The plane does not give back the query strings of URLs, and this job has some:', [
+      ...hiddenFields,
+      'Run its spec file instead, with: catherd run SPEC --local',
+    ]);
+  const missing = hiddenEnv.filter((name) => env[name] === undefined);
+  if (missing.length > 0)
+    throw new UsageError(
+      "The plane does not give back a job's variables. Set these, and try again:",
+      missing,
+    );
+  // The driver inherits them, and they stay out of the spec's file.
+  return spec.command ? { ...spec, command: { ...spec.command, env: {} } } : spec;
+}
+
+async function fetchUpload(
+  { location, files }: Upload,
+  folder: string,
+  signal: AbortSignal,
+): Promise<string[]> {
+  if (files.length === 0) throw new UsageError(`The upload ${location} has expired.`);
+  const save = async (file: Upload['files'][number]): Promise<string> => {
+    const path = await saveFile(file, folder, { signal });
+    if (path === undefined) throw new UsageError(`${quote(file.name)} cannot be a file in ${folder}.`);
+    return path;
+  };
+  return pMap(files, save, { concurrency: TRANSFER_CONCURRENCY });
+}
+
+/** A command's uploads land in its working directory; a training's spec is pointed at its own. */
+async function withUploads(
+  spec: Spec,
+  uploads: Upload[],
+  folder: string,
+  signal: AbortSignal,
+): Promise<Spec> {
+  const paths = new Map<string, string>();
+  for (const [index, upload] of uploads.entries()) {
+    const place = spec.command ? join(folder, 'work') : join(folder, 'inputs', String(index));
+    const [first = place] = await fetchUpload(upload, place, signal);
+    paths.set(upload.location, upload.folder ? place : first);
+  }
+  if (!spec.command) return mapLocations(spec, (location) => paths.get(location) ?? location);
+  return {
+    ...spec,
+    command: { ...spec.command, files: spec.command.files.filter((uri) => !paths.has(uri)) },
+  };
+}
+
+/** Never the job's own prefix: a model there could settle the job. */
+function outputUriOf(cli: Cli, job: Job, folder: string, isLocal: boolean): string {
+  const given = cli.host.env.CATHERD_OUTPUT_URI;
+  if (given) return given;
+  if (job.spec.command) {
+    const bucket = parseS3Uri(job.attempts[0]?.outputUri ?? '')?.bucket;
+    if (isLocal && bucket) return s3Uri(bucket, `here/${job.id}/`);
+    cli.note('If the command writes to S3, set CATHERD_OUTPUT_URI to a prefix of your own.', 'warning');
+  }
+  return join(folder, 'outputs/');
+}
+
+/** Ctrl-C reaches the driver from the terminal, and is for its debugger: this process only waits. */
+function foreground(
+  cli: Cli,
+  python: string,
+  specFile: string,
+  cwd: string,
+  env: Environment,
+): Promise<number | null> {
+  const stdout = cli.options.json ? process.stderr : 'inherit';
+  const child = spawn(python, ['-m', 'catherd.runner', '--here', specFile], {
+    cwd,
+    env,
+    stdio: ['inherit', stdout, 'inherit'],
+  });
+  const forward = (): void => void child.kill('SIGTERM');
+  process.on('SIGTERM', forward);
+  return new Promise<number | null>((done, fail) => child.on('exit', done).on('error', fail)).finally(() =>
+    process.off('SIGTERM', forward),
+  );
+}
+
+export async function runHere(cli: Cli, job: Job, out: string): Promise<ExitCode> {
+  const { interrupted: signal, env: ownEnv } = cli.host;
+  const { transport, target } = await cli.connect();
+  const inputs = await transport.request(inputsSchema, 'GET', pathOf('jobs', job.id, 'inputs'));
+  const folder = resolve(out);
+  const spec = await withUploads(withSecrets(inputs, ownEnv), inputs.uploads, folder, signal);
+  const [specFile, workFolder] = [join(folder, 'spec.json'), join(folder, 'work')];
+  for (const name of ['work', 'outputs']) await mkdir(join(folder, name), { recursive: true });
+  await writeFile(specFile, `${JSON.stringify(spec, null, 2)}\n`);
+
+  const runtime = await pythonRuntime({ signal, log: (line) => cli.note(line) });
+  const outputUri = outputUriOf(cli, job, folder, target.local !== undefined);
+  const env = {
+    ...ownEnv,
+    ...runtime.env,
+    ...(target.local && localAwsEnvironment(target.local)),
+    CATHERD_JOB_ID: job.id,
+    CATHERD_ATTEMPT: '1',
+    CATHERD_OUTPUT_URI: outputUri,
+    // This is the user's own machine and network.
+    CATHERD_ALLOW_PRIVATE_URLS: '1',
+  };
+  const image = spec.command?.image ?? 'default';
+  cli.note(
+    `Running ${job.id} in ${workFolder}${image === 'default' ? '' : `, without its image ${quote(image)}`}`,
+  );
+  const exitCode = await foreground(cli, runtime.python, specFile, workFolder, env);
+  cli.report({ jobId: job.id, exitCode, folder, outputUri }, [
+    exitCode === null ? 'A signal ended the driver.' : `The driver exited with code ${exitCode}.`,
+    ...facts([['outputs', outputUri]]),
+  ]);
+  return exitCode === 0 ? EXIT.done : EXIT.failed;
+}

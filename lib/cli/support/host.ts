@@ -1,0 +1,52 @@
+import type { Readable } from 'node:stream';
+
+export interface Sink {
+  readonly isTTY?: boolean;
+  write(text: string): unknown;
+}
+
+/** All that the CLI takes from its process. */
+export interface Host {
+  readonly stdin: Readable;
+  readonly stdout: Sink;
+  readonly stderr: Sink;
+  readonly env: Readonly<Record<string, string | undefined>>;
+  /** Ctrl-C or SIGTERM: end in good order. For `run`, that means to cancel. */
+  readonly interrupted: AbortSignal;
+  /** A second Ctrl-C, or nobody is reading any more: leave jobs as they are, and only clean up here. */
+  readonly abandoned: AbortSignal;
+}
+
+/** One Ctrl-C can arrive several times: from the terminal, and again from each wrapper such as npm. */
+const ECHO_MS = 500;
+
+export function processHost(): Host {
+  const interruption = new AbortController();
+  const abandonment = new AbortController();
+  const abandon = (): void => {
+    abandonment.abort();
+    interruption.abort();
+  };
+
+  let interruptedAtMs: number | undefined;
+  const interrupt = (): void => {
+    interruptedAtMs ??= Date.now();
+    if (Date.now() - interruptedAtMs > ECHO_MS) abandon();
+    interruption.abort();
+  };
+  process.on('SIGINT', interrupt).on('SIGTERM', interrupt).on('SIGHUP', abandon);
+  process.stdout.on('error', abandon);
+  process.stderr.on('error', abandon);
+
+  return {
+    // Node opens it on first use, which most commands can do without.
+    get stdin() {
+      return process.stdin;
+    },
+    stdout: process.stdout,
+    stderr: process.stderr,
+    env: process.env,
+    interrupted: interruption.signal,
+    abandoned: abandonment.signal,
+  };
+}
