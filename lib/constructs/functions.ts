@@ -1,6 +1,12 @@
 import { Duration } from 'aws-cdk-lib';
 import { Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
-import { Architecture, Code, Function as LambdaFunction, Runtime } from 'aws-cdk-lib/aws-lambda';
+import {
+  Architecture,
+  Code,
+  Function as LambdaFunction,
+  type FunctionOptions,
+  Runtime,
+} from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
 import type { Config } from '../core/config';
 import {
@@ -39,7 +45,10 @@ export class Functions extends Construct {
     super(scope, id);
   }
 
-  add(name: FunctionName, environment: Record<string, string> = {}): LambdaFunction {
+  add(
+    name: FunctionName,
+    extras: Pick<FunctionOptions, 'environment' | 'deadLetterQueue'> = {},
+  ): LambdaFunction {
     const role = new Role(this, `${name}Role`, { assumedBy: new ServicePrincipal('lambda.amazonaws.com') });
     grantFunction(name, role, this.resources);
     const handler = new LambdaFunction(this, name, {
@@ -56,8 +65,9 @@ export class Functions extends Construct {
         [CONFIG_VARIABLE]: JSON.stringify(this.config),
         // Names the caller in CloudTrail.
         AWS_SDK_UA_APP_ID: `catherd-${name}`,
-        ...environment,
+        ...extras.environment,
       },
+      deadLetterQueue: extras.deadLetterQueue,
     });
     acknowledge(handler, 'L1', 'The runtime is the one that the bundle was built for.');
     return handler;

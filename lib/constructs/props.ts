@@ -1,9 +1,11 @@
+import type { MetricOptions } from 'aws-cdk-lib/aws-cloudwatch';
 import type { InstanceType, IVpc, SubnetSelection } from 'aws-cdk-lib/aws-ec2';
 import type { ContainerImage } from 'aws-cdk-lib/aws-ecs';
-import type { Schedule } from 'aws-cdk-lib/aws-events';
+import type { IRuleTarget, Schedule } from 'aws-cdk-lib/aws-events';
 import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
+import type { Construct } from 'constructs';
 import type { JobSpec } from '../core/spec';
 
 export interface CatherdProps {
@@ -212,4 +214,32 @@ export interface ScheduleProps {
 
   /** What to submit. Its inputs must be `s3://` or `https://` locations. */
   readonly spec: JobSpec;
+}
+
+export interface JobFinishedOptions {
+  /**
+   * What receives the events.
+   * @default - nothing, until `addTarget` is called on the rule
+   */
+  readonly target?: IRuleTarget;
+
+  /**
+   * The final statuses to match.
+   * @default - all three
+   */
+  readonly statuses?: readonly ('succeeded' | 'failed' | 'canceled')[];
+
+  /**
+   * Where the rule is made. For a target in another stack, name that stack: else each would depend on the other.
+   * @default - the plane
+   */
+  readonly scope?: Construct;
+}
+
+export interface JobsFailedOptions extends MetricOptions {
+  /**
+   * Counts only failures with this error code, such as `OUT_OF_MEMORY`.
+   * @default - all failures
+   */
+  readonly code?: string;
 }

@@ -97,8 +97,8 @@ function instanceEnvironment(
     LaunchTemplateId: template.ref,
     Version: template.attrLatestVersionNumber,
   });
-  // The template holds the group, and Batch refuses to have it in both places.
-  cfn.addPropertyDeletionOverride('ComputeResources.SecurityGroupIds');
+  // An EFA brings the group with it, and Batch refuses to have it in both places.
+  if (given.efa) cfn.addPropertyDeletionOverride('ComputeResources.SecurityGroupIds');
   // The CDK refuses a family among instance types. Batch takes both.
   cfn.addPropertyOverride(
     'ComputeResources.InstanceTypes',
@@ -113,22 +113,14 @@ function launchTemplate(
   given: InstanceSettings,
   placement: Placement,
 ): ec2.CfnLaunchTemplate {
+  const groups = [placement.securityGroup.securityGroupId];
   return new ec2.CfnLaunchTemplate(scope, 'Template', {
     launchTemplateData: {
       blockDeviceMappings: [
         { deviceName: '/dev/xvda', ebs: { volumeSize: given.diskGiB, volumeType: 'gp3', encrypted: true } },
       ],
       metadataOptions: { httpTokens: 'required' },
-      networkInterfaces: [
-        {
-          deviceIndex: 0,
-          groups: [placement.securityGroup.securityGroupId],
-          interfaceType: given.efa ? 'efa' : undefined,
-          // A public subnet that was given to us may not hand out addresses by itself.
-          associatePublicIpAddress: placement.subnets.hasPublic ? true : undefined,
-          deleteOnTermination: true,
-        },
-      ],
+      networkInterfaces: given.efa ? [{ deviceIndex: 0, interfaceType: 'efa', groups }] : undefined,
     },
   });
 }

@@ -1,12 +1,8 @@
-import { IgnoreMode } from 'aws-cdk-lib';
 import { DockerImageAsset, Platform } from 'aws-cdk-lib/aws-ecr-assets';
 import { ContainerImage } from 'aws-cdk-lib/aws-ecs';
 import type { Construct } from 'constructs';
 import { dockerContext } from '../package-files';
 import type { Image, Settings } from '../settings';
-
-/** What a checkout has beside the image's sources. It must not change the asset's hash. */
-const NOT_IN_IMAGE = ['tests', 'bench', '**/__pycache__', '.*_cache', '.venv*'];
 
 /** The given images, and those of catherd's own that they do not replace. */
 export function imagesOf(scope: Construct, settings: Settings): Image[] {
@@ -19,8 +15,6 @@ export function imagesOf(scope: Construct, settings: Settings): Image[] {
         target,
         // The job's architecture, whatever the deployer's is.
         platform: Platform.LINUX_AMD64,
-        exclude: NOT_IN_IMAGE,
-        ignoreMode: IgnoreMode.DOCKER,
       });
       const image = ContainerImage.fromDockerImageAsset(asset);
       return { name: target, image, runner: true, spark: target === 'spark' };

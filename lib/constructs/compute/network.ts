@@ -55,7 +55,7 @@ function newVpc(scope: Construct, withNat: boolean): ec2.Vpc {
     subnetConfiguration: withNat ? [publicSubnets, privateSubnets] : [publicSubnets],
     // Free, and keeps data and image layers away from the NAT gateway's charge by the byte.
     gatewayEndpoints: { S3: { service: ec2.GatewayVpcEndpointAwsService.S3 } },
-    // Nothing uses the default group, and emptying it would take a custom resource.
+    // Batch may put the nodes of an EFA job in the default group, which must then stay open to itself.
     restrictDefaultSecurityGroup: false,
   });
   acknowledge(vpc, 'VPC7', 'It admits nothing from outside. For flow logs, pass a vpc that has them.');

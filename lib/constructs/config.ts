@@ -1,0 +1,46 @@
+/** What the functions are told about their deployment. */
+import { Tokenization } from 'aws-cdk-lib';
+import type { Config } from '../core/config';
+import { refuse } from '../core/refusal';
+import type { Compute } from './compute';
+import type { Resources } from './permissions';
+import type { Settings } from './settings';
+
+/** Lambda holds 4,096 bytes of variables. The rest is for the other few. */
+const MAX_CONFIG_BYTES = 3800;
+/** Names that only the deployment resolves: a bucket's has at most 63 bytes, and the others about as many. */
+const UNRESOLVED_BYTES = 64;
+
+/** Throws a `Refusal` where it would not fit, rather than let the deployment fail half-way. */
+export function configOf(resources: Resources, compute: Compute, settings: Settings): Config {
+  const { storage, queues } = resources;
+  const config: Config = {
+    prefix: resources.prefix,
+    bucket: storage.bucket.bucketName,
+    table: storage.table.tableName,
+    dataBuckets: settings.dataBuckets.map((bucket) => bucket.bucketName),
+    jobMachineArn: resources.jobMachine.stateMachineArn,
+    launchMachineArn: resources.launchMachineArn,
+    submitQueueUrls: { lone: queues.submit.lone.queueUrl, group: queues.submit.group.queueUrl },
+    deadLetterQueueUrl: queues.deadLetters.queueUrl,
+    jobLogGroup: storage.jobLogs.logGroupName,
+    pools: compute.pools,
+    images: compute.images,
+    batchCallsPerSecond: settings.batchCallsPerSecond,
+    maxRetryMemoryMiB: settings.maxRetryMemoryMiB,
+    recordRetentionDays: settings.retention.recordDays,
+  };
+  const bytes = String(
+    Tokenization.reverseString(JSON.stringify(config))
+      .mapTokens({ mapToken: () => 'x'.repeat(UNRESOLVED_BYTES) })
+      .join({ join: (left, right) => `${String(left)}${String(right)}` }),
+  ).length;
+  if (bytes > MAX_CONFIG_BYTES) {
+    refuse(
+      '',
+      `dataBuckets and images make the functions' configuration about ${bytes} bytes, and Lambda has room ` +
+        `for ${MAX_CONFIG_BYTES}; name fewer, and grant further buckets to jobRole`,
+    );
+  }
+  return config;
+}
