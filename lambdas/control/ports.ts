@@ -151,3 +151,12 @@ export interface Plane {
   readonly clock: Clock;
   readonly telemetry: Telemetry;
 }
+
+/** A message from one of the plane's queues. */
+export interface Message<Body> {
+  readonly id: string;
+  readonly receipt: string;
+  /** Counts this delivery too. */
+  readonly receives: number;
+  readonly body: Body;
+}

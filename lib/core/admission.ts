@@ -3,6 +3,7 @@ import type { Config } from './config';
 import { parseS3Uri } from './layout';
 import { place } from './placement';
 import { nearest, quote, refuse } from './refusal';
+import spark from './spark-params.json';
 import { imageOf, locationsOf, type Spec } from './spec';
 
 /** Batch fails a job whose overrides pass 8,192 characters. The rest is room for our own. */
@@ -42,12 +43,19 @@ function checkImage(spec: Spec, config: Config): void {
   }
 }
 
+function checkEngine({ train, resources }: Spec): void {
+  if (train?.engine === 'single' && resources.nodes > 1) {
+    refuse('resources.nodes', 'training on several nodes needs `train.engine: spark`');
+  }
+  if (train?.engine !== 'spark') return;
+  if (train.categorical?.length) refuse('train.categorical', spark.refusedFields['train.categorical']);
+  if (resources.gpus > 0) refuse('resources.gpus', spark.refusedFields['resources.gpus']);
+}
+
 /** Returns the spec with the size that it will get. Throws a `Refusal`. */
 export function admit(spec: Spec, config: Config): Spec {
   for (const { location, field } of locationsOf(spec)) checkLocation(location, field);
   checkImage(spec, config);
-  if (spec.train?.engine === 'single' && spec.resources.nodes > 1) {
-    refuse('resources.nodes', 'training on several nodes needs `train.engine: spark`');
-  }
+  checkEngine(spec);
   return { ...spec, resources: place(spec.resources, config).resources };
 }

@@ -24,6 +24,8 @@ export const batchJobSchema = z.object({
   jobName: z.string(),
   status: z.enum(BATCH_STATUSES),
   statusReason: z.string().optional(),
+  isTerminated: z.boolean().optional(),
+  isCancelled: z.boolean().optional(),
   createdAt: z.number().optional(),
   startedAt: z.number().optional(),
   stoppedAt: z.number().optional(),
@@ -42,6 +44,8 @@ export type BatchJob = z.infer<typeof batchJobSchema>;
 
 export const hasEnded = (job: BatchJob): boolean => job.status === 'SUCCEEDED' || job.status === 'FAILED';
 export const isWaiting = (job: BatchJob): boolean => job.status !== 'RUNNING' && !hasEnded(job);
+
+export const progressOf = (job: BatchJob): number => BATCH_STATUSES.indexOf(job.status);
 
 /** A multi-node job keeps its main node's container only among its attempts. */
 export const containerOf = (job: BatchJob): z.infer<typeof containerSchema> => ({

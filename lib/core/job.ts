@@ -35,6 +35,8 @@ const runSchema = z.object({
       statusReason: z.string().optional(),
       reason: z.string().optional(),
       image: z.string().optional(),
+      /** Someone other than us asked Batch to stop it. */
+      terminated: z.literal(true).optional(),
     })
     .optional(),
 });

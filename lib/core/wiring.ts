@@ -30,7 +30,6 @@ export const METRICS = [
   'JobsFailed',
   /** As JobsFailed, with one more dimension: `code`. */
   'Failures',
-  'SweepsCompleted',
 ] as const;
 export type MetricName = (typeof METRICS)[number];
 

@@ -91,9 +91,11 @@ function absorbState(draft: Draft, run: Run, word: BatchJob): void {
     run.state = 'stopped';
     run.startedAtMs ??= word.startedAt;
     run.stoppedAtMs = word.stoppedAt ?? draft.nowMs;
+    const terminated =
+      ((word.isTerminated || word.isCancelled) && run.unwantedAtMs === undefined) || undefined;
     run.exit = succeeded
       ? { succeeded, exitCode }
-      : { succeeded, exitCode, statusReason: word.statusReason, reason, image };
+      : { succeeded, exitCode, statusReason: word.statusReason, reason, image, terminated };
     draft.note(`Batch says ${word.status}${exitCode === undefined ? '' : ` with exit code ${exitCode}`}`);
   } else if (word.status === 'RUNNING') {
     if (run.state !== 'running') draft.note('Batch says RUNNING');

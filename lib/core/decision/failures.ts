@@ -1,23 +1,19 @@
 /** The words for what catherd itself decides. What Batch and the driver report is read by `diagnose`. */
 import type { Config } from '../config';
-import { diagnose, redact } from '../diagnosis';
+import { type Diagnosis, diagnose, endOfOutput, redact } from '../diagnosis';
 import type { Report, Warning } from '../documents';
 import type { Attempt, Job, Run } from '../job';
 import { outputPrefix, s3Uri } from '../layout';
 import { artifactOf } from '../spec';
 import type { Artifact } from './observations';
 
-type Diagnosis = ReturnType<typeof diagnose>;
 export type Failure = Omit<Diagnosis, 'recovery'> & { recovery: Diagnosis['recovery'] | 'once' | 'onDemand' };
 
-const TAIL_CHARACTERS = 1500;
 const MAX_THREADS = 12;
 const DUMP = 'diagnostics/threads.txt among the results';
 
 function ending(tail: string | undefined): string {
-  const text = redact(tail ?? '')
-    .trim()
-    .slice(-TAIL_CHARACTERS);
+  const text = endOfOutput(tail);
   return text ? `\nIts output ended with:\n${text}` : '';
 }
 

@@ -49,7 +49,7 @@ function acceptModel(draft: Draft, everyAttempt: boolean): boolean {
   const { job } = draft;
   if (artifactOf(job.spec) === null) return false;
   for (const attempt of job.attempts) {
-    if (!everyAttempt && attempt.number !== draft.seen.written) continue;
+    if (!everyAttempt && !draft.seen.written?.includes(attempt.number)) continue;
     const artifact = draft.find('artifact', attempt);
     if (!artifact?.valid) continue;
     const { model, scores } = artifact;

@@ -26,8 +26,8 @@ export interface Observations {
   readonly batch?: ReadonlyMap<string, BatchJob | null>;
   /** The reaper has just asked Batch. Only then are deadlines enforced. */
   readonly swept?: boolean;
-  /** This attempt has written something that may be its model. */
-  readonly written?: number;
+  /** These attempts have written something that may be their model. */
+  readonly written?: readonly number[];
   /** Effects that have been carried out. */
   readonly performed?: { readonly answered?: Job['callback']; readonly announced?: boolean };
 }

@@ -1,0 +1,34 @@
+import {
+  GetObjectCommand,
+  HeadObjectCommand,
+  ListObjectsV2Command,
+  PutObjectCommand,
+  S3Client,
+} from '@aws-sdk/client-s3';
+import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
+import type { Files } from '../http/ports';
+
+/** A URL also ends with its signer's credentials, so a longer promise could not be kept. */
+const URL_SECONDS = 3600;
+
+export function s3Files(client: S3Client, Bucket: string): Files {
+  // By default a presigned PUT carries the checksum of an empty body, and S3 then refuses every real one.
+  const signer = new S3Client({
+    requestChecksumCalculation: 'WHEN_REQUIRED',
+    responseChecksumValidation: 'WHEN_REQUIRED',
+  });
+  const options = { expiresIn: URL_SECONDS };
+  return {
+    async list(Prefix, MaxKeys, StartAfter) {
+      const page = await client.send(new ListObjectsV2Command({ Bucket, Prefix, MaxKeys, StartAfter }));
+      const entries = (page.Contents ?? []).map(({ Key = '', Size = 0 }) => ({ key: Key, sizeBytes: Size }));
+      return { entries, more: page.IsTruncated === true };
+    },
+    signRead: (method, Key, VersionId) =>
+      method === 'GET'
+        ? getSignedUrl(signer, new GetObjectCommand({ Bucket, Key, VersionId }), options)
+        : getSignedUrl(signer, new HeadObjectCommand({ Bucket, Key, VersionId }), options),
+    signWrite: (Key, ContentLength) =>
+      getSignedUrl(signer, new PutObjectCommand({ Bucket, Key, ContentLength }), options),
+  };
+}

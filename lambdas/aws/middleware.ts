@@ -1,0 +1,49 @@
+import middy from '@middy/core';
+import type { Context, SQSBatchResponse, SQSEvent } from 'aws-lambda';
+import type { z } from 'zod';
+import type { Message, Plane } from '../control/ports';
+import { awsPlane } from './plane';
+
+type Handler<Event, Result> = (event: Event, context: Context) => Promise<Result>;
+
+/** Puts the invocation into each log line, and writes the metrics however it ends. */
+export function instrumented<Event, Result>(handler: Handler<Event, Result>): Handler<Event, Result> {
+  const flush = (): void => awsPlane().telemetry.flush();
+  return (
+    // Without the early timeout, which would leave the work running into the next invocation.
+    middy<Event, Result>({ timeoutEarlyInMillis: 0 })
+      .use({
+        before: ({ context }) => awsPlane().telemetry.logger.addContext(context),
+        after: flush,
+        onError: flush,
+      })
+      .handler((event, context) => handler(event, context))
+  );
+}
+
+/** `work` returns the messages that must stay in the queue. An unreadable one stays too, until it is dead-lettered. */
+export function queueHandler<Body>(
+  schema: z.ZodType<Body>,
+  work: (plane: Plane, messages: Message<Body>[]) => Promise<Message<Body>[]>,
+): Handler<SQSEvent, SQSBatchResponse> {
+  return instrumented(async ({ Records }: SQSEvent) => {
+    const plane = awsPlane();
+    const messages: Message<Body>[] = [];
+    const unreadable: string[] = [];
+    for (const { messageId: id, receiptHandle: receipt, attributes, body } of Records) {
+      try {
+        messages.push({
+          id,
+          receipt,
+          receives: Number(attributes.ApproximateReceiveCount),
+          body: schema.parse(JSON.parse(body)),
+        });
+      } catch (error) {
+        plane.telemetry.warn('Could not read a message', { messageId: id, error });
+        unreadable.push(id);
+      }
+    }
+    const staying = (await work(plane, messages)).map((message) => message.id);
+    return { batchItemFailures: [...unreadable, ...staying].map((itemIdentifier) => ({ itemIdentifier })) };
+  });
+}

@@ -1,0 +1,40 @@
+import { createHash } from 'node:crypto';
+import { verifyModel } from '../../lib/core/cbm';
+import type { Artifact } from '../../lib/core/decision/observations';
+import { scoresSchema } from '../../lib/core/documents';
+import type { Job } from '../../lib/core/job';
+import { outputPrefix } from '../../lib/core/layout';
+import { artifactOf } from '../../lib/core/spec';
+import type { Plane } from './ports';
+
+/** Up to this size one read serves all: it is quicker than several ranges, and gives the SHA-256 as well. */
+const WHOLE_READ_BYTES = 1024 * 1024;
+
+/** Looks for an attempt's model, and verifies it whoever wrote it. */
+export async function findArtifact({ blobs }: Plane, job: Job, attempt: number): Promise<Artifact | null> {
+  const prefix = outputPrefix(job.id, attempt);
+  const key = prefix + (artifactOf(job.spec) ?? '');
+  const info = await blobs.head(key);
+  if (!info) return null;
+
+  // Each read names the ETag, so all of them are of the version that is recorded.
+  const { sizeBytes, etag, versionId, writtenAtMs } = info;
+  const whole =
+    sizeBytes > 0 && sizeBytes <= WHOLE_READ_BYTES
+      ? await blobs.readRange(key, etag, 0, sizeBytes)
+      : undefined;
+  const verdict = await verifyModel(sizeBytes, (offset, length) =>
+    whole
+      ? Promise.resolve(whole.subarray(offset, offset + length))
+      : blobs.readRange(key, etag, offset, length),
+  );
+  if (!verdict.valid) return verdict;
+
+  const sha256 = info.sha256 ?? (whole && createHash('sha256').update(whole).digest('hex'));
+  const scores = await blobs.readJson(`${prefix}metrics.json`, scoresSchema);
+  return {
+    valid: true,
+    model: { attempt, key, versionId, sizeBytes, sha256, writtenAtMs },
+    scores: scores?.value,
+  };
+}

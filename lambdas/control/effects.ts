@@ -1,0 +1,60 @@
+/** Carries out what decisions call for, once their jobs are stored. */
+import pMap from 'p-map';
+import type { Decision, Effect } from '../../lib/core/decision/observations';
+import { TOMBSTONE } from '../../lib/core/documents';
+import { type Job, laneOf } from '../../lib/core/job';
+import { claimKey } from '../../lib/core/layout';
+import { chunks, PARALLEL } from './collections';
+import { pacedBatch } from './paced-batch';
+import type { Plane } from './ports';
+
+const EVENTS_PER_CALL = 10;
+export const STOP_REASON = "Stopped by catherd; `catherd status` shows why in the job's timeline";
+
+type Task<Kind = Effect['kind']> = { job: Job; effect: Extract<Effect, { kind: Kind }> };
+
+/** Returns the effects that failed, with their errors. */
+export async function perform(plane: Plane, decisions: readonly Decision[]): Promise<Map<Effect, unknown>> {
+  const failures = new Map<Effect, unknown>();
+  const tasks: Task[] = decisions.flatMap(({ job, effects }) => effects.map((effect) => ({ job, effect })));
+  if (tasks.length === 0) return failures;
+  const only = <Kind extends Effect['kind']>(kind: Kind): Task<Kind>[] =>
+    tasks.filter((task): task is Task & Task<Kind> => task.effect.kind === kind);
+  const attempt = (some: readonly Task[], call: Promise<void>): Promise<void> =>
+    call.catch((error: unknown) => some.forEach(({ effect }) => failures.set(effect, error)));
+
+  const terminate = async (stops: Task<'terminate'>[]): Promise<void> => {
+    const refused = new Set(
+      await pacedBatch(plane).terminate(
+        stops.map(({ effect }) => effect.batchJobId),
+        STOP_REASON,
+      ),
+    );
+    for (const { effect } of stops) {
+      if (refused.has(effect.batchJobId))
+        failures.set(effect, new Error(`Batch did not take the termination of ${effect.batchJobId}`));
+    }
+  };
+  const calls = [
+    () => terminate(only('terminate')),
+    ...only('tombstone').map(
+      (task) => () =>
+        attempt(
+          [task],
+          plane.blobs.writeIfAbsent(claimKey(task.job.id, task.effect.attempt), JSON.stringify(TOMBSTONE)),
+        ),
+    ),
+    ...only('start').map(
+      (task) => () =>
+        attempt([task], plane.workflows.startJob(task.job.id, task.job.execution, laneOf(task.job))),
+    ),
+    ...only('answer').map(
+      (task) => () => attempt([task], plane.workflows.answer(task.effect.token, task.effect.answer)),
+    ),
+    ...chunks(only('announce'), EVENTS_PER_CALL).map(
+      (some) => () => attempt(some, plane.events.announce(some.map(({ job }) => job))),
+    ),
+  ];
+  await pMap(calls, (call) => call(), PARALLEL);
+  return failures;
+}

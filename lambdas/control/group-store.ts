@@ -1,0 +1,60 @@
+/** Group records, and the counters that keep a group's counts exact without a hot key. */
+import { type Counts, countsOf, type Group, groupSchema } from '../../lib/core/group';
+import type { JobStatus } from '../../lib/core/job';
+import type { CounterChange, Plane } from './ports';
+import { DAY_MS, expiryMs } from './retention';
+
+export const GROUPS_DUE = 'groups';
+const COUNTERS = 32;
+
+const PREFIX = 'group#';
+const keyOf = (id: string): string => PREFIX + id;
+export const groupIdOf = (key: string): string => key.slice(PREFIX.length);
+
+export async function loadGroup(plane: Plane, id: string): Promise<Group | undefined> {
+  return (await plane.table.get([keyOf(id)], groupSchema)).get(keyOf(id));
+}
+
+/** Those among these groups that have been canceled. */
+export async function canceledGroups(
+  plane: Plane,
+  ids: readonly (string | undefined)[],
+): Promise<Set<string>> {
+  const keys = [...new Set(ids)].flatMap((id) => (id ? [keyOf(id)] : []));
+  if (keys.length === 0) return new Set();
+  const groups = [...(await plane.table.get(keys, groupSchema)).values()];
+  return new Set(groups.filter((group) => group.canceledAtMs !== undefined).map((group) => group.id));
+}
+
+/** False where someone else has stored this version. */
+export function saveGroup(plane: Plane, group: Group): Promise<boolean> {
+  const { dueAtMs } = group;
+  return plane.table.put({
+    key: keyOf(group.id),
+    body: group,
+    due: dueAtMs === undefined ? undefined : { partition: GROUPS_DUE, atMs: dueAtMs },
+    expiresAtMs: dueAtMs === undefined ? expiryMs(plane) : undefined,
+  });
+}
+
+/** A job always counts on the same counter, so each counter is right in itself whenever it is read. */
+export const counterKey = (groupId: string, index: number): string => `counts#${groupId}#${index % COUNTERS}`;
+
+export function counterChange(
+  plane: Plane,
+  key: string,
+  moves: readonly { from: JobStatus; to: JobStatus }[],
+): CounterChange {
+  const add: Record<string, number> = {};
+  for (const { from, to } of moves) {
+    if (from !== 'queued') add[from] = (add[from] ?? 0) - 1;
+    if (to !== 'queued') add[to] = (add[to] ?? 0) + 1;
+  }
+  // A counter must outlive its group, whose last job may end long after this one.
+  return { key, add, expiresAtMs: expiryMs(plane) + 365 * DAY_MS };
+}
+
+export async function countJobs(plane: Plane, group: Group): Promise<Counts> {
+  const keys = Array.from({ length: Math.min(COUNTERS, group.total) }, (_, i) => counterKey(group.id, i));
+  return countsOf(group, await plane.table.sum(keys));
+}

@@ -1,0 +1,122 @@
+/** Accepting and canceling a group. The launcher does the rest. */
+import pMap from 'p-map';
+import { admit } from '../../lib/core/admission';
+import { type Group, statusOf } from '../../lib/core/group';
+import { expandGrid, parseGroupRequest, within } from '../../lib/core/group-request';
+import { groupFileKey, parseS3Uri } from '../../lib/core/layout';
+import { Refusal, refuse } from '../../lib/core/refusal';
+import { parseSpec } from '../../lib/core/spec';
+import { PARALLEL } from './collections';
+import { countJobs, loadGroup, saveGroup } from './group-store';
+import { assertSameRequest, identify } from './idempotency';
+import { InputCheck } from './inputs';
+import type { Plane } from './ports';
+
+/** A launcher that has not stored its group for this long is dead, and the reaper starts another. */
+export const LAUNCHER_PATIENCE_MS = 150_000;
+/** The first step comes at once, or the start failed. */
+const FIRST_STEP_PATIENCE_MS = 30_000;
+const MAX_INLINE_BYTES = 32 * 1024 * 1024;
+const MAX_TRIES = 10;
+
+/** Throws a `Refusal`, and then has started nothing. A `source` is checked later, by the launcher. */
+export async function acceptGroup(
+  plane: Plane,
+  body: unknown,
+  options: { idempotencyKey?: string } = {},
+): Promise<Group> {
+  const request = parseGroupRequest(body);
+  const { name, source, maxInFlight } = request;
+  if (source !== undefined && !parseS3Uri(source)?.key) refuse('source', 'must be the s3:// URI of a file');
+  const specs = request.grid ? expandGrid(request.base, request.grid) : (request.jobs ?? []);
+  const fieldOf = (i: number): string => (request.grid ? 'base' : `jobs[${i}]`);
+  const parsed = specs.map((spec, i) => within(fieldOf(i), () => parseSpec(spec)));
+
+  const { id, fingerprint } = identify(plane, 'g', options.idempotencyKey, {
+    name,
+    source,
+    maxInFlight,
+    parsed,
+  });
+  const earlier = fingerprint && (await loadGroup(plane, id));
+  if (earlier) return assertSameRequest(earlier, fingerprint);
+
+  const inputs = new InputCheck(plane);
+  const admitted = parsed.map((spec, i) => within(fieldOf(i), () => admit(spec, plane.config)));
+  const check = (error: unknown, i: number): never => {
+    throw error instanceof Refusal ? error.under(fieldOf(i)) : error;
+  };
+  await pMap(
+    admitted,
+    (spec, i) => inputs.assertExist(spec).catch((error: unknown) => check(error, i)),
+    PARALLEL,
+  );
+
+  const fileKey = groupFileKey(plane.clock.uniqueId());
+  if (source === undefined) {
+    const text = parsed.map((spec) => `${JSON.stringify(spec)}\n`).join('');
+    if (text.length > MAX_INLINE_BYTES)
+      refuse('grid', `its specs pass ${MAX_INLINE_BYTES} bytes in all; send them as a source`);
+    await plane.blobs.write(fileKey, text);
+  }
+  const nowMs = plane.clock.now();
+  const group: Group = {
+    format: 1,
+    id,
+    version: 1,
+    name,
+    fingerprint,
+    createdAtMs: nowMs,
+    maxInFlight,
+    source,
+    fileKey,
+    phase: source === undefined ? 'launching' : 'copying',
+    total: parsed.length,
+    launched: 0,
+    position: 0,
+    lines: 0,
+    badLines: [],
+    execution: 1,
+    progressAtMs: nowMs,
+    dueAtMs: nowMs + FIRST_STEP_PATIENCE_MS,
+  };
+  if (!(await saveGroup(plane, group)))
+    return assertSameRequest((await loadGroup(plane, id)) ?? group, fingerprint);
+  await startLauncher(plane, group);
+  return group;
+}
+
+/** Once this returns, the cancel is stored, and no job of the group gets as far as a new SubmitJob. */
+export async function cancelGroup(plane: Plane, id: string): Promise<Group | undefined> {
+  for (let tries = 0; tries < MAX_TRIES; tries++) {
+    const group = await loadGroup(plane, id);
+    if (!group) return undefined;
+    if (group.canceledAtMs !== undefined || group.phase === 'rejected') return group;
+    if (group.launched === group.total && statusOf(group, await countJobs(plane, group)) === 'done')
+      return group;
+    const canceled = await handOver(plane, {
+      ...group,
+      phase: 'stopping',
+      position: 0,
+      canceledAtMs: plane.clock.now(),
+    });
+    if (canceled) return canceled;
+  }
+  throw new Error(`The cancel of ${id} could not be stored`);
+}
+
+/** Stores the group under a new execution, which ends the old one at its next step. Undefined on a conflict. */
+export async function handOver(plane: Plane, group: Group): Promise<Group | undefined> {
+  const dueAtMs = plane.clock.now() + FIRST_STEP_PATIENCE_MS;
+  const next = { ...group, version: group.version + 1, execution: group.execution + 1, dueAtMs };
+  if (!(await saveGroup(plane, next))) return undefined;
+  await startLauncher(plane, next);
+  return next;
+}
+
+/** The group is safe once it is stored: it stays due until a launcher has taken it up. */
+async function startLauncher(plane: Plane, group: Group): Promise<void> {
+  await plane.workflows.startLauncher(group.id, group.execution).catch((error: unknown) => {
+    plane.telemetry.warn('Could not start the launcher', { groupId: group.id, error });
+  });
+}

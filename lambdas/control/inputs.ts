@@ -1,0 +1,32 @@
+import { LRUCache } from 'lru-cache';
+import { parseS3Uri } from '../../lib/core/layout';
+import { quote, refuse } from '../../lib/core/refusal';
+import { locationsOf, type Spec } from '../../lib/core/spec';
+import type { Plane } from './ports';
+
+/** Checks that inputs exist before anything starts. Only the buckets that the plane may list can be checked. */
+export class InputCheck {
+  /** The jobs of a group mostly share their inputs. */
+  private readonly known = new LRUCache<string, Promise<boolean>>({ max: 1000 });
+
+  constructor(private readonly plane: Plane) {}
+
+  async assertExist(spec: Spec): Promise<void> {
+    const inputs = locationsOf(spec);
+    const found = await Promise.all(inputs.map(({ location }) => this.mayExist(location)));
+    const missing = inputs[found.indexOf(false)];
+    if (missing)
+      refuse(missing.field, `there is no object or folder ${quote(missing.location)}`, 'INPUT_UNREACHABLE');
+  }
+
+  private mayExist(uri: string): Promise<boolean> {
+    const { config, blobs } = this.plane;
+    const location = parseS3Uri(uri);
+    if (!location || (location.bucket !== config.bucket && !config.dataBuckets.includes(location.bucket))) {
+      return Promise.resolve(true);
+    }
+    const exists = this.known.get(uri) ?? blobs.exists(location);
+    this.known.set(uri, exists);
+    return exists;
+  }
+}

@@ -1,0 +1,127 @@
+/** Job records in the table, and their places in its two indexes. */
+import pMap from 'p-map';
+import type { Group } from '../../lib/core/group';
+import { spread } from '../../lib/core/hash';
+import { type Job, JOB_STATUSES, jobSchema, type JobStatus, type Urgency } from '../../lib/core/job';
+import { refuse } from '../../lib/core/refusal';
+import { chunks, groupBy, PARALLEL } from './collections';
+import { counterChange, counterKey } from './group-store';
+import type { Plane, Row } from './ports';
+import { expiryMs } from './retention';
+
+/** An index partition takes 1,000 writes a second, and a launch at full speed needs about 1,500. */
+const SHARDS = [0, 1, 2, 3];
+/** Well inside a transaction's 100 items and 4 MB. */
+const JOBS_PER_TRANSACTION = 25;
+
+const PREFIX = 'job#';
+const keyOf = (id: string): string => PREFIX + id;
+export const jobIdOf = (key: string): string => key.slice(PREFIX.length);
+export const duePartitions = (urgency: Urgency): string[] => SHARDS.map((shard) => `${urgency}#${shard}`);
+
+/** A group's jobs share its creation time, so that they lie together in the list. */
+const sortOf = (createdAtMs: number, id: string): string => `${String(createdAtMs).padStart(14, '0')}.${id}`;
+
+function rowOf(plane: Plane, job: Job): Row {
+  const shard = spread(job.id, SHARDS.length);
+  return {
+    key: keyOf(job.id),
+    body: job,
+    list: { partition: `${job.status}#${shard}`, sort: sortOf(job.createdAtMs, job.id) },
+    due: job.due && { partition: `${job.due.urgency}#${shard}`, atMs: job.due.atMs },
+    expiresAtMs: job.due ? undefined : expiryMs(plane, job.endedAtMs),
+  };
+}
+
+export async function loadJobs(plane: Plane, ids: readonly string[]): Promise<Map<string, Job>> {
+  const jobs = await plane.table.get(ids.map(keyOf), jobSchema);
+  return new Map([...jobs.values()].map((job) => [job.id, job]));
+}
+
+export async function loadJob(plane: Plane, id: string): Promise<Job | undefined> {
+  return (await loadJobs(plane, [id])).get(id);
+}
+
+/** False where the job exists already. */
+export const createJob = (plane: Plane, job: Job): Promise<boolean> => plane.table.put(rowOf(plane, job));
+
+export interface Change {
+  readonly before: Job;
+  readonly after: Job;
+}
+
+export type Saving = 'stored' | 'stale' | { error: unknown };
+
+/** Stores each job over the version that it was decided from. A group's counts change in the same transaction. */
+export async function saveJobs(plane: Plane, changes: readonly Change[]): Promise<Map<string, Saving>> {
+  const results = new Map<string, Saving>();
+  const byCounter = groupBy(changes, ({ before, after }) =>
+    after.group && after.status !== before.status ? counterKey(after.group.id, after.group.index) : undefined,
+  );
+  const writes = [...byCounter].flatMap(([counter, same]) =>
+    counter ? [{ counter, same }] : same.map((change) => ({ counter, same: [change] })),
+  );
+  await pMap(
+    writes,
+    async ({ counter, same }) => {
+      // One after the other: transactions on one counter would cancel each other.
+      for (const chunk of chunks(same, JOBS_PER_TRANSACTION)) {
+        const result = await write(plane, chunk, counter).catch((error: unknown) => ({ error }));
+        for (const { after } of chunk) {
+          results.set(after.id, result instanceof Set ? (result.has(after.id) ? 'stored' : 'stale') : result);
+        }
+      }
+    },
+    PARALLEL,
+  );
+  return results;
+}
+
+/** Returns the ids that were stored. */
+async function write(plane: Plane, changes: readonly Change[], counter?: string): Promise<Set<string>> {
+  let rest = changes;
+  while (rest.length > 0) {
+    const rows = rest.map(({ after }) => rowOf(plane, after));
+    const moves = rest.map(({ before, after }) => ({ from: before.status, to: after.status }));
+    const stale = counter
+      ? await plane.table.putCounted(rows, counterChange(plane, counter, moves))
+      : await staleAfterPut(plane, rows);
+    if (stale.length === 0) break;
+    rest = rest.filter(({ after }) => !stale.includes(keyOf(after.id)));
+  }
+  return new Set(rest.map(({ after }) => after.id));
+}
+
+const staleAfterPut = async (plane: Plane, [row]: readonly Row[]): Promise<string[]> =>
+  !row || (await plane.table.put(row)) ? [] : [row.key];
+
+export interface JobQuery {
+  readonly status?: JobStatus;
+  readonly group?: Group;
+  readonly cursor?: string;
+  readonly limit: number;
+}
+
+/** Newest first. The index may lag a moment, so a page can be shorter than `limit` and still have a cursor. */
+export async function listJobs(plane: Plane, query: JobQuery): Promise<{ jobs: Job[]; cursor?: string }> {
+  const { status, group, cursor, limit } = query;
+  const prefix = group && sortOf(group.createdAtMs, `${group.id}-`);
+  if (cursor !== undefined && !(/^\d{14}\.[\w-]{1,64}$/.test(cursor) && cursor.startsWith(prefix ?? ''))) {
+    refuse('cursor', 'is not one that this list gave out');
+  }
+  const partitions = (status ? [status] : JOB_STATUSES).flatMap((one) =>
+    SHARDS.map((shard) => `${one}#${shard}`),
+  );
+  const pages = await Promise.all(
+    partitions.map((partition) => plane.table.list({ partition, prefix, before: cursor, limit: limit + 1 })),
+  );
+  // A job that is changing its status can stand in two partitions at once.
+  const entries = [...new Map(pages.flat().map((entry) => [entry.sort, entry])).values()];
+  const page = entries.sort((a, b) => (a.sort < b.sort ? 1 : -1)).slice(0, limit);
+  const ids = page.map((entry) => jobIdOf(entry.key));
+  const found = await loadJobs(plane, ids);
+  return {
+    jobs: ids.flatMap((id) => found.get(id) ?? []).filter((job) => !status || job.status === status),
+    cursor: entries.length > limit ? page.at(-1)?.sort : undefined,
+  };
+}

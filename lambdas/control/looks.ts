@@ -1,0 +1,54 @@
+/** Answers the decision function's questions. */
+import { decide } from '../../lib/core/decision/decide';
+import type { Decision, Findings, Found, Look, Observations } from '../../lib/core/decision/observations';
+import { claimSchema, heartbeatSchema, reportSchema } from '../../lib/core/documents';
+import { type Attempt, driverOf, type Job } from '../../lib/core/job';
+import { claimKey, heartbeatKey, reportKey } from '../../lib/core/layout';
+import { findArtifact } from './artifact';
+import { queueMovedAtMs } from './movement-store';
+import { type Plane, Throttled } from './ports';
+
+const LOOKS: { [Kind in keyof Found]: (plane: Plane, job: Job, attempt: Attempt) => Promise<Found[Kind]> } = {
+  artifact: (plane, job, { number }) => findArtifact(plane, job, number),
+  claim: async ({ blobs }, job, { number }) =>
+    (await blobs.readJson(claimKey(job.id, number), claimSchema))?.value ?? null,
+  report: async ({ blobs }, job, { number }) =>
+    (await blobs.readJson(reportKey(job.id, number), reportSchema))?.value ?? null,
+  heartbeat: async ({ blobs }, job, { number }) =>
+    (await blobs.readJson(heartbeatKey(job.id, number), heartbeatSchema)) ?? null,
+  queue: (plane, _job, attempt) => queueMovedAtMs(plane, attempt),
+  log: async ({ logs, telemetry }, job, attempt) => {
+    try {
+      return (await logs.tail(driverOf(attempt)?.logStream ?? '')) ?? null;
+    } catch (error) {
+      telemetry.warn('Could not read the log', { jobId: job.id, error });
+      return 'unavailable';
+    }
+  },
+  execution: ({ workflows }, job) =>
+    workflows.jobExecution(job.id, job.execution).catch((error: unknown) => {
+      if (error instanceof Throttled) return 'unknown';
+      throw error;
+    }),
+};
+
+async function look<Kind extends keyof Found>(
+  plane: Plane,
+  job: Job,
+  { kind, attempt }: Look<Kind>,
+  findings: Findings,
+): Promise<void> {
+  const found: Record<number, Found[Kind]> = { [attempt.number]: await LOOKS[kind](plane, job, attempt) };
+  Object.assign(findings, { [kind]: { ...findings[kind], ...found } });
+}
+
+/** Decides, making whatever looks the decision asks for. Each kind is asked for once an attempt, so this ends. */
+export async function decideWithLooks(plane: Plane, job: Job, seen: Observations): Promise<Decision> {
+  // The time is read first: "nothing was there at the deadline" is only true of a look made after it.
+  const circumstances = { nowMs: plane.clock.now(), config: plane.config, findings: {} };
+  for (;;) {
+    const outcome = decide(job, seen, circumstances);
+    if (!('looks' in outcome)) return outcome;
+    await Promise.all(outcome.looks.map((one) => look(plane, job, one, circumstances.findings)));
+  }
+}

@@ -1,0 +1,4 @@
+import { queueHandler } from '../aws/middleware';
+import { objectCreatedSchema, finalize } from './finalizer';
+
+export const handler = queueHandler(objectCreatedSchema, finalize);

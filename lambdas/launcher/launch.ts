@@ -1,0 +1,93 @@
+/** Creates a group's jobs and starts their executions, a chunk at a time. Doing a chunk twice does no harm. */
+import { admit } from '../../lib/core/admission';
+import { finished, type Group, memberId } from '../../lib/core/group';
+import { newJob } from '../../lib/core/job';
+import { Refusal } from '../../lib/core/refusal';
+import type { Spec } from '../../lib/core/spec';
+import { countJobs } from '../control/group-store';
+import { createJob } from '../control/job-store';
+import { hasRunner } from '../control/jobs';
+import { type Limit, pace } from '../control/limiter';
+import type { BlobInfo, Plane } from '../control/ports';
+import { readLines, specOfLine } from './lines';
+
+export const CHUNK_JOBS = 600;
+/** Room for a batching window at full speed. Beyond it, more executions would only wait. */
+const MAX_QUEUE_DEPTH = 6000;
+
+/**
+ * The ceiling is the largest regions' quota. Staying at it leaves the quota's burst for lone jobs;
+ * where the quota is lower, throttles teach the limiter so.
+ */
+const STARTS: Limit = { name: 'starts', ceiling: 299, horizonMs: 1000, catchUpMs: 1500 };
+
+/** Returns the same group where it must hold back. */
+export async function launchSome(
+  plane: Plane,
+  group: Group,
+  file: BlobInfo,
+  deadlineMs: number,
+): Promise<Group> {
+  const [room, lines] = await Promise.all([
+    roomFor(plane, group),
+    readLines(plane, group.fileKey, file, group.position),
+  ]);
+  if (room <= 0) return group;
+
+  const items: { index: number; spec: Spec; start: number }[] = [];
+  let position = group.position;
+  for (const line of lines) {
+    if (items.length === room) break;
+    const spec = specOfLine(line);
+    if (spec) items.push({ index: group.launched + items.length, spec, start: position });
+    position = line.end;
+  }
+  const created = new Set<number>();
+  const undone = await pace(plane, STARTS, {
+    items,
+    deadlineMs,
+    call: async ({ index, spec }) => {
+      if (!created.has(index)) await createMember(plane, group, index, spec);
+      created.add(index);
+      await plane.workflows.startJob(memberId(group.id, index), 1, 'group');
+    },
+  });
+
+  const [first] = undone.sort((a, b) => a.item.index - b.item.index);
+  if (first)
+    plane.telemetry.info('Not all of a chunk was launched', { groupId: group.id, error: first.error });
+  const launched = first?.item.index ?? group.launched + items.length;
+  if (first && launched === group.launched) return group;
+  return {
+    ...group,
+    launched,
+    position: first?.item.start ?? position,
+    phase: launched === group.total ? 'draining' : 'launching',
+  };
+}
+
+async function roomFor(plane: Plane, group: Group): Promise<number> {
+  if ((await plane.queues.depth('group')) > MAX_QUEUE_DEPTH) return 0;
+  if (group.maxInFlight === undefined) return CHUNK_JOBS;
+  const inFlight = group.launched - finished(await countJobs(plane, group));
+  return Math.min(CHUNK_JOBS, group.maxInFlight - inFlight);
+}
+
+async function createMember(plane: Plane, group: Group, index: number, given: Spec): Promise<void> {
+  let spec = given;
+  try {
+    spec = admit(given, plane.config);
+  } catch (error) {
+    // A stack update has taken away what the job needs. The submitter will fail it, with that reason.
+    if (!(error instanceof Refusal)) throw error;
+  }
+  const { id, createdAtMs } = group;
+  const fields = {
+    id: memberId(id, index),
+    spec,
+    runner: hasRunner(plane, spec),
+    group: { id, index },
+    createdAtMs,
+  };
+  await createJob(plane, newJob(fields, plane.clock.now()));
+}

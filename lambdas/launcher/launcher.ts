@@ -1,0 +1,98 @@
+/** One step of the launch machine. All progress is in the group's record, so any step can take over from a crash. */
+import { z } from 'zod';
+import { finished, type Group } from '../../lib/core/group';
+import type { Answer } from '../../lib/core/job';
+import { countJobs, loadGroup, saveGroup } from '../control/group-store';
+import { handOver, LAUNCHER_PATIENCE_MS } from '../control/groups';
+import { InputCheck } from '../control/inputs';
+import type { BlobInfo, Plane } from '../control/ports';
+import { cancelSome, stopSome } from './cancel';
+import { launchSome } from './launch';
+import { copySource, validateSome } from './validate';
+
+export const stepSchema = z.object({ groupId: z.string(), execution: z.int() });
+
+const WORK_MS = 30_000;
+const MAX_WAIT_SECONDS = 30;
+const DRAIN_CHECK_MS = 3_600_000;
+/** A step stores the group at least once, and an execution's history holds some 3,000 steps. */
+const VERSIONS_PER_EXECUTION = 2000;
+const DONE: Answer = { done: true, waitSeconds: 0 };
+
+export async function step(
+  plane: Plane,
+  { groupId, execution }: z.infer<typeof stepSchema>,
+): Promise<Answer> {
+  const { clock } = plane;
+  const deadlineMs = clock.now() + WORK_MS;
+  let group = await loadGroup(plane, groupId);
+  if (group?.execution !== execution) return DONE;
+  const work = worker(plane, deadlineMs);
+
+  for (;;) {
+    const next: Group = await work(group);
+    const nowMs = clock.now();
+    const heldBack = next === group && next.phase !== 'draining';
+    const resting = next.phase === 'settled' || next.phase === 'rejected' || (next === group && !heldBack);
+    group = {
+      ...next,
+      version: next.version + 1,
+      progressAtMs: heldBack ? next.progressAtMs : nowMs,
+      dueAtMs: !resting
+        ? nowMs + LAUNCHER_PATIENCE_MS
+        : next.phase === 'draining'
+          ? nowMs + DRAIN_CHECK_MS
+          : undefined,
+    };
+    // A cancel, or a write of ours whose response was lost: the next step reads which.
+    if (!(await saveGroup(plane, group))) return { done: false, waitSeconds: 0 };
+    if (resting) return DONE;
+    if (group.version % VERSIONS_PER_EXECUTION === 0 && (await handOver(plane, group))) return DONE;
+    if (heldBack) {
+      const idleSeconds = (nowMs - group.progressAtMs) / 1000;
+      return { done: false, waitSeconds: Math.min(MAX_WAIT_SECONDS, Math.ceil(idleSeconds / 10) || 1) };
+    }
+    if (nowMs >= deadlineMs) return { done: false, waitSeconds: 0 };
+  }
+}
+
+/** Does the next piece of a group's work. It returns the very same group where nothing could be done. */
+function worker(plane: Plane, deadlineMs: number): (group: Group) => Promise<Group> {
+  const inputs = new InputCheck(plane);
+  let file: BlobInfo | undefined;
+  return async (group) => {
+    switch (group.phase) {
+      case 'copying':
+        return copySource(plane, group);
+      case 'validating':
+      case 'launching':
+        file ??= await plane.blobs.head(group.fileKey);
+        if (!file) return withoutFile(plane, group);
+        return group.phase === 'validating'
+          ? validateSome(plane, group, file, inputs)
+          : launchSome(plane, group, file, deadlineMs + 10_000);
+      case 'stopping':
+        return stopSome(plane, group);
+      case 'canceling':
+        return cancelSome(plane, group);
+      case 'draining':
+        // The record is kept from expiring until the last job has ended.
+        return finished(await countJobs(plane, group)) === group.total
+          ? { ...group, phase: 'settled' }
+          : group;
+      case 'settled':
+      case 'rejected':
+        return group;
+    }
+  };
+}
+
+/** The jobs that were launched go on. The others can never be, so the group ends with the last of those. */
+function withoutFile(plane: Plane, group: Group): Group {
+  const error = {
+    code: 'INPUT_UNREACHABLE',
+    message: `The group's file s3://${plane.config.bucket}/${group.fileKey} was deleted after ${group.launched} of its ${group.total} jobs had been launched.`,
+    remedy: 'Submit the other jobs as a new group. If the file expired, deploy with a longer retention.',
+  };
+  return { ...group, error, total: group.launched, phase: group.launched > 0 ? 'draining' : 'rejected' };
+}

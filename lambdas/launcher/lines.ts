@@ -1,0 +1,56 @@
+/** Reads a JSON Lines file of job specs a window at a time, so that memory does not grow with the file. */
+import { refuse } from '../../lib/core/refusal';
+import { parseSpec, type Spec } from '../../lib/core/spec';
+import type { BlobInfo, Plane } from '../control/ports';
+
+const WINDOW_BYTES = 256 * 1024;
+const NEWLINE = 0x0a;
+/** It drops a byte order mark, also the ones in the middle of files that were joined. */
+const utf8 = new TextDecoder('utf-8', { fatal: true });
+
+export interface Line {
+  readonly bytes: Uint8Array;
+  /** Where the next line starts. */
+  readonly end: number;
+  /** It did not end within the window, so what follows it is not the start of a line. */
+  readonly cut?: true;
+}
+
+export async function readLines(
+  plane: Plane,
+  key: string,
+  file: BlobInfo,
+  position: number,
+): Promise<Line[]> {
+  const length = Math.min(WINDOW_BYTES, file.sizeBytes - position);
+  if (length <= 0) return [];
+  const window = await plane.blobs.readRange(key, file.etag, position, length);
+  const lines: Line[] = [];
+  let start = 0;
+  for (let at = window.indexOf(NEWLINE); at >= 0; at = window.indexOf(NEWLINE, start)) {
+    lines.push({ bytes: window.subarray(start, at), end: position + at + 1 });
+    start = at + 1;
+  }
+  const rest = { bytes: window.subarray(start), end: position + length };
+  if (rest.end === file.sizeBytes && start < length) lines.push(rest);
+  return lines.length > 0 ? lines : [{ ...rest, cut: true }];
+}
+
+/** Undefined for a blank line. Throws a `Refusal`. */
+export function specOfLine(line: Line): Spec | undefined {
+  if (line.cut) refuse('', `is longer than ${WINDOW_BYTES} bytes; the file must have one spec on each line`);
+  const text = parse(() => utf8.decode(line.bytes).trim(), 'is not UTF-8; save the file in that encoding');
+  if (text === '') return undefined;
+  // The parser's own message would quote the line, and with it any secret in it.
+  return parseSpec(
+    parse((): unknown => JSON.parse(text), 'is not JSON; the file must have one whole spec on each line'),
+  );
+}
+
+function parse<T>(attempt: () => T, complaint: string): T {
+  try {
+    return attempt();
+  } catch {
+    return refuse('', complaint);
+  }
+}

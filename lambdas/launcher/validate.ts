@@ -1,0 +1,92 @@
+/** Takes a copy of a group's file and checks every line, before any job starts. */
+import pMap from 'p-map';
+import { admit } from '../../lib/core/admission';
+import { type Group, MAX_GROUP_JOBS, MAX_SOURCE_BYTES } from '../../lib/core/group';
+import { parseS3Uri } from '../../lib/core/layout';
+import { Refusal } from '../../lib/core/refusal';
+import { PARALLEL } from '../control/collections';
+import type { InputCheck } from '../control/inputs';
+import { type BlobInfo, type Plane, Rejected } from '../control/ports';
+import { type Line, readLines, specOfLine } from './lines';
+
+const MAX_BAD_LINES = 20;
+const QUOTED_LINES = 3;
+
+const reject = (group: Group, code: string, message: string, remedy: string): Group => ({
+  ...group,
+  phase: 'rejected',
+  error: { code, message, remedy },
+});
+
+export async function copySource(plane: Plane, group: Group): Promise<Group> {
+  try {
+    const source = parseS3Uri(group.source ?? '');
+    if (!source) throw new Rejected('it is not an s3:// URI');
+    await plane.blobs.copy(source, group.fileKey, MAX_SOURCE_BYTES);
+    return { ...group, phase: 'validating' };
+  } catch (error) {
+    if (!(error instanceof Rejected)) throw error;
+    const remedy =
+      'Upload the file through POST /v1/uploads, or put it in a bucket that the `dataBuckets` prop names.';
+    return reject(group, 'INPUT_UNREACHABLE', `Could not read ${group.source}: ${error.message}`, remedy);
+  }
+}
+
+/** Checks the next window of the file. */
+export async function validateSome(
+  plane: Plane,
+  group: Group,
+  file: BlobInfo,
+  inputs: InputCheck,
+): Promise<Group> {
+  const lines = await readLines(plane, group.fileKey, file, group.position);
+  const verdicts = await pMap(lines, (line) => check(plane, line, inputs), PARALLEL);
+  const bad = verdicts.flatMap((verdict, i) =>
+    verdict instanceof Refusal ? [{ line: group.lines + i + 1, message: verdict.message.slice(0, 500) }] : [],
+  );
+  const next: Group = {
+    ...group,
+    position: lines.at(-1)?.end ?? file.sizeBytes,
+    lines: group.lines + lines.length,
+    total: group.total + verdicts.filter((verdict) => verdict !== 'blank').length,
+    badLines: [...group.badLines, ...bad].slice(0, MAX_BAD_LINES),
+  };
+  if (next.total > MAX_GROUP_JOBS) {
+    return reject(
+      next,
+      'BAD_SPEC',
+      `The file has more than ${MAX_GROUP_JOBS} jobs.`,
+      'Split it into several groups.',
+    );
+  }
+  const readOn = next.position < file.sizeBytes && next.badLines.length < MAX_BAD_LINES && !lines[0]?.cut;
+  return readOn ? next : conclude(next);
+}
+
+async function check(plane: Plane, line: Line, inputs: InputCheck): Promise<'good' | 'blank' | Refusal> {
+  try {
+    const spec = specOfLine(line);
+    if (spec) await inputs.assertExist(admit(spec, plane.config));
+    return spec ? 'good' : 'blank';
+  } catch (error) {
+    if (error instanceof Refusal) return error;
+    throw error;
+  }
+}
+
+function conclude(group: Group): Group {
+  const { badLines, total } = group;
+  if (total === 0)
+    return reject(group, 'BAD_SPEC', 'The file has no jobs.', 'Write one job spec on each line, as JSON.');
+  if (badLines.length === 0) return { ...group, phase: 'launching', position: 0 };
+  const quoted = badLines.slice(0, QUOTED_LINES).map(({ line, message }) => `line ${line}: ${message}`);
+  const others = badLines.slice(QUOTED_LINES).map(({ line }) => line);
+  const more = badLines.length === MAX_BAD_LINES ? ', and perhaps more' : '';
+  const also = others.length > 0 ? `\nAlso bad: line ${others.join(', ')}${more}` : '';
+  return reject(
+    group,
+    'BAD_SPEC',
+    quoted.join('\n') + also,
+    'Mend those lines and submit the file again. No job was started.',
+  );
+}

@@ -1,0 +1,20 @@
+import { z } from 'zod';
+import type { Job } from '../../lib/core/job';
+import { acceptJob } from '../control/jobs';
+import type { Plane } from '../control/ports';
+
+export const firingSchema = z.object({
+  schedule: z.string(),
+  time: z.iso.datetime(),
+  specBase64: z.base64(),
+});
+
+/** A schedule can fire twice for one minute. Both firings then carry the same idempotency key. */
+export function fire(plane: Plane, firing: z.infer<typeof firingSchema>): Promise<Job> {
+  const spec: unknown = JSON.parse(Buffer.from(firing.specBase64, 'base64').toString());
+  const minute = Math.floor(Date.parse(firing.time) / 60_000);
+  return acceptJob(plane, spec, {
+    idempotencyKey: `schedule\n${firing.schedule}\n${minute}`,
+    unattended: true,
+  });
+}

@@ -1,0 +1,76 @@
+/** One SubmitJob call, which has no idempotency token: intent, manifest, call, record. */
+import type { Observations } from '../../lib/core/decision/observations';
+import type { Manifest } from '../../lib/core/documents';
+import { currentAttempt, type Job } from '../../lib/core/job';
+import { manifestKey } from '../../lib/core/layout';
+import { Refusal } from '../../lib/core/refusal';
+import { manifestOf, submissionName, submitRequest } from '../../lib/core/submission';
+import { adopt } from '../control/adopt';
+import { advance } from '../control/advance';
+import { canceledGroups } from '../control/group-store';
+import { type Plane, Rejected, Throttled } from '../control/ports';
+
+export interface Bundle {
+  /** Replaced as the jobs change, so that a throttled bundle can be sent again. */
+  jobs: Job[];
+  readonly callbackOf: (job: Job) => Observations['callback'];
+  /** Hears of each job whose token is in its record. */
+  readonly onStored: (jobs: Iterable<Job>) => void;
+}
+
+/** To be called on a permit. Throws where nothing was sent, or Batch throttled it; it is then safe to repeat. */
+export async function submit(plane: Plane, bundle: Bundle): Promise<void> {
+  const name = submissionName(plane.config, plane.clock.uniqueId());
+  const attempts = new Map(bundle.jobs.map((job) => [job.id, currentAttempt(job).number]));
+  const intended = await advance(plane, bundle.jobs, (job) => ({
+    callback: bundle.callbackOf(job),
+    intend: { attempt: attempts.get(job.id) ?? 0, name },
+  }));
+  bundle.onStored(intended.jobs.values());
+  const members = bundle.jobs
+    .flatMap(({ id }) => intended.jobs.get(id) ?? [])
+    .filter((job) => currentAttempt(job).intent?.name === name);
+  const [first] = members;
+  if (!first) return;
+
+  const withdraw = async (rejection?: string): Promise<void> => {
+    const { jobs } = await advance(plane, members, () => ({ withdrawn: { names: [name], rejection } }));
+    bundle.jobs = [...jobs.values()];
+    bundle.onStored(bundle.jobs);
+  };
+  const manifest = manifestOf(name, members);
+  const atMs = plane.clock.now();
+  let batchJobId: string | undefined;
+  try {
+    batchJobId = await send(plane, manifest, first);
+  } catch (error) {
+    const refused = error instanceof Rejected || error instanceof Refusal;
+    await withdraw(refused ? error.message : undefined);
+    if (refused) return;
+    throw error;
+  }
+  if (batchJobId === undefined) return;
+
+  plane.telemetry.count('JobsSubmitted', members.length);
+  await adopt(plane, manifest, { batchJobId, atMs }, members).then(
+    ({ jobs }) => bundle.onStored(jobs.values()),
+    // The open intents, or the census, lead back to this Batch job.
+    (error: unknown) => plane.telemetry.warn('Could not record a submission', { name, batchJobId, error }),
+  );
+}
+
+/** Returns Batch's id, or undefined where the result is unclear. Throws only where Batch has nothing. */
+async function send(plane: Plane, manifest: Manifest, job: Job): Promise<string | undefined> {
+  const { name, members, groupId } = manifest;
+  const request = submitRequest(name, job, members.length, plane.config);
+  await plane.blobs.write(manifestKey(name), JSON.stringify(manifest));
+  // Read after the intents were written: so either the cancel came after them, or it is seen here.
+  if ((await canceledGroups(plane, [groupId])).size > 0) throw new Rejected('The group is canceled');
+  try {
+    return await plane.batch.submit(request);
+  } catch (error) {
+    if (error instanceof Throttled || error instanceof Rejected) throw error;
+    plane.telemetry.warn('The result of SubmitJob is unclear', { name, jobId: job.id, error });
+    return undefined;
+  }
+}

@@ -1,0 +1,136 @@
+/** Turns the job machine's messages into Batch jobs. A message stays in its queue until its job has left `queued`. */
+import pMap from 'p-map';
+import { z } from 'zod';
+import { type Lane, LANES } from '../../lib/core/config';
+import { INTENT_SETTLES_MS } from '../../lib/core/decision/due';
+import { currentAttempt, type Job } from '../../lib/core/job';
+import { bundle } from '../../lib/core/submission';
+import { SUBMIT_QUEUE } from '../../lib/core/wiring';
+import { advance } from '../control/advance';
+import { groupBy, PARALLEL } from '../control/collections';
+import { canceledGroups } from '../control/group-store';
+import { settleIntents } from '../control/intents';
+import { loadJobs } from '../control/job-store';
+import { pacedBatch } from '../control/paced-batch';
+import type { Message, Plane } from '../control/ports';
+import { type Bundle, submit } from './submit';
+
+export const ticketSchema = z.object({
+  jobId: z.string(),
+  lane: z.enum(LANES),
+  token: z.string(),
+  enteredAt: z.string(),
+});
+export type Ticket = z.infer<typeof ticketSchema>;
+
+/** The group lane works a little longer than its batching window, so that the next batch is there in time. */
+const WORK_MS: Record<Lane, number> = { lone: 5000, group: (SUBMIT_QUEUE.group.windowSeconds + 2) * 1000 };
+const MAX_POSTPONE_SECONDS = 120;
+/** A message that has waited this often goes back to the machine, which sends a new one. */
+const MAX_WAITS = SUBMIT_QUEUE.maxReceives / 2;
+/** Step Functions' clock and ours may differ by this much. */
+const SKEW_MS = 2000;
+
+/** Returns the messages that must stay in the queue. */
+export async function submitQueued(
+  plane: Plane,
+  messages: readonly Message<Ticket>[],
+): Promise<Message<Ticket>[]> {
+  const lane = messages[0]?.body.lane ?? 'lone';
+  const startMs = plane.clock.now();
+  const deadlineMs = startMs + WORK_MS[lane];
+  const tickets = newestTickets(messages);
+  const loaded = await loadJobs(plane, [...tickets.keys()]);
+  const jobs = await settleIntents(
+    plane,
+    [...tickets.keys()].flatMap((id) => loaded.get(id) ?? []),
+    deadlineMs,
+  );
+
+  const latest = new Map(jobs.map((job) => [job.id, job]));
+  const done = new Set<string>();
+  const callbackOf = (job: Job): Ticket | undefined => tickets.get(job.id);
+  const onStored = (stored: Iterable<Job>): void => {
+    for (const job of stored) {
+      latest.set(job.id, job);
+      if (job.status !== 'queued') done.add(job.id);
+    }
+  };
+
+  const canceled = await canceledGroups(
+    plane,
+    jobs.map((job) => job.group?.id),
+  );
+  const wanted = (job: Job): boolean => job.status === 'queued' && !canceled.has(job.group?.id ?? '');
+  const ready = jobs.filter((job) => wanted(job) && readyAtMs(job) <= startMs);
+  const bundles = bundle(ready).map((same): Bundle => ({ jobs: same, callbackOf, onStored }));
+  const [undone, others] = await Promise.all([
+    pacedBatch(plane, deadlineMs).each(lane, bundles, (one) => submit(plane, one)),
+    advance(
+      plane,
+      jobs.filter((job) => !wanted(job)),
+      (job) => ({ callback: callbackOf(job) }),
+    ),
+  ]);
+  onStored(others.jobs.values());
+
+  // What is left comes back spread over about the time that it will take to submit.
+  const perSecond = Math.max(1, bundles.length - undone.length) / (WORK_MS[lane] / 1000);
+  const spreadSeconds = Math.min(MAX_POSTPONE_SECONDS, undone.length / perSecond);
+  const waitSeconds = (job: Job): number =>
+    Math.max(
+      1,
+      Math.ceil((readyAtMs(job) - plane.clock.now()) / 1000),
+      Math.ceil(plane.clock.random() * spreadSeconds),
+    );
+  const waiting = messages.filter(({ body }) => !done.has(body.jobId));
+  return putBack(plane, lane, waiting, (id) => {
+    const job = latest.get(id);
+    return job && waitSeconds(job);
+  });
+}
+
+/** Each job's newest token, with the jobs that have waited longest first. */
+function newestTickets(messages: readonly Message<Ticket>[]): Map<string, Ticket> {
+  const tickets = messages
+    .map(({ body }) => body)
+    .sort((a, b) => (a.enteredAt < b.enteredAt ? -1 : Number(a.enteredAt > b.enteredAt)));
+  return new Map(tickets.map((ticket) => [ticket.jobId, ticket]));
+}
+
+function readyAtMs(job: Job): number {
+  const { intent, queuedAtMs } = currentAttempt(job);
+  return intent ? intent.atMs + INTENT_SETTLES_MS : queuedAtMs - SKEW_MS;
+}
+
+/**
+ * Waiting goes by the visibility timeout, since sending a message again would trip Lambda's loop detection.
+ * `waitSeconds` is undefined for a job that has no record.
+ */
+async function putBack(
+  plane: Plane,
+  lane: Lane,
+  messages: readonly Message<Ticket>[],
+  waitSeconds: (jobId: string) => number | undefined,
+): Promise<Message<Ticket>[]> {
+  const waits = messages.map((message) => ({ message, seconds: waitSeconds(message.body.jobId) }));
+  const byWay = groupBy(waits, ({ message, seconds }) =>
+    seconds === undefined || message.receives >= MAX_WAITS ? 'answer' : 'postpone',
+  );
+  const postponed = byWay.get('postpone') ?? [];
+  const staying = postponed.map(({ message }) => message);
+  const handBack = ({ message, seconds }: (typeof waits)[number]): Promise<void> =>
+    plane.workflows
+      .answer(message.body.token, { done: seconds === undefined, waitSeconds: seconds ?? 0 })
+      .catch(() => void staying.push(message));
+  await pMap(byWay.get('answer') ?? [], handBack, PARALLEL);
+  await plane.queues
+    .postpone(
+      lane,
+      postponed.map(({ message, seconds }) => ({ receipt: message.receipt, seconds: seconds ?? 0 })),
+    )
+    .catch((error: unknown) =>
+      plane.telemetry.warn('Could not postpone messages; they come back later', { error }),
+    );
+  return staying;
+}

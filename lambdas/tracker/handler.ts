@@ -1,0 +1,4 @@
+import { queueHandler } from '../aws/middleware';
+import { stateChangeSchema, track } from './tracker';
+
+export const handler = queueHandler(stateChangeSchema, track);
