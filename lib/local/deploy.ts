@@ -13,7 +13,6 @@ import { zipSync } from 'fflate';
 import { z } from 'zod';
 import { type OutputName, STACK_NAME, outputValues } from '../core/outputs';
 import { type Endpoints, LOCAL_ACCOUNT, LOCAL_REGION, localClientConfig } from './aws';
-import { LOCAL_BATCH_SOURCE } from './batch/reporting';
 import { LocalError } from './error';
 import { PACKAGE_ROOT } from './paths';
 import type { Assembly, Template } from './template';
@@ -29,7 +28,7 @@ export async function deploy({ awsEndpoint }: Endpoints, { template, assets }: A
     s3.send(new PutObjectCommand({ Bucket: ASSET_BUCKET, Key, Body }));
   await s3.send(new CreateBucketCommand({ Bucket: ASSET_BUCKET }));
   await Promise.all([
-    put(TEMPLATE_KEY, JSON.stringify(forEmulator(template))),
+    put(TEMPLATE_KEY, JSON.stringify(withoutBootstrap(template))),
     ...Object.entries(assets).map(([key, folder]) => put(key, zipOf(path.resolve(PACKAGE_ROOT, folder)))),
   ]);
 
@@ -77,11 +76,8 @@ const zipOf = (folder: string): Uint8Array =>
     },
   );
 
-/** The two edits that the emulator needs: no check for a bootstrap stack, and our source for Batch's events. */
-function forEmulator({ Parameters: _parameters, Rules: _rules, ...template }: Template): unknown {
-  return JSON.parse(JSON.stringify(template), (key, value: unknown) =>
-    key === 'source' && Array.isArray(value) && value.includes('aws.batch')
-      ? ['aws.batch', LOCAL_BATCH_SOURCE]
-      : value,
-  );
+/** Drops the rule that asks for a bootstrap stack, with its parameter. */
+function withoutBootstrap({ Rules: _rules, Parameters, ...template }: Template): Template {
+  const { BootstrapVersion: _version, ...others } = Parameters ?? {};
+  return { ...template, Parameters: others };
 }

@@ -91,6 +91,7 @@ async function assemble(options: LocalPlaneOptions, defer: Defer): Promise<Omit<
   const onError = (error: unknown) => signal.aborted || log?.(`Local plane: ${String(error)}`);
   const reporter = new Reporter(awsEndpoint, outputs.jobLogGroup, onError);
   defer(() => reporter.close());
+  await reporter.extendRules();
   const images = new Images(runtime, { log, signal });
   const catalog = catalogOf(template);
   const host = new Host({

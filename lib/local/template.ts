@@ -13,7 +13,10 @@ const resourceSchema = z.looseObject({
 });
 
 export const assemblySchema = z.object({
-  template: z.looseObject({ Resources: z.record(z.string(), resourceSchema) }),
+  template: z.looseObject({
+    Parameters: z.record(z.string(), z.unknown()).optional(),
+    Resources: z.record(z.string(), resourceSchema),
+  }),
   /** The folder, from the package's root, that each object in the CDK's asset bucket is a zip of. */
   assets: z.record(z.string(), z.string()),
 });

@@ -6,13 +6,17 @@ import {
   type InputLogEvent,
   PutLogEventsCommand,
 } from '@aws-sdk/client-cloudwatch-logs';
-import { EventBridgeClient, PutEventsCommand } from '@aws-sdk/client-eventbridge';
+import {
+  EventBridgeClient,
+  ListRulesCommand,
+  PutEventsCommand,
+  PutRuleCommand,
+} from '@aws-sdk/client-eventbridge';
 import { localClientConfig } from '../aws';
 import type { JobDetail } from './jobs';
 import { Outbox } from './outbox';
 
-/** Like AWS, the emulator lets no client publish as `aws.batch`. The deployed rules take this source too. */
-export const LOCAL_BATCH_SOURCE = 'local.batch';
+const LOCAL_BATCH_SOURCE = 'local.batch';
 
 /** Docker cuts longer lines, too. */
 const MAX_LINE_CHARACTERS = 16 * 1024;
@@ -34,6 +38,15 @@ export class Reporter {
     this.logs = new CloudWatchLogsClient(localClientConfig(awsEndpoint));
     this.bus = new EventBridgeClient(localClientConfig(awsEndpoint));
     this.events = new Outbox(EVENTS_PER_CALL, (details) => this.putEvents(details).catch(onError));
+  }
+
+  /** Like AWS, the emulator lets no client publish as `aws.batch`, so rules for it must take our source too. */
+  async extendRules(): Promise<void> {
+    const { Rules = [] } = await this.bus.send(new ListRulesCommand({}));
+    for (const { Name, EventPattern: pattern } of Rules) {
+      const EventPattern = pattern?.replace('"aws.batch"', `$&,"${LOCAL_BATCH_SOURCE}"`);
+      if (EventPattern !== pattern) await this.bus.send(new PutRuleCommand({ Name, EventPattern }));
+    }
   }
 
   announce(detail: JobDetail): void {
