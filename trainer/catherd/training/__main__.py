@@ -3,6 +3,6 @@
 import sys
 
 from catherd.training.driver import main
-from catherd.training.fit import fit
+from catherd.training.single import SingleEngine
 
-sys.exit(main(fit, sys.argv[1:]))
+sys.exit(main(SingleEngine(), sys.argv[1:]))

@@ -1,20 +1,18 @@
-"""Assembles the training and validation rows from the input files. Knows nothing of CatBoost."""
+"""Decides what is trained on: the columns, the classes and the held-out rows. Shared by all engines."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
-import pyarrow as pa
 from numpy.typing import NDArray
 
 from catherd.problem import Problem
-from catherd.training.checks import check_features
 from catherd.training.columns import Columns, select_columns
 from catherd.training.console import Console, counted, listing, quoted
 from catherd.training.labels import Label, Labels, check_label_types, describe_counts, read_labels
 from catherd.training.spec import TrainSpec, ValidationColumn, ValidationFraction
 from catherd.training.split import marked_holdout, stratified_holdout
-from catherd.training.tables import Table
-from catherd.training.values import read_categories, read_numbers, read_weights
+from catherd.training.tables import Table, table_names
+from catherd.training.values import read_weights
 
 
 @dataclass(frozen=True)
@@ -30,53 +28,28 @@ class Inputs:
 
 
 @dataclass(frozen=True)
-class Rows:
-    columns: Columns
-    numbers: NDArray[np.float32]
-    """One column for each of `columns.numeric`."""
-    categories: dict[str, pa.ChunkedArray]
-    labels: NDArray[np.int32]
-    """Indices into the dataset's classes, followed by its unseen classes."""
-    weights: NDArray[np.float32] | None = None
-
-    def __len__(self) -> int:
-        return len(self.labels)
-
-    def column(self, name: str) -> NDArray[np.float32] | pa.ChunkedArray:
-        if name in self.categories:
-            return self.categories[name]
-        return self.numbers[:, self.columns.numeric.index(name)]
-
-    def take(self, mask: NDArray[np.bool_]) -> "Rows":
-        return Rows(
-            self.columns,
-            # Selecting from the transpose keeps the matrix column-major.
-            np.compress(mask, self.numbers.T, axis=1).T,
-            {name: values.filter(mask) for name, values in self.categories.items()},
-            self.labels[mask],
-            None if self.weights is None else self.weights[mask],
-        )
-
-
-@dataclass(frozen=True)
 class Dataset:
+    """Labels here are indices into `classes` followed by `unseen_classes`."""
+
     columns: Columns
     classes: list[Label]
     """The labels of the training rows, sorted."""
     unseen_classes: list[Label]
     """Labels that only validation rows have."""
-    training: Rows
-    validation: Rows | None
+    labels: NDArray[np.int32]
+    """For each row of the data files, as are `weights` and `holdout`."""
+    weights: NDArray[np.float32] | None
+    holdout: NDArray[np.bool_] | None
+    """Marks the validation rows, unless they have files of their own."""
+    validation_labels: NDArray[np.int32] | None
 
-    def known_validation(self) -> Rows | None:
-        """The validation rows that CatBoost can score while it trains."""
-        if self.validation is None or not self.unseen_classes:
-            return self.validation
-        return self.validation.take(self.validation.labels < len(self.classes))
+    @property
+    def training_labels(self) -> NDArray[np.int32]:
+        return self.labels if self.holdout is None else self.labels[~self.holdout]
 
 
-def build_dataset(spec: TrainSpec, inputs: Inputs, console: Console) -> Dataset:
-    """Schemas and labels are checked first, so that most faults show before the long read."""
+def plan_dataset(spec: TrainSpec, inputs: Inputs, console: Console) -> Dataset:
+    """Reads no feature value, so most faults show before the long read."""
     labelled = inputs.labels or inputs.data
     check_label_types([*labelled, *inputs.validation], spec.target)
     columns = _choose_columns(spec, inputs, console)
@@ -85,34 +58,30 @@ def build_dataset(spec: TrainSpec, inputs: Inputs, console: Console) -> Dataset:
     _warn_of_repeats(inputs, console)
 
     holdout = _holdout(spec, inputs.data, labels)
-    training_labels, validation_labels = labels, None
+    training, validation = labels, None
     if holdout is not None:
-        training_labels, validation_labels = labels.take(~holdout), labels.take(holdout)
+        training, validation = labels.take(~holdout), labels.take(holdout)
     elif inputs.validation:
-        validation_labels = read_labels(inputs.validation, spec.target)
-    classes = _classes(training_labels, spec, labelled, console)
-    unseen = _unseen_classes(validation_labels, classes, console) if validation_labels else []
+        validation = read_labels(inputs.validation, spec.target)
+    classes = _classes(training, spec, labelled, console)
+    unseen = _unseen_classes(validation, classes, console) if validation else []
+    return Dataset(
+        columns,
+        classes,
+        unseen,
+        labels=labels.indices_in(classes + unseen),
+        weights=None if spec.weight_column is None else _weights(inputs.data, spec.weight_column, holdout),
+        holdout=holdout,
+        validation_labels=validation.indices_in(classes + unseen) if validation else None,
+    )
 
-    def read(tables: list[Table], their_labels: Labels) -> Rows:
-        numbers = read_numbers(tables, columns.numeric, spec.nodata, spec.threads)
-        categories = {name: read_categories(tables, name, spec.nodata) for name in columns.categorical}
-        return Rows(columns, numbers, categories, their_labels.indices_in(classes + unseen))
 
-    training, validation = read(inputs.data, labels), None
-    if spec.weight_column is not None:
-        training = replace(training, weights=read_weights(inputs.data, spec.weight_column))
-    if holdout is not None:
-        training, validation = training.take(~holdout), replace(training.take(holdout), weights=None)
-    elif validation_labels:
-        validation = read(inputs.validation, validation_labels)
-
-    check_features(training.numbers, training.categories, columns, _names(inputs.data), console)
-    if training.weights is not None and not training.weights.any():
-        message = f"{_names(inputs.data)}: column {quoted(spec.weight_column)} is 0 in every training row."
+def _weights(tables: list[Table], name: str, holdout: NDArray[np.bool_] | None) -> NDArray[np.float32]:
+    weights = read_weights(tables, name)
+    if not (weights if holdout is None else weights[~holdout]).any():
+        message = f"{table_names(tables)}: column {quoted(name)} is 0 in every training row."
         raise Problem("BAD_DATA", message, "Give the rows that matter a weight above 0.")
-    # Arrow's allocator would keep the buffers of the read through the training, which needs the room.
-    pa.default_memory_pool().release_unused()
-    return Dataset(columns, classes, unseen, training, validation)
+    return weights
 
 
 def _choose_columns(spec: TrainSpec, inputs: Inputs, console: Console) -> Columns:
@@ -132,8 +101,8 @@ def _check_row_counts(inputs: Inputs, labels: Labels) -> None:
     rows = sum(table.rows for table in inputs.data)
     if rows != len(labels.indices):
         message = (
-            f"There are {counted(rows, 'row')} in {_names(inputs.data)}, "
-            f"but {counted(len(labels.indices), 'label')} in {_names(inputs.labels)}."
+            f"There are {counted(rows, 'row')} in {table_names(inputs.data)}, "
+            f"but {counted(len(labels.indices), 'label')} in {table_names(inputs.labels)}."
         )
         raise Problem("BAD_DATA", message, "Give one label for each row, in the same order.")
 
@@ -143,7 +112,7 @@ def _warn_of_repeats(inputs: Inputs, console: Console) -> None:
     if repeats := [table for table in inputs.validation if table.source.sha256 in trained_on]:
         console.warn(
             "VALIDATION_IN_TRAINING",
-            f"{_names(repeats)} is also training data, so the scores are not those of new data.",
+            f"{table_names(repeats)} is also training data, so the scores are not those of new data.",
         )
 
 
@@ -157,7 +126,7 @@ def _holdout(spec: TrainSpec, tables: list[Table], labels: Labels) -> NDArray[np
 
 def _classes(labels: Labels, spec: TrainSpec, tables: list[Table], console: Console) -> list[Label]:
     counts = labels.counts()
-    where = f"{_names(tables)}: column {quoted(spec.target)}"
+    where = f"{table_names(tables)}: column {quoted(spec.target)}"
     if len(counts) < 2:
         message = f"{where} has only one class to train on: {describe_counts(counts)}."
         raise Problem("BAD_DATA", message, "Add rows of another class, or check train.target.")
@@ -187,7 +156,3 @@ def _unseen_classes(labels: Labels, classes: list[Label], console: Console) -> l
             "Those rows count as wrong.",
         )
     return list(unseen)
-
-
-def _names(tables: list[Table]) -> str:
-    return listing((table.name for table in tables), 3)

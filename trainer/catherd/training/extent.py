@@ -26,14 +26,14 @@ def wgs84_extent(tables: list[Table]) -> Box | None:
     except Exception:
         # Geometry plays no part in the model, so no fault in it may cost the job.
         return None
-    return None if None in boxes else _union(boxes)
+    return None if None in boxes else union(boxes)
 
 
 def _table_extent(table: Table) -> Box | None:
     if isinstance(table, GeoJsonTable):
         from shapely.geometry import shape
 
-        box = _union(shape(geometry).bounds for geometry in table.content.geometries if geometry)
+        box = union(shape(geometry).bounds for geometry in table.content.geometries if geometry)
         return _to_wgs84(box, table.content.crs)
     geo = table.metadata("geo")
     if not isinstance(table, ParquetTable) or "primary_column" not in geo:
@@ -44,7 +44,7 @@ def _table_extent(table: Table) -> Box | None:
     if column.get("edges", "planar") != "planar" and column.get("geometry_types") != ["Point"]:
         return None
     measure = _wkb_box if column["encoding"] == "WKB" else _native_box
-    box = _union(measure(batch.drop_null()) for batch in table.batches(name))
+    box = union(measure(batch.drop_null()) for batch in table.batches(name))
     # No `crs` means longitude and latitude; a null one means unknown.
     return _to_wgs84(box, column.get("crs", "OGC:CRS84"))
 
@@ -81,7 +81,7 @@ def _box_of(x: Any, y: Any) -> Box:
     return west, south, east, north
 
 
-def _union(boxes: Iterable[Box | None]) -> Box | None:
+def union(boxes: Iterable[Box | None]) -> Box | None:
     corners = np.array([box for box in boxes if box is not None])
     return _box_of(corners[:, 0::2], corners[:, 1::2]) if len(corners) else None
 

@@ -1,15 +1,16 @@
-"""The single-machine engine: one CatBoost fit, on CPUs or GPUs."""
+"""One CatBoost fit on this machine, on CPUs or GPUs."""
 
 import re
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
-from catboost import CatBoostClassifier, CatBoostError
+from catboost import CatBoostClassifier, CatBoostError, Pool
 
 from catherd.problem import Problem
 from catherd.training.fit_log import FitLog
 from catherd.training.job import Job
 from catherd.training.params import INCIDENTAL, bad_params
-from catherd.training.pools import to_pool
 from catherd.training.spec import TrainSpec
 
 # A lost machine then costs at most five minutes, and writing the state of millions of rows stays
@@ -17,11 +18,12 @@ from catherd.training.spec import TrainSpec
 DEFAULT_SNAPSHOT_SECONDS = 300
 
 
-def fit(job: Job) -> CatBoostClassifier:
+def fit(job: Job, training: Pool, validation: Pool | None) -> CatBoostClassifier:
+    run = partial(_fit, job, training, validation)
     try:
         if job.snapshot_uri:
-            return _fit_with_snapshots(job, job.snapshot_uri)
-        return _fit(job, {"allow_writing_files": False})
+            return _with_snapshots(run, job, job.snapshot_uri)
+        return run({"allow_writing_files": False})
     except CatBoostError as error:
         raise explain(error) from error
 
@@ -49,7 +51,9 @@ def explain(error: CatBoostError) -> Problem:
     return bad_params(f"CatBoost refused to train: {reason}")
 
 
-def _fit_with_snapshots(job: Job, folder_uri: str) -> CatBoostClassifier:
+def _with_snapshots(
+    run: Callable[[dict[str, Any]], CatBoostClassifier], job: Job, folder_uri: str
+) -> CatBoostClassifier:
     # Imported here because it loads boto3.
     from catherd.training import snapshots
 
@@ -63,26 +67,23 @@ def _fit_with_snapshots(job: Job, folder_uri: str) -> CatBoostClassifier:
     resumed = snapshots.restore(uri, path, job.console)
     with snapshots.uploading(path, uri, job.console):
         try:
-            return _fit(job, options)
+            return run(options)
         except CatBoostError as error:
             if not resumed:
                 raise
             job.console.say(f"Starting again without the snapshot: {error}")
             path.unlink()
-        return _fit(job, options)
+        return run(options)
 
 
-def _fit(job: Job, options: dict[str, Any]) -> CatBoostClassifier:
+def _fit(job: Job, training: Pool, validation: Pool | None, options: dict[str, Any]) -> CatBoostClassifier:
     params = {name: value for name, value in job.params.items() if name not in INCIDENTAL}
     params |= device_params(job.spec) | options | {"train_dir": str(job.scratch / "catboost")}
     if job.params.get("logging_level", "Silent") != "Silent":
         params["logging_level"] = job.params["logging_level"]
-    validation = job.dataset.known_validation()
-    training_pool = to_pool(job.dataset.training, job.spec.threads)
-    validation_pool = to_pool(validation, job.spec.threads) if validation else None
     log = FitLog(job.params, job.console)
     try:
-        return CatBoostClassifier(**params).fit(training_pool, eval_set=validation_pool, log_cout=log)
+        return CatBoostClassifier(**params).fit(training, eval_set=validation, log_cout=log)
     except (TypeError, ValueError, AttributeError) as error:
         # CatBoost's Python layer trips over some values of the wrong type before it checks them.
         raise bad_params(f"A parameter has a value of the wrong type: {error}") from error

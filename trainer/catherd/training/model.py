@@ -32,12 +32,13 @@ def export_model(
     metadata = model.get_metadata()
     classes = _storable(dataset.classes, console)
     class_params = {
-        "class_label_type": _LABEL_TYPES[type(classes[0])],
+        "classes_count": 0,
         "class_names": classes,
         "class_to_label": list(range(len(classes))),
-        "classes_count": 0,
+        "class_label_type": _LABEL_TYPES[type(classes[0])],
     }
-    metadata["class_params"] = json.dumps(class_params)
+    # Spelt exactly as CatBoost spells it, since it compares this text before it trains on from a model.
+    metadata["class_params"] = json.dumps(class_params, separators=(",", ":"), ensure_ascii=False)
     if "params" in metadata:
         metadata["params"] = json.dumps(
             _lasting_params(json.loads(metadata["params"]), classes), sort_keys=True

@@ -20,7 +20,7 @@ def render_report(summary: Summary, model_sha256: str) -> str:
         counted(summary.trees, "tree"),
         counted(len(job.dataset.classes), "class"),
         counted(len(job.dataset.columns.features), "feature"),
-        counted(len(job.dataset.training), "training row"),
+        counted(len(job.dataset.training_labels), "training row"),
         f"CatBoost {catboost.__version__}",
     ]
     curve = learning_curve(summary.training_curve, summary.validation_curve, summary.trees)

@@ -7,17 +7,18 @@ from pathlib import Path
 
 from catherd.problem import Problem
 from catherd.training.console import replace_file
-from catherd.training.extent import wgs84_extent
+from catherd.training.extent import Box
 from catherd.training.report import render_report
 from catherd.training.stac import ARCHIVE_NAME, model_archive, stac_item
 from catherd.training.summary import Summary, metrics_document
 
 
-def write_results(output_uri: str, job_id: str | None, summary: Summary, model: bytes) -> str:
+def write_results(
+    output_uri: str, job_id: str | None, summary: Summary, box: Box | None, model: bytes
+) -> str:
     """Gives the model's location."""
     spec = summary.job.spec
     sha256 = hashlib.sha256(model).hexdigest()
-    box = wgs84_extent(summary.job.inputs.data)
     item = stac_item(job_id or sha256, spec.name, box, spec.gpus > 0, datetime.now(UTC))
     report = render_report(summary, sha256).encode(errors="backslashreplace")
     _write(output_uri, "metrics.json", _json(metrics_document(summary, sha256)), "application/json")

@@ -1,11 +1,10 @@
 """Turns data locations into files on this machine."""
 
 import hashlib
-import itertools
-from collections.abc import Callable, Iterable
+import uuid
+from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
@@ -29,66 +28,69 @@ class Source:
 
 
 @dataclass(frozen=True)
-class _Part:
+class Part:
+    """One file, not yet fetched."""
+
     name: str
-    fetch: Callable[[], Path]
+    location: str = field(repr=False)
+    """May hold a signature, so it is never shown."""
     path_in_folder: str = ""
+
+
+def list_parts(locations: list[str]) -> list[Part]:
+    """The files in the order given, with the parts of a folder in the order of their names."""
+    return [part for location in locations for part in _parts_at(location)]
 
 
 class Fetcher:
     """The S3 and HTTP modules are imported on first use: a run on local files needs neither."""
 
     def __init__(self, scratch: Path, allow_private: bool, console: Console) -> None:
-        self._scratch = scratch
-        self._allow_private = allow_private
+        self.scratch = scratch
+        self.allow_private = allow_private
         self._console = console
-        self._numbers = itertools.count()
-        self._fetched: dict[tuple[str, ...], list[Source]] = {}
+        self._fetched: dict[Part, Source] = {}
 
     def fetch(self, locations: list[str]) -> list[Source]:
-        """The files in the order given, with the parts of a folder in the order of their names."""
-        key = tuple(locations)
-        if key not in self._fetched:
-            parts = [part for location in locations for part in self._parts(location)]
-            with ThreadPoolExecutor(PARALLEL_DOWNLOADS) as pool:
-                self._fetched[key] = list(pool.map(_source, parts))
-        return self._fetched[key]
+        """A file that is named twice, say as data and as labels, is fetched once."""
+        parts = list_parts(locations)
+        new = [part for part in dict.fromkeys(parts) if part not in self._fetched]
+        with ThreadPoolExecutor(PARALLEL_DOWNLOADS) as pool:
+            self._fetched |= zip(new, pool.map(self.fetch_part, new), strict=True)
+        return [self._fetched[part] for part in parts]
 
-    def _parts(self, location: str) -> list[_Part]:
-        if location.startswith("s3://"):
-            return self._s3_parts(location)
-        if "://" in location:
-            return [_Part(shown_url(location), lambda: self._download_url(location))]
-        path = Path(location)
-        if not path.is_dir():
-            return [_Part(location, lambda: path)]
-        names = (file.relative_to(path).as_posix() for file in path.rglob("*") if file.is_file())
-        return [_Part(str(path / n), partial(path.joinpath, n), n) for n in _data_names(location, names)]
+    def fetch_part(self, part: Part) -> Source:
+        if "://" not in part.location:
+            return _source(part, Path(part.location))
+        self._console.say(f"Downloading {part.name}")
+        path = self.scratch / f"input-{uuid.uuid4().hex}"
+        if part.location.startswith("s3://"):
+            from catherd.training import s3
 
-    def _s3_parts(self, uri: str) -> list[_Part]:
+            s3.download(part.location, path)
+        else:
+            from catherd.training.download import download
+
+            download(part.location, path, self.allow_private, self._console)
+        return _source(part, path)
+
+
+def _parts_at(location: str) -> list[Part]:
+    folder = location.removesuffix("/") + "/"
+    if location.startswith("s3://"):
         from catherd.training import s3
 
-        def fetch(object_uri: str) -> Path:
-            path = self._begin_download(object_uri)
-            s3.download(object_uri, path)
-            return path
-
-        if s3.is_object(uri):
-            return [_Part(uri, partial(fetch, uri))]
-        folder = uri.removesuffix("/") + "/"
-        names = _data_names(uri, s3.list_names(folder))
-        return [_Part(folder + name, partial(fetch, folder + name), name) for name in names]
-
-    def _download_url(self, url: str) -> Path:
-        from catherd.training.download import download
-
-        path = self._begin_download(shown_url(url))
-        download(url, path, self._allow_private, self._console)
-        return path
-
-    def _begin_download(self, name: str) -> Path:
-        self._console.say(f"Downloading {name}")
-        return self._scratch / f"input-{next(self._numbers)}"
+        if s3.is_object(location):
+            return [Part(location, location)]
+        names = s3.list_names(folder)
+    elif "://" in location:
+        return [Part(shown_url(location), location)]
+    elif Path(location).is_dir():
+        files = filter(Path.is_file, Path(location).rglob("*"))
+        names = [file.relative_to(location).as_posix() for file in files]
+    else:
+        return [Part(location, location)]
+    return [Part(folder + name, folder + name, name) for name in _data_names(location, names)]
 
 
 def _data_names(folder: str, names: Iterable[str]) -> list[str]:
@@ -107,8 +109,7 @@ def _data_names(folder: str, names: Iterable[str]) -> list[str]:
     return found
 
 
-def _source(part: _Part) -> Source:
-    path = part.fetch()
+def _source(part: Part, path: Path) -> Source:
     try:
         with path.open("rb") as file:
             sha256 = hashlib.file_digest(file, "sha256").hexdigest()

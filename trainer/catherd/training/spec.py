@@ -50,6 +50,10 @@ class TrainSpec:
     threads: int
     gpus: int
 
+    @property
+    def validation_data(self) -> list[str]:
+        return self.validation.data if isinstance(self.validation, ValidationFiles) else []
+
 
 def load_spec(path: Path) -> TrainSpec:
     try:

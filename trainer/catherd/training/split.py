@@ -8,7 +8,7 @@ from catherd.problem import Problem
 from catherd.training.console import counted, listing, quoted
 from catherd.training.labels import Labels, describe_counts
 from catherd.training.spec import ValidationColumn
-from catherd.training.tables import Table
+from catherd.training.tables import Table, table_names
 from catherd.training.values import category_text, read_categories
 
 
@@ -36,7 +36,7 @@ def marked_holdout(tables: list[Table], rule: ValidationColumn) -> NDArray[np.bo
     mask: NDArray[np.bool_] = pc.equal(marks, category_text(rule.value)).to_numpy()
     if mask.all() or not mask.any():
         message = (
-            f"{listing((table.name for table in tables), 3)}: column {quoted(rule.column)} "
+            f"{table_names(tables)}: column {quoted(rule.column)} "
             f"is {quoted(rule.value)} in {'all' if mask.any() else 'none'} of {counted(len(mask), 'row')}. "
             f"Its values: {listing(map(quoted, pc.unique(marks).to_pylist()))}."
         )

@@ -9,10 +9,10 @@ import catboost
 import numpy as np
 import pyarrow as pa
 from catboost import CatBoostClassifier
+from numpy.typing import NDArray
 
 from catherd.training.evaluation import Scores, score
 from catherd.training.job import Job
-from catherd.training.pools import to_pool
 
 MAX_CURVE_POINTS = 500
 
@@ -32,13 +32,13 @@ class Summary:
     validation_curve: Curve
 
 
-def summarize(job: Job, model: CatBoostClassifier, seconds: float) -> Summary:
+def summarize(
+    job: Job, model: CatBoostClassifier, probabilities: NDArray[np.float64] | None, seconds: float
+) -> Summary:
     dataset, threads = job.dataset, job.spec.threads
     scores = None
-    if dataset.validation:
-        pool = to_pool(dataset.validation, threads, labelled=False)
-        probabilities = model.predict_proba(pool, thread_count=threads)
-        scores = score(probabilities, dataset.validation.labels, dataset.classes + dataset.unseen_classes)
+    if probabilities is not None and dataset.validation_labels is not None:
+        scores = score(probabilities, dataset.validation_labels, dataset.classes + dataset.unseen_classes)
     # A model without a split has importances of 0/0.
     importances = np.nan_to_num(model.get_feature_importance(thread_count=threads)).tolist()
     history = model.get_evals_result()
@@ -93,8 +93,8 @@ def metrics_document(summary: Summary, model_sha256: str) -> dict[str, Any]:
         "leftOut": dataset.columns.left_out,
         "featureImportance": summary.importances,
         "training": {
-            "rows": len(dataset.training),
-            "rowsPerClass": np.bincount(dataset.training.labels).tolist(),
+            "rows": len(dataset.training_labels),
+            "rowsPerClass": np.bincount(dataset.training_labels).tolist(),
             "nodata": job.spec.nodata,
             "params": job.params,
             "threads": job.spec.threads,

@@ -23,7 +23,7 @@ class Table(ABC):
         self.source = source
         self.name = source.name
         self.rows = rows
-        self._schema = schema
+        self.schema = schema
         self.partitions = {
             k: _partition_value(v) for k, v in source.partitions.items() if k not in schema.names
         }
@@ -35,7 +35,7 @@ class Table(ABC):
     def metadata(self, key: str) -> dict[str, Any]:
         """A JSON object from the file's metadata, such as `geo`. Empty if it is absent or damaged."""
         try:
-            document = json.loads((self._schema.metadata or {}).get(key.encode(), b"{}"))
+            document = json.loads((self.schema.metadata or {}).get(key.encode(), b"{}"))
         except ValueError:
             return {}
         return document if isinstance(document, dict) else {}
@@ -55,7 +55,7 @@ class Table(ABC):
     def column(self, name: str) -> pa.ChunkedArray:
         if name in self.partitions:
             return pa.chunked_array([pa.repeat(self.partitions[name], self.rows)])
-        if len(self._schema.get_all_field_indices(name)) > 1:
+        if len(self.schema.get_all_field_indices(name)) > 1:
             raise self.bad_column(name, "appears more than once", "Give each column its own name.")
         return self._read(name).cast(self.types[name])
 
@@ -105,13 +105,20 @@ class GeoJsonTable(Table):
         return self.content.properties.column(name)
 
 
-def open_tables(sources: list[Source]) -> list[Table]:
-    """Files without rows are dropped: Spark and Dask write them for empty partitions."""
-    tables = [ParquetTable(s) if detect_format(s) == "parquet" else GeoJsonTable(s) for s in sources]
-    if not any(table.rows for table in tables):
-        message = f"There are no rows in {listing(source.name for source in sources)}."
+def open_table(source: Source) -> Table:
+    return ParquetTable(source) if detect_format(source) == "parquet" else GeoJsonTable(source)
+
+
+def with_rows(tables: list[Table]) -> list[Table]:
+    """Drops the files without rows, which Spark and Dask write for empty partitions."""
+    if tables and not any(table.rows for table in tables):
+        message = f"There are no rows in {table_names(tables)}."
         raise Problem("BAD_DATA", message, "Check the query or filter that made the data.")
     return [table for table in tables if table.rows]
+
+
+def table_names(tables: list[Table]) -> str:
+    return listing((table.name for table in tables), 3)
 
 
 def is_number(kind: pa.DataType) -> bool:

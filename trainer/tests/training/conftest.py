@@ -10,7 +10,14 @@ import pytest
 from catboost import CatBoostClassifier
 
 from catherd.training.driver import main
-from catherd.training.fit import fit
+from catherd.training.single import SingleEngine
+
+
+class RecordingEngine(SingleEngine):
+    def fit(self, job):
+        self.job = job
+        self.fitted = super().fit(job)
+        return self.fitted
 
 
 @dataclass
@@ -18,6 +25,7 @@ class Run:
     exit_code: int
     log: str
     folder: Path
+    engine: RecordingEngine
 
     def file(self, name):
         assert self.exit_code == 0, self.log
@@ -61,7 +69,7 @@ def train(tmp_path, capsys, monkeypatch):
     numbers = itertools.count()
     monkeypatch.chdir(tmp_path)
 
-    def run(*data, env=None, resources=None, params=None, engine=fit, name="test", **fields):
+    def run(*data, env=None, resources=None, params=None, name="test", **fields):
         folder = tmp_path / f"run-{next(numbers)}"
         folder.mkdir()
         block = {"data": data, "params": {"iterations": 10, "depth": 3} | (params or {}), **fields}
@@ -72,9 +80,10 @@ def train(tmp_path, capsys, monkeypatch):
             "CATHERD_PROBLEM_FILE": str(folder / "problem.json"),
             "CATHERD_PROGRESS_FILE": str(folder / "progress.json"),
         }
+        engine = RecordingEngine()
         exit_code = main(engine, [str(folder / "spec.json")], variables | (env or {}))
         captured = capsys.readouterr()
-        return Run(exit_code, captured.out + captured.err, folder)
+        return Run(exit_code, captured.out + captured.err, folder, engine)
 
     return run
 

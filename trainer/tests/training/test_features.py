@@ -7,6 +7,8 @@ import pyarrow as pa
 import pytest
 from catboost import CatBoostClassifier
 
+from catherd.training.checks import FeatureStats
+
 ROWS = np.arange(120)
 
 
@@ -109,6 +111,17 @@ def test_constant_features_are_refused_with_a_hint_at_nodata(train, parquet, sam
 
     train(path).failed("BAD_DATA", "'B04' (always 65535)", "'B08' (always 0)", "nodata")
     train(path, nodata=65535).failed("BAD_DATA", "'B04' (always missing)")
+
+
+def test_stats_gathered_in_pieces_are_those_of_the_whole():
+    numbers = np.array([[1, np.nan, 65535], [2, 5, 0], [-9999, 5, 65535]], np.float32)
+    tiles = pa.chunked_array([["a", "b", "b"]])
+    head, nothing, tail, whole = (
+        FeatureStats.of(numbers[rows], {"tile": tiles[rows]}) for rows in np.s_[:1, 1:1, 1:, :]
+    )
+
+    np.testing.assert_equal(vars(head.merge(nothing).merge(tail)), vars(whole))
+    assert whole.has_gaps.tolist() == [False, True, False]
 
 
 def test_a_file_without_features_is_refused(train, parquet, samples):

@@ -5,6 +5,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pytest
+from catboost import CatBoostClassifier
 
 
 def relabelled(samples, labels):
@@ -30,6 +31,18 @@ def test_labels_come_back_from_the_model_as_they_went_in(train, parquet, samples
 
     assert predicted == columns["target"]
     assert type(predicted[0]) is type(labels[0])
+
+
+@pytest.mark.parametrize("labels", [[10, 20, 70], ["blé", "maïs", "orge"]])
+def test_plain_catboost_can_train_on_from_the_model(train, parquet, samples, labels):
+    columns = relabelled(samples, labels)
+    more = CatBoostClassifier(iterations=2, allow_writing_files=False)
+
+    more.fit(
+        pd.DataFrame(samples)[["B04", "B08"]], columns["target"], init_model=train(parquet(columns)).model
+    )
+
+    assert (more.tree_count_, more.classes_.tolist()) == (12, labels)
 
 
 def test_a_binary_loss_keeps_the_labels_too(train, parquet, samples):

@@ -5,7 +5,7 @@ import pytest
 from catboost import CatBoostClassifier, CatBoostError
 from catboost.utils import get_gpu_device_count
 
-from catherd.training.fit import device_params, explain, fit
+from catherd.training.fit import device_params, explain
 from catherd.training.params import ACCEPTED, REFUSED, SYNONYMS
 from catherd.training.spec import parse_spec
 
@@ -56,13 +56,9 @@ def test_class_weights_follow_their_labels(train, parquet, samples):
 
 @pytest.mark.parametrize(("vcpus", "threads"), [(0.25, 1), (3, 3)])
 def test_threads_follow_the_vcpus(train, parquet, samples, vcpus, threads):
-    models = []
+    run = train(parquet(samples), resources={"vcpus": vcpus})
 
-    train(
-        parquet(samples), resources={"vcpus": vcpus}, engine=lambda job: models.append(fit(job)) or models[0]
-    )
-
-    assert models[0].get_params()["thread_count"] == threads
+    assert run.engine.fitted.get_params()["thread_count"] == threads
 
 
 def test_gpus_select_gpu_training():

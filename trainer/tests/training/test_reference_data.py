@@ -9,7 +9,7 @@ import yaml
 from catherd.training.console import Console
 from catherd.training.extent import wgs84_extent
 from catherd.training.sources import Fetcher
-from catherd.training.tables import open_tables
+from catherd.training.tables import open_table
 
 
 def plain_accuracy(model, frame):
@@ -39,7 +39,7 @@ def test_every_geoparquet_example_is_read_with_a_true_extent(shared, tmp_path):
     paths = sorted((shared / "data/geoparquet").glob("*/*.parquet"))
     assert paths
     for path in paths:
-        [table] = open_tables(Fetcher(tmp_path, False, Console()).fetch([str(path)]))
+        [table] = map(open_table, Fetcher(tmp_path, False, Console()).fetch([str(path)]))
         twin = pd.read_parquet(path.with_name(path.name.replace("native", "wkb")))
 
         assert all(len(table.column(name)) == len(twin) for name in table.types), path

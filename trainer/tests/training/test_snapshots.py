@@ -7,18 +7,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 
-from catherd.training.fit import fit
 from catherd.training.snapshots import snapshot_key
 
 
 @pytest.fixture
 def job_of(train):
-    def run(*data, **fields):
-        jobs = []
-        train(*data, **fields, engine=lambda job: jobs.append(job) or fit(job))
-        return jobs[0]
-
-    return run
+    return lambda *data, **fields: train(*data, **fields).engine.job
 
 
 def test_a_killed_training_resumes_and_gives_the_same_model(
