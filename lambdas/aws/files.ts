@@ -12,11 +12,6 @@ import type { Files } from '../http/ports';
 const URL_SECONDS = 3600;
 
 export function s3Files(client: S3Client, Bucket: string): Files {
-  // By default a presigned PUT carries the checksum of an empty body, and S3 then refuses every real one.
-  const signer = new S3Client({
-    requestChecksumCalculation: 'WHEN_REQUIRED',
-    responseChecksumValidation: 'WHEN_REQUIRED',
-  });
   const options = { expiresIn: URL_SECONDS };
   return {
     async list(Prefix, MaxKeys, StartAfter) {
@@ -26,9 +21,9 @@ export function s3Files(client: S3Client, Bucket: string): Files {
     },
     signRead: (method, Key, VersionId) =>
       method === 'GET'
-        ? getSignedUrl(signer, new GetObjectCommand({ Bucket, Key, VersionId }), options)
-        : getSignedUrl(signer, new HeadObjectCommand({ Bucket, Key, VersionId }), options),
+        ? getSignedUrl(client, new GetObjectCommand({ Bucket, Key, VersionId }), options)
+        : getSignedUrl(client, new HeadObjectCommand({ Bucket, Key, VersionId }), options),
     signWrite: (Key, ContentLength) =>
-      getSignedUrl(signer, new PutObjectCommand({ Bucket, Key, ContentLength }), options),
+      getSignedUrl(client, new PutObjectCommand({ Bucket, Key, ContentLength }), options),
   };
 }

@@ -1,7 +1,7 @@
 import { type CloudWatchLogsClient, GetLogEventsCommand } from '@aws-sdk/client-cloudwatch-logs';
-import { Rejected, Throttled } from '../control/ports';
-import { isThrottle } from '../http/errors';
+import { Rejected } from '../control/ports';
 import type { LogStreams } from '../http/ports';
+import { nameOf, rethrowThrottled } from './errors';
 
 const PAGE_EVENTS = 5000;
 
@@ -23,10 +23,10 @@ export const cloudWatchStreams = (client: CloudWatchLogsClient, logGroupName: st
       }));
       return { events, token: page.nextForwardToken };
     } catch (cause) {
-      const name = cause instanceof Error ? cause.name : '';
+      const name = nameOf(cause);
       if (name === 'ResourceNotFoundException') return undefined;
       if (name === 'InvalidParameterException' && nextToken) throw new Rejected('Bad log token', { cause });
-      throw isThrottle(cause) ? new Throttled('GetLogEvents was throttled', { cause }) : cause;
+      return rethrowThrottled(cause);
     }
   },
 });

@@ -11,19 +11,23 @@ import type { Plane } from './ports';
 const EVENTS_PER_CALL = 10;
 export const STOP_REASON = "Stopped by catherd; `catherd status` shows why in the job's timeline";
 
-type Task<Kind = Effect['kind']> = { job: Job; effect: Extract<Effect, { kind: Kind }> };
+interface Task<One extends Effect = Effect> {
+  readonly job: Job;
+  readonly effect: One;
+}
+type TaskOf<Kind> = Task<Extract<Effect, { kind: Kind }>>;
 
 /** Returns the effects that failed, with their errors. */
 export async function perform(plane: Plane, decisions: readonly Decision[]): Promise<Map<Effect, unknown>> {
   const failures = new Map<Effect, unknown>();
   const tasks: Task[] = decisions.flatMap(({ job, effects }) => effects.map((effect) => ({ job, effect })));
   if (tasks.length === 0) return failures;
-  const only = <Kind extends Effect['kind']>(kind: Kind): Task<Kind>[] =>
-    tasks.filter((task): task is Task & Task<Kind> => task.effect.kind === kind);
+  const only = <Kind extends Effect['kind']>(kind: Kind): TaskOf<Kind>[] =>
+    tasks.filter((task): task is TaskOf<Kind> => task.effect.kind === kind);
   const attempt = (some: readonly Task[], call: Promise<void>): Promise<void> =>
     call.catch((error: unknown) => some.forEach(({ effect }) => failures.set(effect, error)));
 
-  const terminate = async (stops: Task<'terminate'>[]): Promise<void> => {
+  const terminate = async (stops: TaskOf<'terminate'>[]): Promise<void> => {
     const refused = new Set(
       await pacedBatch(plane).terminate(
         stops.map(({ effect }) => effect.batchJobId),

@@ -18,6 +18,7 @@ const DRAIN_CHECK_MS = 3_600_000;
 /** A step stores the group at least once, and an execution's history holds some 3,000 steps. */
 const VERSIONS_PER_EXECUTION = 2000;
 const DONE: Answer = { done: true, waitSeconds: 0 };
+const GO_ON: Answer = { done: false, waitSeconds: 0 };
 
 export async function step(
   plane: Plane,
@@ -30,30 +31,31 @@ export async function step(
   const work = worker(plane, deadlineMs);
 
   for (;;) {
-    const next: Group = await work(group);
-    const nowMs = clock.now();
-    const heldBack = next === group && next.phase !== 'draining';
-    const resting = next.phase === 'settled' || next.phase === 'rejected' || (next === group && !heldBack);
-    group = {
-      ...next,
-      version: next.version + 1,
-      progressAtMs: heldBack ? next.progressAtMs : nowMs,
-      dueAtMs: !resting
-        ? nowMs + LAUNCHER_PATIENCE_MS
-        : next.phase === 'draining'
-          ? nowMs + DRAIN_CHECK_MS
-          : undefined,
-    };
+    const outcome = afterWork(group, await work(group), clock.now());
+    group = outcome.group;
     // A cancel, or a write of ours whose response was lost: the next step reads which.
-    if (!(await saveGroup(plane, group))) return { done: false, waitSeconds: 0 };
-    if (resting) return DONE;
+    if (!(await saveGroup(plane, group))) return GO_ON;
+    if (outcome.answer?.done) return DONE;
     if (group.version % VERSIONS_PER_EXECUTION === 0 && (await handOver(plane, group))) return DONE;
-    if (heldBack) {
-      const idleSeconds = (nowMs - group.progressAtMs) / 1000;
-      return { done: false, waitSeconds: Math.min(MAX_WAIT_SECONDS, Math.ceil(idleSeconds / 10) || 1) };
-    }
-    if (nowMs >= deadlineMs) return { done: false, waitSeconds: 0 };
+    if (outcome.answer) return outcome.answer;
+    if (clock.now() >= deadlineMs) return GO_ON;
   }
+}
+
+/** The record to store after a piece of work, and an answer where the step must end there. */
+function afterWork(before: Group, after: Group, nowMs: number): { group: Group; answer?: Answer } {
+  const group = { ...after, version: after.version + 1, dueAtMs: nowMs + LAUNCHER_PATIENCE_MS };
+  if (after.phase === 'settled' || after.phase === 'rejected')
+    return { group: { ...group, dueAtMs: undefined }, answer: DONE };
+  if (after !== before) return { group: { ...group, progressAtMs: nowMs } };
+  if (after.phase === 'draining')
+    return { group: { ...group, dueAtMs: nowMs + DRAIN_CHECK_MS }, answer: DONE };
+  // Held back. Each step costs transitions, so the longer that lasts, the less often we ask.
+  const idleSeconds = (nowMs - after.progressAtMs) / 1000;
+  return {
+    group,
+    answer: { done: false, waitSeconds: Math.min(MAX_WAIT_SECONDS, 1 + Math.floor(idleSeconds / 10)) },
+  };
 }
 
 /** Does the next piece of a group's work. It returns the very same group where nothing could be done. */

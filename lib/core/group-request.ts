@@ -47,7 +47,8 @@ export function expandGrid(base: unknown, grid: Record<string, unknown[]>): unkn
   if (size > MAX_GRID_JOBS) refuse('grid', `has ${size} points; at most ${MAX_GRID_JOBS} are allowed`);
 
   const points = axes.reduce<[string, unknown][][]>(
-    (partial, [name, values]) => partial.flatMap((point) => values.map((value) => [...point, [name, value]])),
+    (partial, [name, values]) =>
+      partial.flatMap((point) => values.map((value): [string, unknown][] => [...point, [name, value]])),
     [[]],
   );
   return points.map((point) => {

@@ -2,9 +2,7 @@
 import { type BatchJob, containerOf, hasEnded } from '../batch';
 import { type Attempt, currentAttempt, isFinal, isLive, type Run } from '../job';
 import type { Draft } from './draft';
-import { rejected } from './failures';
 import type { Placement } from './observations';
-import { failAttempt } from './retry';
 
 /** Batch can leave out a job that it has only just accepted, so one empty answer proves nothing. */
 export const LOST_AFTER_MS = 180_000;
@@ -46,10 +44,7 @@ function absorbIntents(draft: Draft): void {
   for (const attempt of job.attempts) {
     if (!attempt.intent || !seen.withdrawn?.names.includes(attempt.intent.name)) continue;
     attempt.intent = undefined;
-    const { rejection } = seen.withdrawn;
-    if (rejection !== undefined && attempt === current && job.status === 'queued') {
-      failAttempt(draft, rejected(rejection));
-    }
+    if (attempt === current) draft.rejection = seen.withdrawn.rejection;
   }
   if (seen.intend?.attempt === current.number && job.status === 'queued' && !current.intent) {
     current.intent = { name: seen.intend.name, atMs: draft.nowMs };

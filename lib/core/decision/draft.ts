@@ -19,6 +19,8 @@ export class Draft {
   readonly config: Config;
   readonly effects: Effect[] = [];
   readonly looks: Look[] = [];
+  /** Why Batch will not take the current attempt. */
+  rejection?: string;
   private readonly findings: Findings;
 
   constructor(

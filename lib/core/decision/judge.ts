@@ -5,7 +5,7 @@ import { type Attempt, currentAttempt, driverOf, isFinal, isLive, type Run } fro
 import { artifactOf } from '../spec';
 import { enforceLimits } from './deadlines';
 import type { Draft } from './draft';
-import { artifactFailure, type Failure, lost, verdictFailure } from './failures';
+import { artifactFailure, type Failure, lost, rejected, verdictFailure } from './failures';
 import { failAttempt } from './retry';
 
 /** How long a verdict waits for Batch to confirm the stop, and with it for the runner's thread dump. */
@@ -18,14 +18,15 @@ export function judge(draft: Draft): void {
   if (isFinal(job.status)) return;
   const attempt = currentAttempt(job);
   const driver = driverOf(attempt);
-  const over = driver !== undefined && isOver(draft, attempt, driver);
+  const over = driver ? isOver(draft, attempt, driver) : draft.rejection !== undefined;
 
   // The artifact decides, so S3 comes first: before any failure, and on each sweep in case its event was lost.
   if (acceptModel(draft, over || (draft.seen.swept === true && mayHaveWritten(job.attempts)))) return;
   if (draft.looks.length > 0) return;
 
   if (!driver) {
-    if (draft.seen.swept) checkExecution(draft, attempt);
+    if (draft.rejection !== undefined) failAttempt(draft, rejected(draft.rejection));
+    else if (draft.seen.swept) checkExecution(draft, attempt);
   } else if (over) {
     conclude(draft, attempt, driver);
   } else {
