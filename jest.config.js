@@ -1,5 +1,8 @@
 const { availableParallelism } = require('node:os');
 
+// The SDK would say in every suite that its later releases will drop Node 20.
+process.env.AWS_SDK_JS_NODE_VERSION_SUPPORT_WARNING_DISABLED = 'true';
+
 const common = {
   roots: ['<rootDir>/test'],
   transform: { '\\.[jt]s$': ['@swc/jest', { jsc: { target: 'es2023' } }] },

@@ -3,12 +3,22 @@
  * so `__dirname/../..` is the package's root in source and bundle alike.
  */
 import { execFileSync } from 'node:child_process';
-import { existsSync, readdirSync } from 'node:fs';
+import { existsSync, readFileSync, readdirSync } from 'node:fs';
 import path from 'node:path';
 import { ROOT, replaceFile, unlessFresh } from './fresh.mjs';
 
 /** Names are kept, so that a stack trace can be read without a source map. */
 const STANDALONE = { minifySyntax: true, minifyWhitespace: true, lineLimit: 200 };
+
+/**
+ * `catherd` and `catherd/client` must export the same classes.
+ * @type {import('esbuild').Plugin}
+ */
+const ONE_CLIENT = {
+  name: 'one-client',
+  setup: (build) =>
+    build.onResolve({ filter: /^\.\/client$/ }, () => ({ path: './client.js', external: true })),
+};
 
 /**
  * Returns the files that it read.
@@ -62,12 +72,17 @@ export async function build() {
   const lambdas = functions.map((name) =>
     bundleIfStale(`lambdas/${name}/handler.ts`, `dist/lambdas/${name}/index.js`, STANDALONE),
   );
+  const { dependencies, peerDependencies } = JSON.parse(
+    readFileSync(path.join(ROOT, 'package.json'), 'utf8'),
+  );
+  const external = Object.keys({ ...dependencies, ...peerDependencies });
   const assembly = 'dist/local/assembly.json';
   // One broken source must not keep the other outputs stale.
   const results = await Promise.allSettled([
     ...lambdas,
     bundleIfStale('bin/catherd.ts', 'dist/bin/catherd.js', STANDALONE),
-    bundleIfStale('lib/index.ts', 'dist/lib/index.js', { packages: 'external' }),
+    bundleIfStale('lib/index.ts', 'dist/lib/index.js', { external, plugins: [ONE_CLIENT] }),
+    bundleIfStale('lib/client/index.ts', 'dist/lib/client.js', { external }),
     Promise.all(lambdas).then(() => unlessFresh(assembly, () => synthesizeLocalStack(assembly))),
   ]);
   const failure = results.find((result) => result.status === 'rejected');
