@@ -68,7 +68,7 @@ const commandSchema = closedObject({
   env: z.record(variableName, text).default({}),
   image: word.default('default').describe('An image named at deploy time.'),
   artifact: relativePathSchema
-    .endsWith('.cbm', 'must end in .cbm')
+    .regex(/\.cbm$/, 'must end in .cbm')
     .nullable()
     .default('model.cbm')
     .describe('The model, under CATHERD_OUTPUT_URI, that ends the job. With null, exit code 0 does.'),
@@ -118,7 +118,7 @@ export type JobSpec = z.input<typeof specSchema>;
 export type Spec = z.output<typeof specSchema>;
 export type Resources = Spec['resources'];
 
-function nestsDeeperThan(value: unknown, levels: number): boolean {
+export function nestsDeeperThan(value: unknown, levels: number): boolean {
   if (typeof value !== 'object' || value === null) return false;
   return levels === 0 || Object.values(value).some((inner) => nestsDeeperThan(inner, levels - 1));
 }

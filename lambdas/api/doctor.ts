@@ -1,0 +1,121 @@
+/** The checks behind `catherd doctor`. Each stands alone: when something is broken, the rest still report. */
+import type { Doctor } from '../../lib/core/api';
+import { batchQueuesOf } from '../../lib/core/config';
+import { redact } from '../../lib/core/redact';
+import { compareWithBatch, readHealth } from '../control/health';
+import { pacedBatch } from '../control/paced-batch';
+import type { Plane } from '../control/ports';
+import { describeError } from '../http/errors';
+import type { ApiServices } from './ports';
+
+type Finding = Omit<Doctor['checks'][number], 'name'>;
+type Health = Awaited<ReturnType<typeof readHealth>>;
+
+/** Sweeps start each minute, and may take as long. */
+const SWEEP_OVERDUE_MS = 3 * 60_000;
+const RECENT_THROTTLE_MS = 5 * 60_000;
+/** Lone jobs are submitted within seconds, so so many waiting means that they are not. */
+const LONE_BACKLOG = 100;
+const SHOWN_MISMATCHES = 5;
+
+const ok = (message: string): Finding => ({ status: 'ok', message });
+const warning = (message: string, remedy: string): Finding => ({ status: 'warning', message, remedy });
+const failed = (message: string, remedy: string): Finding => ({ status: 'failed', message, remedy });
+const ago = (plane: Plane, atMs: number): string => `${Math.round((plane.clock.now() - atMs) / 1000)} s ago`;
+
+async function records(plane: Plane): Promise<Finding> {
+  const { checked, truncated, mismatches } = await compareWithBatch(plane);
+  const scope = `${checked} ${truncated ? 'jobs, a sample' : 'jobs'}`;
+  if (mismatches.length === 0) return ok(`Records and Batch agree (${scope}).`);
+  const examples = mismatches
+    .slice(0, SHOWN_MISMATCHES)
+    .map(
+      ({ jobId, batchJobId, ours, batch }) => `${jobId ?? batchJobId} is ${ours} here and ${batch} in Batch`,
+    );
+  return warning(
+    `Records and Batch differ in ${mismatches.length} (of ${scope}): ${examples.join('; ')}.`,
+    'A job that has just changed differs for a moment. If the same ones differ in five minutes, read the log of the reaper.',
+  );
+}
+
+async function backlog({ queues }: Plane): Promise<Finding> {
+  const [lone, group] = await Promise.all([queues.depth('lone'), queues.depth('group')]);
+  const message = `Waiting to be submitted: ${lone} lone jobs and ${group} of groups.`;
+  return lone < LONE_BACKLOG
+    ? ok(message)
+    : warning(message, "If that does not fall, read the submitter's log.");
+}
+
+async function deadLetters({ inspector }: ApiServices): Promise<Finding> {
+  const count = await inspector.deadLetters();
+  if (count === 0) return ok('The dead-letter queue is empty.');
+  return failed(
+    `Messages in the dead-letter queue: ${count}.`,
+    'Mend the cause and replay them, as docs/runbook.md says.',
+  );
+}
+
+function limiter(plane: Plane, { batchCallsPerSecond, lastThrottleAtMs }: Health): Finding {
+  const rate = `${Number(batchCallsPerSecond.toFixed(1))} of at most ${plane.config.batchCallsPerSecond} Batch calls a second`;
+  if (lastThrottleAtMs === undefined) return ok(`${rate}.`);
+  const message = `${rate}; last throttled ${ago(plane, lastThrottleAtMs)}.`;
+  if (plane.clock.now() - lastThrottleAtMs > RECENT_THROTTLE_MS) return ok(message);
+  return warning(
+    message,
+    "No job fails for this. If it lasts, see what else uses the account's Batch quota.",
+  );
+}
+
+function sweep(plane: Plane, { lastSweep, overdue }: Health): Finding {
+  const remedy = "Check that the reaper's schedule is enabled, and read its log.";
+  if (!lastSweep) return warning('The reaper has not swept yet.', `A new plane takes a minute. ${remedy}`);
+  const { endedAtMs, checked, failed: errors, complete } = lastSweep;
+  const message = `Last sweep ${ago(plane, endedAtMs)}: ${checked} checked, ${errors} failed, ${overdue} overdue.`;
+  if (plane.clock.now() - endedAtMs > SWEEP_OVERDUE_MS) return failed(message, remedy);
+  if (errors > 0) return warning(message, "Read the reaper's log.");
+  return complete
+    ? ok(message)
+    : warning(message, 'It ran out of time. The next sweep takes the most urgent first.');
+}
+
+async function compute({ plane, inspector }: ApiServices): Promise<Finding> {
+  const batch = pacedBatch(plane);
+  const names = batchQueuesOf(plane.config);
+  const queues = await batch.call(() => inspector.jobQueues(names));
+  const used = [...new Set(queues.flatMap((queue) => queue.environments))];
+  // Without a name, Batch would describe every environment of the account.
+  const environments = used.length > 0 ? await batch.call(() => inspector.computeEnvironments(used)) : [];
+  const faults = [...queues, ...environments].flatMap(({ name, enabled, status, statusReason }) => {
+    if (!enabled) return `${name} is disabled`;
+    return /INVALID|DELET/.test(status) ? `${name} is ${status} (${statusReason ?? 'no reason given'})` : [];
+  });
+  const missing = names.length - queues.length + used.length - environments.length;
+  if (missing > 0) faults.push(`Batch lacks ${missing} of the plane's job queues and compute environments`);
+  if (faults.length > 0)
+    return failed(`${faults.join('; ')}.`, 'Enable or mend them in Batch, or deploy again.');
+  return ok(
+    `${queues.length} job queues and ${environments.length} compute environments are enabled and valid.`,
+  );
+}
+
+export async function examine(services: ApiServices): Promise<Doctor> {
+  const { plane } = services;
+  const health = readHealth(plane);
+  const findings = {
+    records: records(plane),
+    backlog: backlog(plane),
+    deadLetters: deadLetters(services),
+    limiter: health.then((known) => limiter(plane, known)),
+    reaper: health.then((known) => sweep(plane, known)),
+    compute: compute(services),
+  };
+  const checks = await Promise.all(
+    Object.entries(findings).map(async ([name, pending]) => {
+      const finding = await pending.catch((error: unknown) =>
+        failed(`Could not be checked: ${describeError(error)}`, "Try again; then check the API's role."),
+      );
+      return { name, ...finding, message: redact(finding.message) };
+    }),
+  );
+  return { healthy: checks.every(({ status }) => status !== 'failed'), checks };
+}

@@ -1,0 +1,14 @@
+import { handle, type LambdaEvent } from 'hono/aws-lambda';
+import { batchClient, once, sqs } from '../aws/clients';
+import { instrumented } from '../aws/middleware';
+import { awsServices } from '../aws/services';
+import { apiApp } from './app';
+import { awsInspector } from './inspector';
+
+const serve = once(() => {
+  const services = awsServices();
+  const inspector = awsInspector(batchClient(), sqs(), services.plane.config.deadLetterQueueUrl);
+  return handle(apiApp({ ...services, inspector }));
+});
+
+export const handler = instrumented((event: LambdaEvent) => serve()(event));

@@ -1,0 +1,117 @@
+/** Presigned URLs for uploads, inputs and results. */
+import pMap from 'p-map';
+import { z } from 'zod';
+import {
+  type Download,
+  type Inputs,
+  MAX_UPLOAD_FILES,
+  type Results,
+  type Upload,
+  type UploadRequest,
+} from '../../lib/core/api';
+import type { Job } from '../../lib/core/job';
+import { parseS3Uri, PREFIX, s3Uri } from '../../lib/core/layout';
+import { refuse } from '../../lib/core/refusal';
+import { locationsOf, type Spec } from '../../lib/core/spec';
+import { redactSpec } from '../../lib/core/view';
+import { decodeCursor, encodeCursor } from '../http/cursor';
+import { HttpError } from '../http/errors';
+import { listOutputs, type Output, verifiedModel } from '../http/outputs';
+import type { FileEntry, Files, Services } from '../http/ports';
+import { notFound } from './problems';
+
+const MAX_KEY_BYTES = 1024;
+/** As many presigned URLs as surely fit a Lambda's reply. */
+const MAX_INPUT_FILES = 2000;
+
+export async function startUpload({ plane, files }: Services, request: UploadRequest): Promise<Upload> {
+  const { bucket } = plane.config;
+  const folder = `${PREFIX.uploads}${plane.clock.uniqueId()}/`;
+  const signed = request.files.map(async ({ name, sizeBytes }, index) => {
+    const key = folder + name;
+    if (Buffer.byteLength(key) > MAX_KEY_BYTES) refuse(`files[${index}].name`, 'is too long for an S3 key');
+    return { name, uri: s3Uri(bucket, key), url: await files.signWrite(key, sizeBytes) };
+  });
+  return { prefix: s3Uri(bucket, folder), files: await Promise.all(signed) };
+}
+
+const downloads = (files: Files, outputs: readonly Output[]): Promise<Download[]> =>
+  Promise.all(
+    outputs.map(async ({ name, sizeBytes, sha256, key, versionId }) => ({
+      name,
+      sizeBytes,
+      sha256,
+      url: await files.signRead('GET', key, versionId),
+    })),
+  );
+
+const resultsCursor = z.object({ attempt: z.int(), after: z.string().min(1).max(MAX_KEY_BYTES) });
+
+export async function resultsOf(
+  { files }: Services,
+  job: Job,
+  query: { attempt?: number; cursor?: string },
+): Promise<Results> {
+  const position = query.cursor === undefined ? undefined : decodeCursor(resultsCursor, query.cursor);
+  const lastToRun = job.attempts.findLast(({ runs }) => runs.some((run) => run.startedAtMs !== undefined));
+  const attempt = position?.attempt ?? query.attempt ?? job.model?.attempt ?? lastToRun?.number ?? 1;
+  if (!job.attempts[attempt - 1]) notFound('attempt', String(attempt));
+  const { outputs, next } = await listOutputs(files, job, attempt, position?.after);
+  return {
+    attempt,
+    model: job.model?.attempt === attempt ? verifiedModel(job)?.name : undefined,
+    files: await downloads(files, outputs),
+    cursor: next && encodeCursor({ attempt, after: next }),
+  };
+}
+
+/** The object of that key, or else the files in the folder of that name. */
+async function uploaded(files: Files, key: string): Promise<{ folder: boolean; entries: FileEntry[] }> {
+  const [first] = key.endsWith('/') ? [] : (await files.list(key, 1)).entries;
+  if (first?.key === key) return { folder: false, entries: [first] };
+  const { entries, more } = await files.list(key.endsWith('/') ? key : `${key}/`, MAX_UPLOAD_FILES);
+  if (more) throw tooManyInputs();
+  return { folder: key.endsWith('/') || entries.length > 0, entries };
+}
+
+const tooManyInputs = (): HttpError =>
+  new HttpError(
+    422,
+    'TOO_MANY_INPUTS',
+    'This job has too many uploaded files to list. Copy them with `aws s3 sync`.',
+  );
+
+function hiddenFields(spec: Spec, shown: Spec): string[] {
+  const texts = (one: Spec) => [
+    ...locationsOf(one),
+    ...(one.command?.argv ?? []).map((location, index) => ({ location, field: `command.argv[${index}]` })),
+  ];
+  const redacted = texts(shown);
+  return texts(spec).flatMap(({ location, field }, index) =>
+    location === redacted[index]?.location ? [] : field,
+  );
+}
+
+/** Only uploads are presigned. A data bucket is read with the caller's own rights, not with ours. */
+export async function inputsOf({ plane, files }: Services, job: Job): Promise<Inputs> {
+  const spec = redactSpec(job.spec);
+  const ours = [...new Set(locationsOf(spec).map(({ location }) => location))].flatMap((location) => {
+    const { bucket, key = '' } = parseS3Uri(location) ?? {};
+    const [root] = new RegExp(`^${PREFIX.uploads}[^/]+/?`).exec(key) ?? [];
+    return bucket === plane.config.bucket && root ? [{ location, key, root: root.replace(/\/?$/, '/') }] : [];
+  });
+  const found = await pMap(ours, async (one) => ({ ...one, ...(await uploaded(files, one.key)) }), {
+    concurrency: 16,
+  });
+  if (found.reduce((sum, { entries }) => sum + entries.length, 0) > MAX_INPUT_FILES) throw tooManyInputs();
+  const uploads = found.map(async ({ location, root, folder, entries }) => {
+    const named = entries.map((entry) => ({ ...entry, name: entry.key.slice(root.length) }));
+    return { location, folder, files: await downloads(files, named) };
+  });
+  return {
+    spec,
+    uploads: await Promise.all(uploads),
+    hiddenEnv: Object.keys(job.spec.command?.env ?? {}),
+    hiddenFields: hiddenFields(job.spec, spec),
+  };
+}

@@ -1,0 +1,40 @@
+/** The files that an attempt wrote. */
+import type { Job } from '../../lib/core/job';
+import { outputPrefix } from '../../lib/core/layout';
+import type { Files } from './ports';
+
+export interface Output {
+  readonly name: string;
+  readonly key: string;
+  readonly sizeBytes: number;
+  readonly versionId?: string;
+  readonly sha256?: string;
+}
+
+/** A presigned URL takes some 1.5 KB, and a reply at most 6 MB. */
+const PAGE_FILES = 500;
+
+/** The model as it was verified, whatever has been written over it since. */
+export function verifiedModel({ id, model }: Job): Output | undefined {
+  if (!model) return undefined;
+  const { key, sizeBytes, versionId, sha256 } = model;
+  return { name: key.slice(outputPrefix(id, model.attempt).length), key, sizeBytes, versionId, sha256 };
+}
+
+/** The first page starts with the verified model. `next` is the `after` of the page that follows. */
+export async function listOutputs(
+  files: Files,
+  job: Job,
+  attempt: number,
+  after?: string,
+): Promise<{ outputs: Output[]; next?: string }> {
+  const prefix = outputPrefix(job.id, attempt);
+  const { entries, more } = await files.list(prefix, PAGE_FILES, after && prefix + after);
+  const listed = entries.map((entry) => ({ ...entry, name: entry.key.slice(prefix.length) }));
+  const model = job.model?.attempt === attempt ? verifiedModel(job) : undefined;
+  const others = listed.filter(({ key }) => key !== model?.key && !key.endsWith('/'));
+  return {
+    outputs: model && after === undefined ? [model, ...others] : others,
+    next: more ? listed.at(-1)?.name : undefined,
+  };
+}

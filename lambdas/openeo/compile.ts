@@ -1,0 +1,118 @@
+/** From an openEO request to a job spec that its sender may run. */
+import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
+import { admit } from '../../lib/core/admission';
+import type { Config } from '../../lib/core/config';
+import { within } from '../../lib/core/group-request';
+import { s3Uri } from '../../lib/core/layout';
+import { closedObject, parseOrRefuse, refuse } from '../../lib/core/refusal';
+import { locationsOf, parseSpec, type Spec, specSchema } from '../../lib/core/spec';
+import { evaluateGraph } from './graph';
+import { type Caps, guardLocation, guardSize } from './guards';
+import { FIT_DEFAULTS, type Model } from './processes';
+
+const section = z.record(z.string(), z.unknown());
+/** The spec's own rules judge what is inside. There is no `command` here, and so no way to one. */
+const optionsSchema = closedObject({
+  train: z.looseObject({ params: section.optional() }).optional(),
+  resources: section.optional(),
+  limits: section.optional(),
+});
+type Options = z.infer<typeof optionsSchema>;
+
+/** CatBoost refuses a parameter that is given under two of its names. */
+const NAMES = {
+  iterations: ['iterations', 'n_estimators', 'num_boost_round', 'num_trees'],
+  depth: ['depth', 'max_depth'],
+  random_seed: ['random_seed', 'random_state'],
+} as const;
+
+export interface Compiled {
+  readonly spec: Spec;
+  /** Inline GeoJSON, by the key at which the spec expects it. */
+  readonly inline: ReadonlyMap<string, object>;
+  readonly assets?: readonly string[];
+}
+
+export interface Setting {
+  readonly config: Config;
+  readonly caps: Caps;
+  /** The folder for inline GeoJSON, in the plane's bucket. */
+  readonly folder: string;
+}
+
+function paramsOf(model: Model, given: Record<string, unknown> = {}): Record<string, unknown> {
+  const params = { ...given };
+  for (const name of ['iterations', 'depth', 'random_seed'] as const) {
+    const option = NAMES[name].find((synonym) => synonym in given);
+    const argument = model.params[name];
+    if (option === undefined) params[name] = argument ?? FIT_DEFAULTS[name];
+    else if (argument !== undefined && argument !== given[option]) {
+      refuse(`train.params.${option}`, 'is also an argument of fit_class_catboost; give only one of them');
+    }
+  }
+  return params;
+}
+
+function trainOf(model: Model, given: Options['train'] = {}, locate: (source: string | object) => string) {
+  const { predictors, target } = model;
+  const fromGraph = ['data', 'labels', ...(predictors.columns ? ['features'] : [])].find(
+    (key) => key in given,
+  );
+  if (fromGraph) refuse(`train.${fromGraph}`, 'comes from the process graph');
+  const ownLabels = isDeepStrictEqual(predictors.sources, target.sources);
+  // A cube that is also the target has to pick the label's column, which is no feature.
+  const features = predictors.columns?.filter((column) => column !== (given.target ?? 'target'));
+  return {
+    ...given,
+    data: predictors.sources.map(locate),
+    ...(!ownLabels && { labels: target.sources.map(locate) }),
+    ...(features && { features }),
+    params: paramsOf(model, given.params),
+  };
+}
+
+/** The spec's defaults, lowered where they would pass a cap. */
+function defaultsWithin(caps: Caps): Pick<Options, 'resources' | 'limits'> {
+  const { vcpus, memoryMiB } = specSchema.shape.resources.parse(undefined);
+  const { runSeconds } = specSchema.shape.limits.parse(undefined);
+  return {
+    resources: { vcpus: Math.min(vcpus, caps.maxVcpus), memoryMiB: Math.min(memoryMiB, caps.maxMemoryMiB) },
+    limits: { runSeconds: Math.min(runSeconds, caps.maxRunSeconds) },
+  };
+}
+
+/** Throws an `HttpError` or a `Refusal`. */
+export function compile(process: unknown, jobOptions: unknown, { config, caps, folder }: Setting): Compiled {
+  const model = evaluateGraph(process);
+  const keys = new Map<object, string>();
+  function locate(source: string | object): string {
+    if (typeof source === 'string') {
+      guardLocation(source, config);
+      return source;
+    }
+    const key = keys.get(source) ?? `${folder}inline-${keys.size + 1}.geojson`;
+    keys.set(source, key);
+    return s3Uri(config.bucket, key);
+  }
+
+  const { options, train } = within('job_options', () => {
+    const options = parseOrRefuse(optionsSchema, jobOptions ?? {});
+    return { options, train: trainOf(model, options.train, locate) };
+  });
+  const defaults = defaultsWithin(caps);
+  const asked = parseSpec({
+    train,
+    resources: { ...defaults.resources, ...options.resources },
+    limits: { ...defaults.limits, ...options.limits },
+  });
+  // By exception, so that a kind of input which the spec gains later is guarded from the start.
+  const guarded = /^train\.(data|labels)\[/;
+  for (const { location, field } of locationsOf(asked))
+    if (!guarded.test(field)) guardLocation(location, config);
+  // Before admission for the clearer error, and after it because sizes round up.
+  guardSize(asked, caps);
+  const spec = admit(asked, config);
+  guardSize(spec, caps);
+  return { spec, inline: new Map([...keys].map(([source, key]) => [key, source])), assets: model.assets };
+}

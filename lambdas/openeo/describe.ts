@@ -1,0 +1,56 @@
+/** Our jobs, in openEO's words. */
+import type { JobView } from '../../lib/core/api';
+import { usageOf } from '../../lib/core/cost';
+import type { Job, JobStatus } from '../../lib/core/job';
+import { isoTime } from '../../lib/core/view';
+import type { OpenEoJob } from './records';
+
+const STATUS: Record<JobStatus, string> = {
+  queued: 'queued',
+  waiting: 'queued',
+  running: 'running',
+  succeeded: 'finished',
+  failed: 'error',
+  canceled: 'canceled',
+};
+
+/** Whole seconds: older clients parse nothing finer. */
+export const openEoTime = (ms: number): string => isoTime(ms).replace(/\.\d+Z$/, 'Z');
+
+export const statusOf = (job?: Job): string => (job ? STATUS[job.status] : 'created');
+
+export const summarize = (record: OpenEoJob, job?: Job) => ({
+  id: record.id,
+  title: record.title,
+  description: record.description,
+  status: statusOf(job),
+  created: openEoTime(record.createdAtMs),
+  updated: openEoTime(job?.timeline.at(-1)?.atMs ?? record.createdAtMs),
+});
+
+function percentDone(job?: Job, progress?: JobView['progress']): number | undefined {
+  if (job?.status === 'succeeded') return 100;
+  const { iteration, iterations } = progress ?? {};
+  if (iteration === undefined || !iterations) return undefined;
+  return Math.max(0, Math.min(100, Math.floor((100 * iteration) / iterations)));
+}
+
+export function describe(
+  record: OpenEoJob,
+  job: Job | undefined,
+  progress: JobView['progress'],
+  nowMs: number,
+): object {
+  const usage = job && usageOf(job, nowMs);
+  return {
+    ...summarize(record, job),
+    process: record.process,
+    progress: percentDone(job, progress),
+    usage: usage && {
+      cpu: { value: usage.vcpuSeconds, unit: 'cpu-seconds' },
+      memory: { value: Math.round(usage.memoryGiBSeconds * 1024), unit: 'mb-seconds' },
+      duration: { value: usage.runSeconds, unit: 'seconds' },
+    },
+    'catherd:job_id': job?.id,
+  };
+}

@@ -1,0 +1,100 @@
+import type { Context, Hono } from 'hono';
+import { z } from 'zod';
+import { parseOrRefuse } from '../../lib/core/refusal';
+import { loadJobs } from '../control/job-store';
+import { readBody } from '../http/body';
+import { liveProgress } from '../http/progress';
+import { callerOf } from './auth';
+import { describe, summarize } from './describe';
+import { cancel, create, jobOf, remove, start } from './lifecycle';
+import { LEVELS, logEntries } from './logs';
+import { listRecords, type OpenEoJob, ownRecord } from './records';
+import { assetUrl, finished, followLink, ITEM_NAME, modelItem, resultsItem } from './results';
+import type { OpenEoServices } from './services';
+
+const MAX_PAGE_JOBS = 100;
+
+const limit = z.coerce.number().int().min(1).optional();
+const listQuery = z.object({ limit, cursor: z.string().optional() });
+const logQuery = z.object({ limit, offset: z.string().default(''), level: z.enum(LEVELS).default('debug') });
+
+const ownerOf = async ({ plane }: OpenEoServices, c: Context): Promise<string> =>
+  (await callerOf(plane, c.req.header('authorization'))).id;
+
+const recordOf = async (services: OpenEoServices, c: Context): Promise<OpenEoJob> =>
+  ownRecord(services.plane, await ownerOf(services, c), c.req.param('job_id') ?? '');
+
+const nextLink = (c: Context, url: string, change: Record<string, string>): object => ({
+  rel: 'next',
+  href: `${url}?${new URLSearchParams({ ...c.req.query(), ...change }).toString()}`,
+});
+
+export function jobRoutes(api: Hono, services: OpenEoServices): void {
+  const { plane, caps, baseUrl } = services;
+
+  api.get('/jobs', async (c) => {
+    const owner = await ownerOf(services, c);
+    const { limit = MAX_PAGE_JOBS, cursor } = parseOrRefuse(listQuery, c.req.query());
+    const page = await listRecords(plane, owner, { limit: Math.min(limit, MAX_PAGE_JOBS), cursor });
+    const jobs = await loadJobs(
+      plane,
+      page.records.flatMap(({ jobId }) => jobId ?? []),
+    );
+    return c.json({
+      jobs: page.records.map((record) => summarize(record, jobs.get(record.jobId ?? ''))),
+      links: page.cursor ? [nextLink(c, `${baseUrl(c)}/jobs`, { cursor: page.cursor })] : [],
+    });
+  });
+
+  api.post('/jobs', async (c) => {
+    const { id } = await create(plane, caps, await ownerOf(services, c), await readBody(c.req));
+    return c.body(null, 201, { location: `${baseUrl(c)}/jobs/${id}`, 'OpenEO-Identifier': id });
+  });
+
+  api.get('/jobs/:job_id', async (c) => {
+    const record = await recordOf(services, c);
+    const job = await jobOf(plane, record);
+    return c.json(describe(record, job, job && (await liveProgress(plane, job)), plane.clock.now()));
+  });
+
+  api.delete('/jobs/:job_id', async (c) => {
+    await remove(plane, await recordOf(services, c));
+    return c.body(null, 204);
+  });
+
+  api.get('/jobs/:job_id/logs', async (c) => {
+    const record = await recordOf(services, c);
+    const query = parseOrRefuse(logQuery, c.req.query());
+    const job = await jobOf(plane, record);
+    const { entries, more } = job ? await logEntries(services, job, query) : { entries: [], more: false };
+    const offset = entries.at(-1)?.id ?? query.offset;
+    const links = more ? [nextLink(c, `${baseUrl(c)}/jobs/${record.id}/logs`, { offset })] : [];
+    return c.json({ level: query.level, logs: entries, links });
+  });
+}
+
+export function resultRoutes(api: Hono, services: OpenEoServices): void {
+  const { plane, caps, baseUrl } = services;
+
+  api.post('/jobs/:job_id/results', async (c) => {
+    await start(plane, caps, await recordOf(services, c));
+    return c.body(null, 202);
+  });
+
+  api.delete('/jobs/:job_id/results', async (c) => {
+    await cancel(plane, await recordOf(services, c));
+    return c.body(null, 204);
+  });
+
+  api.get('/jobs/:job_id/results', async (c) =>
+    c.json(await resultsItem(services, baseUrl(c), await finished(plane, await recordOf(services, c)))),
+  );
+
+  // Hono sends HEAD here too.
+  api.get('/jobs/:job_id/results/assets/:name', async (c) => {
+    const { job_id: id, name } = c.req.param();
+    const result = await followLink(plane, id, c.req.query());
+    if (name === ITEM_NAME) return c.json(await modelItem(plane, baseUrl(c), result));
+    return c.redirect(await assetUrl(services, result, name, c.req.method === 'HEAD' ? 'HEAD' : 'GET'));
+  });
+}

@@ -1,0 +1,74 @@
+/** An openEO job exists before it is started and can be started again, so it has a record beside ours. */
+import { z } from 'zod';
+import { quote } from '../../lib/core/refusal';
+import { storedSpecSchema } from '../../lib/core/spec';
+import type { Plane } from '../control/ports';
+import { DAY_MS, expiryMs } from '../control/retention';
+import { HttpError } from '../http/errors';
+import { listRows, sortKey } from '../http/listing';
+
+const recordSchema = z.object({
+  format: z.literal(1),
+  version: z.int(),
+  id: z.string(),
+  /** The id of the token that made it. */
+  owner: z.string(),
+  title: z.string().optional(),
+  description: z.string().optional(),
+  /** As it is shown: without secrets. */
+  process: z.unknown(),
+  spec: storedSpecSchema,
+  assets: z.array(z.string()).readonly().optional(),
+  /** Signs the links to its results. */
+  linkKey: z.string(),
+  createdAtMs: z.number(),
+  starts: z.int(),
+  /** Our job of the latest start. */
+  jobId: z.string().optional(),
+});
+export type OpenEoJob = z.infer<typeof recordSchema>;
+
+/** Deleting is a write like any other, so that its version check settles a race with a start. */
+const tombstoneSchema = z.object({ format: z.literal(1), version: z.int(), deleted: z.literal(true) });
+const rowSchema = z.union([recordSchema, tombstoneSchema.transform(() => undefined)]);
+
+const keyOf = (id: string): string => `openeo#${id}`;
+const partitionOf = (owner: string): string => `openeo#${owner}`;
+
+export async function findRecord({ table }: Plane, id: string): Promise<OpenEoJob | undefined> {
+  if (!/^o[a-z0-9]{20}$/.test(id)) return undefined;
+  return (await table.get([keyOf(id)], rowSchema)).get(keyOf(id));
+}
+
+export function jobNotFound(id: string): never {
+  throw new HttpError(404, 'JobNotFound', `The batch job ${quote(id)} does not exist.`);
+}
+
+/** Another token's job looks exactly like a missing one. */
+export async function ownRecord(plane: Plane, owner: string, id: string): Promise<OpenEoJob> {
+  const record = await findRecord(plane, id);
+  return record?.owner === owner ? record : jobNotFound(id);
+}
+
+/** False where the record has changed since the version before this one. */
+export const storeRecord = (plane: Plane, record: OpenEoJob): Promise<boolean> =>
+  plane.table.put({
+    key: keyOf(record.id),
+    body: record,
+    list: { partition: partitionOf(record.owner), sort: sortKey(record.createdAtMs, record.id) },
+    expiresAtMs: expiryMs(plane),
+  });
+
+export function buryRecord({ table, clock }: Plane, { id, version }: OpenEoJob): Promise<boolean> {
+  const body: z.infer<typeof tombstoneSchema> = { format: 1, version: version + 1, deleted: true };
+  return table.put({ key: keyOf(id), body, expiresAtMs: clock.now() + DAY_MS });
+}
+
+export async function listRecords(
+  { table }: Plane,
+  owner: string,
+  page: { limit: number; cursor?: string },
+): Promise<{ records: OpenEoJob[]; cursor?: string }> {
+  const { rows, cursor } = await listRows(table, rowSchema, { ...page, partition: partitionOf(owner) });
+  return { records: rows.filter((row) => row !== undefined), cursor };
+}
