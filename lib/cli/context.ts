@@ -21,8 +21,6 @@ const shellWord = (word: string): string =>
 /** What each command is given: its terminal, and its way to a plane. */
 export class Cli {
   readonly screen: Screen;
-  /** Whether stdout has its one JSON document. */
-  hasReported = false;
   private target?: Target;
 
   constructor(
@@ -51,20 +49,13 @@ export class Cli {
 
   /** The command's result: the document with `--json`, else the lines. */
   report(document: unknown, lines: readonly string[]): void {
-    this.hasReported = true;
     if (this.options.json) this.screen.printJson(document);
     else for (const line of lines) this.screen.print(line);
   }
 
-  /** As `report`, for a result that arrives bit by bit. */
-  async reportEach<T>(items: AsyncIterable<T>, lineOf: (item: T) => string): Promise<void> {
-    const marked = async function* (cli: Cli): AsyncGenerator<T> {
-      for await (const item of items) {
-        cli.hasReported = true;
-        yield item;
-      }
-    };
-    if (this.options.json) await this.screen.printJsonArray(marked(this));
+  /** As `report`, for a list that arrives bit by bit. In the document it stands under `key`. */
+  async reportEach<T>(key: string, items: AsyncIterable<T>, lineOf: (item: T) => string): Promise<void> {
+    if (this.options.json) await this.screen.printJsonList(key, items);
     else for await (const item of items) this.screen.print(lineOf(item));
   }
 

@@ -32,7 +32,7 @@ export async function list(cli: Cli, options: ListOptions): Promise<void> {
   if (status !== options.status) throw new UsageError(`--status must be one of: ${JOB_STATUSES.join(', ')}.`);
   const { client } = await cli.connect();
   const jobs = take(client.listJobs({ status, group: options.group }), options.limit || Infinity);
-  if (cli.options.json) return cli.reportEach(jobs, ({ id }) => id);
+  if (cli.options.json) return cli.screen.printJsonList('jobs', jobs);
 
   const rows: string[][] = [];
   for await (const job of jobs) rows.push(rowOf(job));

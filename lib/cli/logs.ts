@@ -65,6 +65,7 @@ export async function logs(cli: Cli, word: string, { follow, node, errors }: Log
     }
   }
   await cli.reportEach(
+    'lines',
     entries(),
     (entry) => (isGroupId(word) ? `${entry.jobId} ` : '') + logText(entry, nodes),
   );

@@ -48,7 +48,11 @@ export async function results(cli: Cli, word: string, options: ResultsOptions): 
   await checkWritable(options.out ?? 'catherd-out');
   const { client } = await cli.connect();
   if (isGroupId(word) && !best)
-    return cli.reportEach(resultsOfAll(cli, client, word, outFolder(options, word)), ({ folder }) => folder);
+    return cli.reportEach(
+      'jobs',
+      resultsOfAll(cli, client, word, outFolder(options, word)),
+      ({ folder }) => folder,
+    );
 
   const id = best ? await bestOf(cli, client, word, metric) : await jobIdOf(client, word);
   const saved = await saveResults(cli, client, { id, folder: outFolder(options, id), attempt });

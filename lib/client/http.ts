@@ -3,6 +3,7 @@ import { request as httpRequest, type IncomingMessage } from 'node:http';
 import { request as httpsRequest } from 'node:https';
 import type { Readable } from 'node:stream';
 import { setTimeout as sleep } from 'node:timers/promises';
+import { types } from 'node:util';
 import type { CatherdError } from './error';
 
 /** Above API Gateway's own limit of 30 s, so that its answer arrives first. */
@@ -43,9 +44,7 @@ export const errorCodeOf = (error: unknown): unknown =>
 
 /** A failed connection to several addresses has a code, but no message. */
 export const reasonOf = (error: unknown): string =>
-  typeof error === 'object' && error !== null && 'message' in error && error.message
-    ? String(error.message)
-    : String(errorCodeOf(error) ?? error);
+  (types.isNativeError(error) && error.message) || String(errorCodeOf(error) ?? error);
 
 /** Thrown inside `retrying`, to ask for another try. */
 export class TryAgain extends Error {

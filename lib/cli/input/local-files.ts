@@ -41,7 +41,7 @@ function* walk(
   path: string,
   name: string,
   keep: (name: string) => boolean,
-): Generator<[string, string, Stats]> {
+): Generator<[string, string, Stats], void, void> {
   accessSync(path, constants.R_OK);
   const stats = statSync(path);
   if (!stats.isDirectory()) return yield [path, name, stats];

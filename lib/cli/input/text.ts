@@ -1,6 +1,7 @@
 /** Text files as editors save them: UTF-8 or UTF-16, with or without a byte-order mark, with any line ends. */
 import { createReadStream } from 'node:fs';
 import { addAbortSignal } from 'node:stream';
+import { TextDecoder } from 'node:util';
 import { readFailure, UsageError } from '../support/failure';
 import type { Host } from '../support/host';
 
@@ -30,16 +31,21 @@ function encodingOf([first, second]: Uint8Array): string {
 }
 
 async function* decode(source: TextSource): AsyncGenerator<string> {
-  let decoder: InstanceType<typeof TextDecoder> | undefined;
+  let decoder: TextDecoder | undefined;
+  let head = Buffer.alloc(0);
   try {
     for await (const bytes of source.open()) {
-      decoder ??= new TextDecoder(encodingOf(bytes));
-      yield decoder.decode(bytes, { stream: true });
+      if (decoder) {
+        yield decoder.decode(bytes, { stream: true });
+      } else if ((head = Buffer.concat([head, bytes])).length >= 2) {
+        decoder = new TextDecoder(encodingOf(head));
+        yield decoder.decode(head, { stream: true });
+      }
     }
   } catch (error) {
     throw readFailure(source.name, error);
   }
-  yield decoder?.decode() ?? '';
+  yield decoder?.decode() ?? head.toString();
 }
 
 /** Which legacy code page a file has cannot be told from its bytes, and a guess would alter names silently. */

@@ -29,6 +29,8 @@ export interface Progress {
 
 export class Screen {
   readonly isTerminal: boolean;
+  /** Whether stdout has its one JSON document. */
+  hasJson = false;
   private hasLiveLine = false;
   private lastPrinted?: Progress & { atMs: number };
 
@@ -43,20 +45,22 @@ export class Screen {
   }
 
   printJson(document: unknown): void {
+    this.hasJson = true;
     this.print(escapeForTerminal(JSON.stringify(document, null, 2)));
   }
 
-  /** Prints one array without holding it. It is closed even if the items end with an error. */
-  async printJsonArray(items: AsyncIterable<unknown>): Promise<void> {
-    let separator = '[\n';
+  /** Prints `{key: items}` without holding the items. Once begun, it is closed even if they end in an error. */
+  async printJsonList(key: string, items: AsyncIterable<unknown>): Promise<void> {
+    let isOpen = false;
     try {
       for await (const item of items) {
-        this.host.stdout.write(`${separator}  ${escapeForTerminal(JSON.stringify(item))}`);
-        separator = ',\n';
+        const lead = isOpen ? ',' : `{"${key}": [`;
+        this.host.stdout.write(`${lead}\n  ${escapeForTerminal(JSON.stringify(item))}`);
+        isOpen = this.hasJson = true;
       }
-      if (separator === '[\n') this.print('[]');
+      if (!isOpen) this.printJson({ [key]: [] });
     } finally {
-      if (separator === ',\n') this.print('\n]');
+      if (isOpen) this.print('\n]}');
     }
   }
 

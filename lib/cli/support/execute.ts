@@ -38,7 +38,7 @@ export async function execute(host: Host, options: CommonOptions, action: Action
     // After `catherd logs | head`, nobody wants to hear of it.
     if (!(host.abandoned.aborted && code === 'INTERRUPTED')) cli.note(message, 'bad');
     for (const detail of details) cli.note(indent(detail));
-    if (!cli.hasReported) cli.report({ error: { code, message, details } }, []);
+    if (!cli.screen.hasJson) cli.report({ error: { code, message, details } }, []);
     return exitCode;
   } finally {
     await cli.close();

@@ -1,0 +1,97 @@
+import { readdirSync, readFileSync, symlinkSync } from 'node:fs';
+import { join } from 'node:path';
+import { CatherdClient } from '../../lib/client';
+import { folderWith, HANG_UP, JOB, JOB_ID, Raw, reply, stubPlane } from './stub';
+
+jest.mock('node:timers/promises', () => ({ setTimeout: async () => undefined }));
+
+const RESULTS = `GET ${JOB}/results`;
+const download = (plane, folder) => new CatherdClient({ url: plane.url }).downloadResults(JOB_ID, folder);
+const contents = (folder) => readdirSync(folder, { recursive: true }).sort();
+
+test('an upload is sent whole, with its length, again after a fault', async () => {
+  const flaky = 'PUT /s3/uploads%2Fu1%2Fparts%2Fa%20b.parquet';
+  const plane = await stubPlane({ [flaky]: [HANG_UP, reply(503), reply(200)] });
+  const folder = folderWith({ a: 'été', empty: '' });
+
+  const { prefix } = await new CatherdClient({ url: plane.url }).upload([
+    { name: 'parts/a b.parquet', path: join(folder, 'a') },
+    { name: '__init__.py', path: join(folder, 'empty') },
+  ]);
+
+  expect(plane.uploaded(`${prefix}__init__.py`)).toBe('');
+  const tries = plane.sent(flaky).map(({ headers, bytes }) => [headers['content-length'], String(bytes)]);
+  expect(tries).toEqual(Array(3).fill(['5', 'été']));
+});
+
+test('results come from all pages of one attempt', async () => {
+  const plane = await stubPlane();
+  plane.routes[RESULTS] = [
+    { attempt: 2, model: 'model.cbm', files: [plane.output('a/b/threads.txt', 'stack')], cursor: 'next' },
+    { attempt: 2, model: 'model.cbm', files: [plane.output('model.cbm', 'trees')] },
+  ];
+  const folder = join(folderWith(), 'new', 'out');
+
+  const saved = await download(plane, folder);
+
+  expect(saved).toMatchObject({ attempt: 2, model: join(folder, 'model.cbm'), skipped: [] });
+  expect(saved.files.map((path) => readFileSync(path, 'utf8'))).toEqual(['stack', 'trees']);
+  expect(plane.sent(RESULTS)[1].query).toEqual({ attempt: '2', cursor: 'next' });
+});
+
+test.each([
+  ['other bytes', reply(200, 'TREES'), 'its SHA-256 is'],
+  ['too few bytes', reply(200, 'tre'), 'got 3 of 5 bytes'],
+  ['too many bytes', reply(200, 'trees and more'), 'more than 5 bytes'],
+  ['an expired URL', reply(403, '<Error><Code>AccessDenied</Code></Error>'), '403 (AccessDenied)'],
+])('a download with %s fails, and leaves the earlier model as it was', async (_, answer, words) => {
+  const plane = await stubPlane({ 'GET /s3/o0': answer });
+  plane.routes[RESULTS] = { attempt: 1, files: [plane.output('model.cbm', 'trees')] };
+  const folder = folderWith({ 'model.cbm': 'earlier' });
+
+  const error = await download(plane, folder).catch((thrown) => thrown);
+
+  expect(error).toMatchObject({ code: 'TRANSFER_FAILED', message: expect.stringContaining(words) });
+  expect(error.message).not.toContain('secret');
+  expect(contents(folder)).toEqual(['model.cbm']);
+  expect(readFileSync(join(folder, 'model.cbm'), 'utf8')).toBe('earlier');
+});
+
+test('a download that breaks off is fetched again', async () => {
+  const half = new Raw((response) =>
+    response.writeHead(200, { 'content-length': 5 }).write('tr', () => response.destroy()),
+  );
+  const plane = await stubPlane({ 'GET /s3/o0': [half, reply(200, 'trees')] });
+  plane.routes[RESULTS] = { attempt: 1, model: 'model.cbm', files: [plane.output('model.cbm', 'trees')] };
+  expect(readFileSync((await download(plane, folderWith())).model, 'utf8')).toBe('trees');
+});
+
+test('no name leads out of the folder, or keeps the model from being saved', async () => {
+  const root = folderWith({ 'out/taken/x': '', 'out/file': '', 'elsewhere/kept': 'kept' });
+  symlinkSync(join(root, 'elsewhere'), join(root, 'out/link'));
+  symlinkSync(join(root, 'elsewhere/kept'), join(root, 'out/model.cbm'));
+  const unfit = [
+    '../up',
+    'a/../../up',
+    join(root, 'absolute'),
+    '..\\up',
+    'link/in',
+    'dir/',
+    '',
+    'taken',
+    'file/x',
+  ];
+  unfit.push('bell\x07', 'é'.repeat(200));
+  const plane = await stubPlane();
+  plane.routes[RESULTS] = {
+    attempt: 1,
+    files: [...unfit, 'model.cbm'].map((name) => plane.output(name, 'new')),
+  };
+
+  const saved = await download(plane, join(root, 'out'));
+
+  expect(saved).toMatchObject({ skipped: unfit, files: [join(root, 'out/model.cbm')] });
+  expect(readdirSync(root).sort()).toEqual(['elsewhere', 'out']);
+  expect(contents(join(root, 'elsewhere'))).toEqual(['kept']);
+  expect(readFileSync(join(root, 'elsewhere/kept'), 'utf8')).toBe('kept');
+});
