@@ -1,7 +1,7 @@
 /** Runs MiniStack, which stands in for every AWS service but Batch. */
 import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { localAwsEnvironment } from './aws';
+import { type Endpoints, localAwsEnvironment } from './aws';
 import { LocalError } from './error';
 import { LOOPBACK, freeUrl } from './loopback';
 import { type SetupOptions, emulatorPython } from './python';
@@ -11,6 +11,11 @@ const START_TIMEOUT_MS = 120_000;
 const POLL_MS = 25;
 const PORT_TRIES = 3;
 
+export interface EmulatorOptions extends SetupOptions {
+  /** Where clients reach the API, for the links in its replies. */
+  readonly apiUrl?: string;
+}
+
 export interface Emulator {
   readonly awsEndpoint: string;
   /** Resolves if it ends without having been stopped. */
@@ -18,14 +23,10 @@ export interface Emulator {
   stop(): Promise<void>;
 }
 
-/** The emulator's own `ApiEndpoint` names a host that does not resolve. */
-export const apiUrlOf = (awsEndpoint: string, apiId: string): string =>
-  `${awsEndpoint}/_aws/execute-api/${apiId}/$default`;
-
-export async function startEmulator(batchEndpoint: string, options: SetupOptions = {}): Promise<Emulator> {
+export async function startEmulator(batchEndpoint: string, options: EmulatorOptions = {}): Promise<Emulator> {
   const python = await emulatorPython(options);
   for (let tries = 1; ; tries++) {
-    const emulator = launch(python, await freeUrl(), batchEndpoint);
+    const emulator = launch(python, { awsEndpoint: await freeUrl(), batchEndpoint }, options.apiUrl);
     try {
       await untilHealthy(emulator, options.signal);
       return emulator;
@@ -36,18 +37,20 @@ export async function startEmulator(batchEndpoint: string, options: SetupOptions
   }
 }
 
-function launch(python: string, awsEndpoint: string, batchEndpoint: string): Emulator {
+function launch(python: string, endpoints: Endpoints, apiUrl?: string): Emulator {
+  const { awsEndpoint } = endpoints;
   // The functions inherit all of this, so it is built from nothing: real credentials must not reach them.
   const sandbox = startSandbox([python, '-m', 'ministack'], (directory) => ({
-    ...localAwsEnvironment({ awsEndpoint, batchEndpoint }),
+    ...localAwsEnvironment(endpoints),
     PATH: [path.dirname(process.execPath), '/usr/bin', '/bin'].join(path.delimiter),
-    CATHERD_API_URL: apiUrlOf(awsEndpoint, '{apiId}'),
+    CATHERD_API_URL: apiUrl,
     HOME: directory,
     PYTHONUTF8: '1',
     NODE_NO_WARNINGS: '1',
     LOG_LEVEL: 'WARNING',
     BIND_HOST: LOOPBACK,
-    MINISTACK_HOST: LOOPBACK,
+    // The API's domain name ends in this, and no valid name ends in a number.
+    MINISTACK_HOST: 'localhost',
     GATEWAY_PORT: new URL(awsEndpoint).port,
     // These would open more ports, on every interface.
     IOT_MTLS_ENABLED: '0',

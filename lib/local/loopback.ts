@@ -1,11 +1,24 @@
 import { once } from 'node:events';
-import { type Server, createServer } from 'node:http';
+import {
+  type ClientRequest,
+  type IncomingMessage,
+  type RequestOptions,
+  type Server,
+  type ServerResponse,
+  createServer,
+  request as send,
+} from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { pipeline } from 'node:stream';
 
 export const LOOPBACK = '127.0.0.1';
 
+/** Longer than any client keeps an idle connection, so that none is closed just as it is used again. */
+const KEEP_ALIVE_MS = 75_000;
+
 /** Listens on a free port, and returns the server's URL. */
 export async function listen(server: Server): Promise<string> {
+  server.keepAliveTimeout = KEEP_ALIVE_MS;
   await once(server.listen(0, LOOPBACK), 'listening');
   return `http://${LOOPBACK}:${(server.address() as AddressInfo).port}`;
 }
@@ -14,6 +27,23 @@ export async function close(server: Server): Promise<void> {
   server.close();
   server.closeAllConnections();
   await once(server, 'close');
+}
+
+/** Passes a request on to another server, and its reply back. */
+export function relay(
+  request: IncomingMessage,
+  response: ServerResponse,
+  target: string,
+  changes: RequestOptions = {},
+): ClientRequest {
+  const { method, url: path, headers } = request;
+  const upstream = send(target, { method, path, headers, ...changes }, (reply) => {
+    pipeline(reply, response.writeHead(reply.statusCode ?? 502, reply.headers), () => undefined);
+  });
+  // Either side can hang up at any time, and the other then sees the same.
+  upstream.on('error', () => response.destroy());
+  request.on('error', () => upstream.destroy()).pipe(upstream);
+  return upstream;
 }
 
 /** For a program that cannot pick its own port. Another may take it first. */

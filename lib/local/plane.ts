@@ -1,6 +1,6 @@
 /** Local mode: the real stack and bundles on an emulator, with a Batch that runs jobs as processes. */
 import { randomUUID } from 'node:crypto';
-import { createServer } from 'node:http';
+import { type Server, createServer } from 'node:http';
 import { availableParallelism } from 'node:os';
 import { z } from 'zod';
 import type { Endpoints } from './aws';
@@ -9,8 +9,9 @@ import { Quota } from './batch/quota';
 import { Reporter } from './batch/reporting';
 import { batchListener } from './batch/server';
 import { type Outputs, deploy, readOutputs } from './deploy';
-import { apiUrlOf, startEmulator } from './emulator';
+import { startEmulator } from './emulator';
 import { LocalError } from './error';
+import { gatewayListener } from './gateway';
 import { Images } from './images';
 import { type Intercept, intercepted } from './interception';
 import { close, listen } from './loopback';
@@ -69,14 +70,13 @@ export async function startLocalPlane(options: LocalPlaneOptions = {}): Promise<
 }
 
 async function assemble(options: LocalPlaneOptions, defer: Defer): Promise<Omit<LocalPlane, 'stop'>> {
-  const { log, intercept, assembly = builtAssembly() } = options;
+  const { log, intercept, assembly = builtAssembly(), sweepSeconds = DEFAULT_SWEEP_SECONDS } = options;
   const runtime = await pythonRuntime(options);
 
-  // The functions must be told Batch's address before there is a stack for Batch to serve.
-  const server = createServer();
-  const batchEndpoint = await listen(server);
-  defer(() => close(server));
-  const emulator = await startEmulator(batchEndpoint, options);
+  // The functions must be told these addresses before there is anything to serve at them.
+  const [batchServer, batchEndpoint] = await openServer(defer);
+  const [apiServer, apiUrl] = await openServer(defer);
+  const emulator = await startEmulator(batchEndpoint, { ...options, apiUrl });
   defer(() => emulator.stop());
   const { awsEndpoint, failure } = emulator;
   const endpoints = { awsEndpoint, batchEndpoint };
@@ -85,6 +85,7 @@ async function assemble(options: LocalPlaneOptions, defer: Defer): Promise<Omit<
   const template = await intercepted(assembly.template, endpointsOf);
   await (options.deploy ?? deploy)(endpoints, { ...assembly, template });
   const outputs = await readOutputs(awsEndpoint);
+  apiServer.on('request', gatewayListener(awsEndpoint, outputs.apiId));
 
   const lifetime = new AbortController();
   const { signal } = lifetime;
@@ -104,12 +105,11 @@ async function assemble(options: LocalPlaneOptions, defer: Defer): Promise<Omit<
   defer(() => lifetime.abort());
   const planeId = randomUUID();
   const quota = quotaOf(options.batchTps);
-  server.on(
+  batchServer.on(
     'request',
     batchListener({ planeId, catalog, quota, model: host.model, onChange: () => host.fill() }),
   );
 
-  const { sweepSeconds = DEFAULT_SWEEP_SECONDS } = options;
   void sweepUntilAborted({
     awsEndpoint,
     reaperFunction: outputs.reaperFunction,
@@ -117,11 +117,16 @@ async function assemble(options: LocalPlaneOptions, defer: Defer): Promise<Omit<
     signal,
     onError,
   });
-
-  const apiUrl = apiUrlOf(awsEndpoint, outputs.apiId);
   const info = { ...endpoints, apiUrl, openeo: await openEoLogin(apiUrl) };
   if (options.advertise) defer(advertise(planeId, info));
   return { ...info, outputs, failure };
+}
+
+async function openServer(defer: Defer): Promise<[Server, url: string]> {
+  const server = createServer();
+  const url = await listen(server);
+  defer(() => close(server));
+  return [server, url];
 }
 
 const quotaOf = (callsPerSecond: number | undefined): Quota | undefined =>

@@ -36,7 +36,8 @@ export class TestPlane {
       headers: { 'content-type': 'application/json', ...headers },
       body: typeof body === 'string' ? body : JSON.stringify(body),
     });
-    return { status: reply.status, headers: reply.headers, body: (await reply.json()) as any };
+    const text = await reply.text();
+    return { status: reply.status, headers: reply.headers, body: text && JSON.parse(text) };
   }
 
   cli(args: string[], options: { cwd?: string; env?: object } = {}) {

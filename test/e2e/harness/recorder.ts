@@ -1,9 +1,7 @@
 /** Gives each IAM role a proxy of its own in front of the plane, and writes down what its calls need. */
 import { appendFileSync } from 'node:fs';
-import { type Server, createServer, request as httpRequest } from 'node:http';
-import { Readable, pipeline } from 'node:stream';
-import { buffer } from 'node:stream/consumers';
-import { close, listen } from '../../../lib/local/loopback';
+import { type Server, createServer } from 'node:http';
+import { close, listen, relay } from '../../../lib/local/loopback';
 import { type Need, needsOfJson, needsOfS3, serviceOf } from './needs';
 
 export interface Call extends Need {
@@ -23,29 +21,22 @@ export function createRecorder(file: string) {
     }
   }
 
-  async function forward(role, { awsEndpoint, batchEndpoint }, request, response) {
+  function forward(role, { awsEndpoint, batchEndpoint }, request, response) {
     const service = serviceOf(request);
-    const body = service === 's3' || service === 'unsigned' ? undefined : await buffer(request);
-    if (body) record(role, needsOfJson(request, JSON.parse(body.toString())));
-    const { method, url: path, headers } = request;
-    // The Host header is kept: presigned URLs cover it.
-    const upstream = httpRequest(service === 'batch' ? batchEndpoint : awsEndpoint, {
-      method,
-      path,
-      headers,
-    });
-    upstream.on('response', (reply) => {
-      if (service === 's3') record(role, needsOfS3(request, reply.statusCode));
-      pipeline(reply, response.writeHead(reply.statusCode, reply.headers), () => undefined);
-    });
-    upstream.on('error', () => response.destroy());
-    pipeline(body ? Readable.from([body]) : request, upstream, () => undefined);
+    if (service !== 's3' && service !== 'unsigned') {
+      const chunks = [];
+      request.on('data', (chunk) => chunks.push(chunk));
+      request.on('end', () =>
+        record(role, needsOfJson(request, JSON.parse(Buffer.concat(chunks).toString()))),
+      );
+    }
+    const upstream = relay(request, response, service === 'batch' ? batchEndpoint : awsEndpoint);
+    if (service === 's3')
+      upstream.on('response', (reply) => record(role, needsOfS3(request, reply.statusCode)));
   }
 
   function startProxy(role, endpoints) {
-    const server = createServer({ keepAliveTimeout: 75_000 }, (request, response) => {
-      forward(role, endpoints, request, response).catch(() => response.destroy());
-    });
+    const server = createServer((request, response) => forward(role, endpoints, request, response));
     servers.push(server);
     return listen(server);
   }

@@ -1,0 +1,21 @@
+/**
+ * The API's front door. On the emulator the API lies under a path with `$default` in it, which shells expand,
+ * and `/v1` wants some signature, which nothing checks.
+ */
+import type { RequestListener } from 'node:http';
+import { relay } from './loopback';
+
+export const gatewayListener =
+  (awsEndpoint: string, apiId: string): RequestListener =>
+  (request, response) => {
+    // A job runs any command, so a web page that the user has open must not be able to submit one.
+    if (request.headers.origin !== undefined) {
+      response.writeHead(403).end('The local API does not serve web pages.\n');
+      return;
+    }
+    const signature = request.url?.startsWith('/v1/') && { authorization: 'unsigned' };
+    relay(request, response, awsEndpoint, {
+      path: `/_aws/execute-api/${apiId}/$default${request.url}`,
+      headers: { ...signature, ...request.headers },
+    });
+  };
