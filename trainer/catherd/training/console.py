@@ -20,7 +20,8 @@ class Console:
     def say(self, line: str) -> None:
         """Logs one line. Names from people's files cannot break it or steer a terminal."""
         printable = "".join(c if c.isprintable() or c == "\t" else repr(c)[1:-1] for c in line)
-        sys.stdout.write(printable + "\n")
+        encoding = sys.stdout.encoding or "utf-8"
+        sys.stdout.write(printable.encode(encoding, "backslashreplace").decode(encoding) + "\n")
         sys.stdout.flush()
 
     def warn(self, code: str, message: str) -> None:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from catherd.problem import Problem
 from catherd.training.columns import Columns, select_columns
 from catherd.training.console import Console, counted, listing, quoted
-from catherd.training.labels import Label, Labels, check_label_types, describe_counts, read_labels
+from catherd.training.labels import Label, Labels, check_label_types, describe_counts, lookalikes, read_labels
 from catherd.training.spec import TrainSpec, ValidationColumn, ValidationFraction
 from catherd.training.split import marked_holdout, stratified_holdout
 from catherd.training.tables import Table, table_names
@@ -137,6 +137,12 @@ def _classes(labels: Labels, spec: TrainSpec, tables: list[Table], console: Cons
             f"{where} has {len(counts):,} classes in {len(labels.indices):,} rows. "
             "Is it an id or a measurement?",
         )
+    if alike := lookalikes(list(counts)):
+        message = f"{where} has classes that differ only in spelling: {listing(map(quoted, alike))}."
+        console.warn("SIMILAR_CLASSES", f"{message} Each is a class of its own.")
+    if spec.nodata in counts:
+        message = f"{where} has the nodata value {spec.nodata} in {counted(counts[spec.nodata], 'row')}."
+        console.warn("NODATA_AS_CLASS", f"{message} It is a class: remove those rows if they have no label.")
     return list(counts)
 
 

@@ -62,6 +62,7 @@ def _guess(head: bytes, text: str) -> tuple[str, str]:
         return "a web page (HTML)", "Give the URL of the file itself, not of a preview or a login page."
     if text.startswith("<"):
         return "XML, such as GML or KML", _WITH_GDAL
-    if "\x00" not in text and any(separator in text for separator in ",;\t"):
+    first_line = text.partition("\n")[0]
+    if "\x00" not in text and any(separator in first_line for separator in ",;\t"):
         return "CSV", _WITH_PANDAS.format("read_csv")
     return "no format known here", "Save the table as Parquet, GeoParquet or GeoJSON."

@@ -34,7 +34,7 @@ def read_geojson(source: Source) -> GeoJson:
                 crs = _named_crs(document["crs"])
         else:
             features += document if isinstance(document, list) else [document]
-    rows = [_properties(feature, source) for feature in features]
+    rows = [_properties(feature, number, source) for number, feature in enumerate(features, 1)]
     names = dict.fromkeys(name for row in rows for name in row)
     columns = [_column(name, [row.get(name) for row in rows]) for name in names]
     table = pa.table([array for _, array in columns], schema=pa.schema(field for field, _ in columns))
@@ -62,14 +62,14 @@ def _documents(source: Source) -> list[Any]:
     return documents
 
 
-def _properties(feature: object, source: Source) -> dict[str, Any]:
+def _properties(feature: object, number: int, source: Source) -> dict[str, Any]:
     if isinstance(feature, dict) and feature.get("type") == "Feature":
         properties = feature.get("properties") or {}
         if isinstance(properties, dict):
             return properties
     raise Problem(
         "BAD_DATA",
-        f"{source.name} looks like JSON, but is not GeoJSON: it holds something other than Features.",
+        f"{source.name} looks like JSON, but is not GeoJSON: item {number} is not a Feature.",
         "Give a FeatureCollection, or convert a table: pandas.read_json(FILE).to_parquet('out.parquet')",
     )
 

@@ -5,6 +5,8 @@ indices, and the real labels are written into the finished model.
 """
 
 import math
+import unicodedata
+from collections import defaultdict
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -77,6 +79,15 @@ def check_label_types(tables: list[Table], target: str) -> None:
 
 def describe_counts(counts: dict[Label, int], limit: int = 12) -> str:
     return listing((f"{quoted(label)} ({counted(count, 'row')})" for label, count in counts.items()), limit)
+
+
+def lookalikes(labels: list[Label]) -> list[str]:
+    """The labels that equal another but for case, spacing or the way an accent is encoded."""
+    groups = defaultdict(list)
+    for label in labels:
+        if isinstance(label, str):
+            groups[" ".join(unicodedata.normalize("NFKC", label).casefold().split())].append(label)
+    return [label for group in groups.values() if len(group) > 1 for label in group]
 
 
 def _read_part(table: Table, target: str) -> Labels:

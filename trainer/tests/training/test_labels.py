@@ -90,6 +90,22 @@ def test_labels_of_different_kinds_are_refused(train, parquet, samples):
     train(parquet(samples), validation={"data": [text]}).failed("BAD_DATA", "text.parquet")
 
 
+@pytest.mark.parametrize("twin", ["Blé", "blé ", "ble\u0301"])
+def test_labels_that_look_alike_stay_apart_with_a_warning(train, parquet, samples, twin):
+    run = train(parquet(relabelled(samples, ["blé", twin, "orge"])))
+
+    assert len(run.model.classes_) == 3
+    assert repr(twin) in run.warnings["SIMILAR_CLASSES"]
+    assert "orge" not in run.warnings["SIMILAR_CLASSES"]
+
+
+def test_a_label_that_equals_nodata_stays_a_class_with_a_warning(train, parquet, samples):
+    run = train(parquet(relabelled(samples, [1, 2, 65535])), nodata=65535)
+
+    assert run.model.classes_.tolist() == [1, 2, 65535]
+    assert "65535 in 40 rows" in run.warnings["NODATA_AS_CLASS"]
+
+
 def test_one_class_is_refused_with_its_count(train, parquet, samples):
     train(parquet(relabelled(samples, ["wheat"]))).failed("BAD_DATA", "'wheat' (120 rows)")
 

@@ -147,10 +147,14 @@ def test_an_output_that_cannot_be_written_is_reported(train, parquet, samples, s
 def test_the_command_runs_on_local_files_without_loading_what_it_does_not_need(
     parquet, samples, tmp_path, project
 ):
-    parquet(samples, "mes données/été.parquet")
+    parquet(samples | {"humidité": samples["B08"]}, "mes données/été.parquet")
     spec = {"train": {"data": ["été.parquet"], "params": {"iterations": 2}}}
     (tmp_path / "mes données/job.json").write_text(json.dumps(spec, ensure_ascii=False), encoding="utf-8-sig")
-    env = os.environ | {"PYTHONPATH": str(project / "trainer"), "CATHERD_OUTPUT_URI": "out"}
+    env = os.environ | {
+        "PYTHONPATH": str(project / "trainer"),
+        "CATHERD_OUTPUT_URI": "out",
+        "PYTHONIOENCODING": "ascii",
+    }
     command = [sys.executable, "-X", "importtime", "-m", "catherd.training", "mes données/job.json"]
 
     result = subprocess.run(command, env=env, cwd=tmp_path, capture_output=True, text=True, check=True)
