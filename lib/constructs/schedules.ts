@@ -1,6 +1,6 @@
 import { createHash } from 'node:crypto';
 import { Fn, Stack, Token } from 'aws-cdk-lib';
-import { EventField, Rule, RuleTargetInput } from 'aws-cdk-lib/aws-events';
+import { Rule } from 'aws-cdk-lib/aws-events';
 import { PolicyStatement, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
@@ -48,12 +48,11 @@ export class Schedules extends Construct {
   add(id: string, { schedule, spec }: ScheduleProps): Rule {
     const ruleName = this.ruleName(createHash('sha256').update(id).digest('hex').slice(0, 12));
     const rule = new Rule(this, id, { ruleName, schedule, description: `catherd schedule ${id}` });
-    const input = RuleTargetInput.fromObject({
-      schedule: ruleName,
-      // The same for both deliveries of one firing, which makes them one job.
-      time: EventField.time,
-      specBase64: checkedAt(rule, () => encode(spec, this.config)),
-    });
+    const specBase64 = checkedAt(rule, () => encode(spec, this.config));
+    // Written out, because the CDK's own JSON would escape the spec once more inside Fn::Base64.
+    const inputTemplate = `{"schedule":"${ruleName}","time":"<time>","specBase64":"${specBase64}"}`;
+    // Both deliveries of one firing have the same time, which makes them one job.
+    const input = { bind: () => ({ inputTemplate, inputPathsMap: { time: '$.time' } }) };
     rule.addTarget({
       bind: () => ({
         arn: this.scheduler.functionArn,

@@ -26,10 +26,9 @@ function isX86(type: InstanceType): boolean {
 const poolShape = {
   instanceTypes: z
     .array(
-      cdkObject<InstanceType>('sameInstanceClassAs', 'an ec2.InstanceType').refine(
-        isX86,
-        'must be x86-64, as the images are',
-      ),
+      cdkObject<InstanceType>('sameInstanceClassAs', 'an ec2.InstanceType')
+        .refine(isX86, 'must be x86-64, as the images are')
+        .refine((type) => !/^(p[23]|g3)/.test(type.toString()), 'has a GPU too old for Amazon Linux 2023'),
     )
     .min(1)
     .optional(),

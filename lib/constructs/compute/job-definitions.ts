@@ -17,8 +17,12 @@ export interface DefinitionProps {
   readonly inPublicSubnets: boolean;
 }
 
-const { READ, WRITE, MKNOD } = batch.DevicePermission;
-const EFA_DEVICE = '/dev/infiniband/uverbs0';
+const EFA_DEVICE: batch.Device = {
+  hostPath: '/dev/infiniband/uverbs0',
+  containerPath: '/dev/infiniband/uverbs0',
+  // The CDK's enum has ECS's lower case, and Batch's API takes upper case.
+  permissions: ['READ', 'WRITE', 'MKNOD'] as string[] as batch.DevicePermission[],
+};
 const UNLIMITED_LOCKED_MEMORY = { name: batch.UlimitName.MEMLOCK, softLimit: -1, hardLimit: -1 };
 /** Amazon Linux 2023 gives containers a soft limit that a large Spark shuffle can exhaust. */
 const MANY_OPEN_FILES = { name: batch.UlimitName.NOFILE, softLimit: 65_536, hardLimit: 65_536 };
@@ -73,6 +77,8 @@ function containerOf(
       AWS_SDK_UA_APP_ID: 'catherd-job',
       CATHERD_ALLOW_PRIVATE_URLS: settings.allowPrivateUrls ? '1' : '0',
       ...(image.spark && { CATHERD_SPARK: '1' }),
+      // An image that is not built on NVIDIA's must ask for the host's CUDA driver.
+      ...(image.runner && platform !== 'fargate' && { NVIDIA_DRIVER_CAPABILITIES: 'compute,utility' }),
     },
     jobRole: props.jobRole,
     executionRole: props.executionRole,
@@ -97,12 +103,6 @@ function linuxParameters(scope: Construct, image: Image, efa: boolean): batch.Li
   if (image.runner && !efa) return undefined;
   // As PID 1, a program with no handler for SIGTERM would ignore it. The runner is its own init.
   const parameters = new batch.LinuxParameters(scope, 'Linux', { initProcessEnabled: !image.runner });
-  if (efa) {
-    parameters.addDevices({
-      hostPath: EFA_DEVICE,
-      containerPath: EFA_DEVICE,
-      permissions: [READ, WRITE, MKNOD],
-    });
-  }
+  if (efa) parameters.addDevices(EFA_DEVICE);
   return parameters;
 }
