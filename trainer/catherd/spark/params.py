@@ -39,7 +39,7 @@ LOG_PARAMS = ("verbose", "silent")
 _MAIN_NAMES = {*KINDS, *ENUMS, *LOG_PARAMS}
 ACCEPTED = sorted(_MAIN_NAMES | {name for name, main in SYNONYMS.items() if main in _MAIN_NAMES})
 REFUSED_FIELDS = {
-    "train.categorical": "catboost-spark learns categories by number, so the model would not know them by name",
+    "train.categorical": "catboost-spark learns categories by number, and its model would lack their names",
     "resources.gpus": "catboost-spark does not train on GPUs",
 }
 
@@ -55,8 +55,8 @@ def check_supported(spec: TrainSpec) -> None:
 
 
 def spark_params(params: Mapping[str, Any], library: ModuleType) -> dict[str, Any]:
-    """Keyword arguments for `library.CatBoostClassifier`. The JVM converts no types, so each is made exact."""
-    converted = {}
+    """Keyword arguments for the library's classifier. The JVM converts no types, so each is made exact."""
+    converted: dict[str, Any] = {}
     for name, value in params.items():
         if name in ENUMS:
             converted[_camel_case(name)] = _member(name, value, getattr(library, ENUMS[name]))
@@ -75,7 +75,7 @@ def _camel_case(name: str) -> str:
 def _exact(name: str, value: Any, kind: type) -> Any:
     if kind is float and type(value) is int:
         return float(value)
-    if type(value) is not kind or (kind is int and not 0 <= value < 2**31):
+    if type(value) is not kind or (type(value) is int and not 0 <= value < 2**31):
         wanted = "a whole number from 0 to 2147483647" if kind is int else f"of type {kind.__name__}"
         raise bad_params(f"On Spark, {name} must be {wanted}, not {quoted(value)}.")
     return value

@@ -2,6 +2,7 @@
 
 import importlib.util
 import ipaddress
+import math
 import os
 import shutil
 import socket
@@ -66,7 +67,7 @@ class SparkSettings:
     @classmethod
     def find(cls, spec: Spec, nodes: int, loopback: bool, env: Mapping[str, str], folder: Path) -> Self:
         host = LOOPBACK if loopback or nodes == 1 else private_address()
-        return cls(find_spark_home(env), folder, env, host, nodes, max(int(spec.vcpus), 1), spec.memory_mib)
+        return cls(find_spark_home(env), folder, env, host, nodes, math.ceil(spec.vcpus), spec.memory_mib)
 
     @property
     def extra_jar_folders(self) -> list[Path]:
@@ -101,6 +102,10 @@ class SparkSettings:
         jars = ",".join(
             jar.as_uri() for folder in self.extra_jar_folders for jar in sorted(folder.glob("*.jar"))
         )
+        # The first is for catboost-spark. The second keeps a killed JVM's files where they will be removed.
+        java_options = (
+            f'--add-exports=java.base/sun.net.util=ALL-UNNAMED "-Djava.io.tmpdir={self.folder}/scratch"'
+        )
         properties = {
             "spark.master": master_url,
             "spark.master.rest.enabled": "false",
@@ -111,6 +116,8 @@ class SparkSettings:
             "spark.driver.memory": f"{max(self.worker_memory_mib // 8, MIN_HEAP_MIB)}m",
             "spark.executor.memory": f"{max(self.worker_memory_mib // 3, MIN_HEAP_MIB)}m",
             "spark.executor.cores": str(self.cores),
+            "spark.executor.defaultJavaOptions": java_options,
+            "spark.driver.defaultJavaOptions": java_options,
             "spark.cores.max": str(self.cores * self.nodes),
             # As `--packages` does it: catboost-spark's Python package lies inside its jar.
             "spark.jars": jars,

@@ -1,0 +1,86 @@
+import socket
+from pathlib import Path
+from types import SimpleNamespace
+
+import psutil
+import pytest
+
+from catherd.problem import Problem
+from catherd.spark.executor_logs import ExecutorLogs
+from catherd.spark.failures import explain_failure
+from catherd.spark.settings import SparkSettings, find_spark_home, private_address
+from catherd.spark.setup import CATBOOST_SPARK
+from catherd.spark.sizing import too_little_data
+
+TRAINER = Path(__file__).parents[2]
+
+
+def test_executors_lines_are_passed_on_once_whole_and_labelled(tmp_path):
+    lines = []
+    logs = ExecutorLogs(tmp_path, lambda *line: lines.append(line))
+    (tmp_path / "app-1/7").mkdir(parents=True)
+
+    with (tmp_path / "app-1/7/stderr").open("wb", buffering=0) as log:
+        for piece in (b"one\ntw", b"", b"o\nlast"):
+            log.write(piece)
+            logs.forward()
+    logs.forward(unfinished_lines=True)
+
+    assert lines == [("executor 7", b"one\n"), ("executor 7", b"two\n"), ("executor 7", b"last")]
+
+
+@pytest.mark.parametrize("memory_mib", [512, 2048, 4096, 122880])
+def test_the_default_executor_fits_its_worker(tmp_path, memory_mib):
+    settings = SparkSettings(tmp_path, tmp_path, {}, "127.0.0.1", nodes=3, cores=4, memory_mib=memory_mib)
+
+    defaults = settings.defaults("spark://127.0.0.1:1")
+
+    assert 450 <= int(defaults["spark.executor.memory"].removesuffix("m")) <= settings.worker_memory_mib
+    assert (defaults["spark.executor.cores"], defaults["spark.cores.max"]) == ("4", "12")
+
+
+def test_a_nodes_address_is_neither_loopback_nor_the_agents_link(monkeypatch):
+    listed = {"lo": "127.0.0.1", "ecs-eth0": "169.254.172.2", "eth1": "192.0.2.7"}
+    interfaces = {name: [SimpleNamespace(family=socket.AF_INET, address=ip)] for name, ip in listed.items()}
+    monkeypatch.setattr(psutil, "net_if_addrs", lambda: interfaces)
+
+    assert private_address() == "192.0.2.7"
+
+
+def test_spark_without_java_says_so():
+    with pytest.raises(Problem, match="MISSING_LIBRARY: Spark needs Java"):
+        find_spark_home({"PATH": ""})
+
+
+def test_the_jar_is_built_for_the_locked_spark_and_catboost():
+    _group, artifact, version = CATBOOST_SPARK.split(":")
+
+    assert f"\npyspark=={artifact.split('_')[1]}." in (TRAINER / "locks/spark.txt").read_text()
+    assert f"\ncatboost=={version} " in (TRAINER / "locks/image.txt").read_text()
+
+
+@pytest.mark.parametrize(
+    ("gib", "nodes", "advice"),
+    [(1, 15, "4 nodes would"), (0.001, 2, "one machine"), (1, 4, None), (0.001, 1, None)],
+)
+def test_too_little_data_for_the_nodes_is_a_warning(gib, nodes, advice):
+    warning = too_little_data(rows=int(gib * 2**30 / 4 / 32), features=32, nodes=nodes)
+
+    assert advice in warning if advice else warning is None
+
+
+@pytest.mark.parametrize(
+    ("cause", "code"),
+    [
+        ("ai.catboost.CatBoostError: CatBoost Master process failed", "DRIVER_FAILED"),
+        ("java.lang.OutOfMemoryError: Java heap space", "OUT_OF_MEMORY"),
+        ("java.io.IOException: No space left on device", "DISK_FULL"),
+    ],
+)
+def test_a_failure_in_the_jvm_is_cut_down_to_its_root_cause(cause, code):
+    stack = f"An error occurred while calling o1.fit.\n: a.ExecutionException: x\n\tat a.B\nCaused by: {cause}\n\tat c.D"
+
+    problem = explain_failure(stack)
+
+    assert problem.code == code
+    assert problem.message.endswith(f": {cause}")
