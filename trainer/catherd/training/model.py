@@ -45,6 +45,10 @@ def export_model(
         )
     if "output_options" in metadata:
         metadata["output_options"] = json.dumps(_without_run_params(json.loads(metadata["output_options"])))
+    if "training" in metadata:
+        # The last digits of a loss depend on how many threads summed it.
+        history = json.loads(metadata["training"], parse_float=lambda text: float(f"{float(text):.7g}"))
+        metadata["training"] = json.dumps(history, sort_keys=True)
     for key in _RUN_METADATA:
         if key in metadata:
             del metadata[key]

@@ -14,7 +14,9 @@ from catherd.training.console import Console
 
 
 def test_the_same_inputs_give_the_same_bytes_with_any_thread_count(train, parquet, samples):
-    columns = samples | {"tile": [f"T{row % 7}" for row in range(120)]}
+    # Enough rows for CatBoost to divide its sums among the threads.
+    columns = {name: np.tile(values, 200) for name, values in samples.items()}
+    columns |= {"B04": np.random.RandomState(0).normal(columns["target"]), "tile": np.arange(24_000) % 70}
     fields = {"categorical": ["tile"], "validation": {"fraction": 0.2}}
 
     first = train(parquet(columns), **fields)
