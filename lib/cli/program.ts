@@ -159,7 +159,7 @@ export function declareProgram(host: Host, finish: (exitCode: ExitCode) => void)
   declareStarting(program, lazy);
   declareFollowing(program, lazy);
   declareOperating(program, lazy);
-  return program;
+  return program.helpCommand(true);
 }
 
 export async function main(argv: readonly string[], host: Host): Promise<ExitCode> {

@@ -85,7 +85,7 @@ async function runJob(
   return job;
 }
 
-/** Saves the winner's results. Without one, a plane that is about to end hands over everything. */
+/** Saves the winner's results. A plane that is about to end also hands over those of all other jobs. */
 async function runGroup(
   cli: Cli,
   { client, steadfast }: Clients,
@@ -97,7 +97,7 @@ async function runGroup(
   const out = outFolder(options, id);
   const [best] = board?.leaders ?? [];
   const saved = best && (await saveJob(cli, steadfast, best, out));
-  if (!best && cli.ownsPlane && group.status === 'done') {
+  if (cli.ownsPlane && group.status === 'done') {
     for await (const job of client.listJobs({ group: id }))
       await saveLog(
         client,

@@ -48,7 +48,7 @@ describe('a job', () => {
 
     expect(code).toBe(0);
     expect(stderr).toMatch(
-      /0 s {2}Accepted\n +2 s {2}Running\n.*training: iteration 50 of 200, loss 0.5000, 1 min 15 s left\n +7 s {2}Verified the model\n$/,
+      /0:00 {2}Accepted\n 0:02 {2}Running\n.*training: iteration 50 of 200, loss 0.5000, 1 min 15 s left\n 0:07 {2}Verified the model\n$/,
     );
     expect(stderr).not.toMatch(/[^\n -~]/);
     expect(stdout).toBe(
@@ -61,7 +61,7 @@ describe('a job', () => {
     const args = ['run', '-', '--out', folderWith(), '--json'];
     const { stderr, json } = await catherd(await succeeding(), args, { stdin: ONE, isTTY: true });
     expect(stderr).toContain('█████░░░░░░░░░░░░░░░ 25%  training: iteration 50 of 200');
-    expect(stderr).toContain('left\x1b[?7h\r\x1b[2K   7 s  Verified');
+    expect(stderr).toContain('left\x1b[?7h\r\x1b[2K 0:07  Verified');
     expect(json()).toMatchObject({
       id: JOB_ID,
       status: 'succeeded',
@@ -230,7 +230,7 @@ describe('a group', () => {
     meter(group('running', { queued: 9000, waiting: 1000 }), 60_000);
     expect(meter(group('running', { queued: 3000, waiting: 6000, succeeded: 1000 }), 100_000)).toMatchObject({
       share: 0.1,
-      text: '1,000 of 10,000 | 3,000 queued, 6,000 waiting, 1,000 succeeded | submitting 150/s, ending 25/s, about 6 min 0 s left',
+      text: '1,000 of 10,000 ended | 3,000 queued, 6,000 waiting, 1,000 succeeded | submitting 150/s, ending 25/s, about 6 min 0 s left',
     });
   });
 });

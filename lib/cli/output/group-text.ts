@@ -26,8 +26,10 @@ export function groupSummary(group: Group): string[] {
   const state = { running: 'is running', done: 'is done', canceled: 'was canceled' }[group.status];
   const limit =
     group.maxInFlight && group.status === 'running' ? `, at most ${count(group.maxInFlight)} at once` : '';
+  const isStopping = group.status === 'canceled' && group.counts.waiting + group.counts.running > 0;
   return [
     `${title} ${state}. ${plural(group.total, 'job')}${limit}: ${countsText(group) || 'none started'}.`,
+    ...(isStopping ? ['No more are submitted, and those in Batch are being stopped.'] : []),
   ];
 }
 
@@ -55,7 +57,7 @@ export function groupMeter(): (group: Group, nowMs: number) => Progress {
       ending > 0 && `ending ${perSecond(ending)}`,
       ending > 0 && now.ended < total && `about ${duration((total - now.ended) / ending)} left`,
     ].filter(Boolean);
-    const text = [`${count(now.ended)} of ${count(total)}`, countsText(group), rates.join(', ')];
+    const text = [`${count(now.ended)} of ${count(total)} ended`, countsText(group), rates.join(', ')];
     return { stage: status, text: text.filter(Boolean).join(' | '), share: now.ended / Math.max(total, 1) };
   };
 }

@@ -1,6 +1,6 @@
 /** A job, for people. */
 import type { Job, JobAttempt, JobError, LogLine, Resources, SavedResults } from '../../client';
-import { count, duration, indent, moment, oneLine, plural, score, size, table } from './format';
+import { count, duration, indent, moment, oneLine, plural, score, size, stopwatch, table } from './format';
 import type { Progress } from './screen';
 
 export const titleOf = ({ id, name }: { id: string; name?: string }): string =>
@@ -11,7 +11,7 @@ export const secondsBetween = (from: string, to?: string): number =>
 
 /** The margin of a line about a job's course: the time since it was accepted. */
 export const clockOf = (job: Job, at?: string): string =>
-  `${duration(secondsBetween(job.createdAt, at)).padStart(6)}  `;
+  `${stopwatch(secondsBetween(job.createdAt, at)).padStart(5)}  `;
 
 /** Indented, aligned pairs, without those that have no value. */
 export const facts = (pairs: readonly (readonly [string, string | undefined])[]): string[] =>
@@ -67,7 +67,7 @@ function headline(job: Job): string {
 function costOf({ usage }: Job): string | undefined {
   if (usage.estimatedCostUsd === 0) return undefined;
   const usd = usage.estimatedCostUsd.toFixed(usage.estimatedCostUsd < 1 ? 4 : 2);
-  return `${count(Math.ceil(usage.vcpuSeconds))} vCPU-seconds, about ${usd} USD on AWS`;
+  return `${plural(Math.ceil(usage.vcpuSeconds), 'vCPU-second')}, about ${usd} USD on AWS`;
 }
 
 function outcomeFacts(job: Job, saved?: SavedResults): [string, string | undefined][] {

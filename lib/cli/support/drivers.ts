@@ -25,7 +25,7 @@ export async function awaitDrivers(cli: Cli, final: Job, onUpdate?: (job: Job) =
     job = latest;
     onUpdate?.(job);
     if (!hasLiveDriver(job) || Date.now() - startedAtMs < REMARK_AFTER_MS) return;
-    const text = `the job has ${job.status}, but its driver lives on; its grace is ${duration(graceSeconds)}`;
+    const text = `waiting for the driver to stop (its grace is ${duration(graceSeconds)})`;
     cli.screen.progress({ stage: 'reaping', text }, clockOf(job));
   };
   const until = (latest: Job): boolean =>

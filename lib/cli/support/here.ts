@@ -1,12 +1,13 @@
 /** One job in the foreground on this machine, with its inputs. The plane is told nothing of it. */
 import { spawn } from 'node:child_process';
+import { existsSync } from 'node:fs';
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import pMap from 'p-map';
 import type { Job } from '../../client';
 import { saveFile, TRANSFER_CONCURRENCY } from '../../client/transfer';
 import { pathOf } from '../../client/transport';
-import { type Inputs, inputsSchema } from '../../core/api';
+import { type Download, type Inputs, inputsSchema } from '../../core/api';
 import { parseS3Uri, s3Uri } from '../../core/layout';
 import { quote } from '../../core/refusal';
 import { mapLocations, type Spec } from '../../core/spec';
@@ -35,32 +36,26 @@ function withSecrets({ spec, hiddenEnv, hiddenFields }: Inputs, env: Environment
   return spec.command ? { ...spec, command: { ...spec.command, env: {} } } : spec;
 }
 
-async function fetchUpload(
-  { location, files }: Upload,
-  folder: string,
-  signal: AbortSignal,
-): Promise<string[]> {
-  if (files.length === 0) throw new UsageError(`The upload ${location} has expired.`);
-  const save = async (file: Upload['files'][number]): Promise<string> => {
-    const path = await saveFile(file, folder, { signal });
-    if (path === undefined) throw new UsageError(`${quote(file.name)} cannot be a file in ${folder}.`);
-    return path;
+async function fetchUpload({ files }: Upload, folder: string, signal: AbortSignal): Promise<void> {
+  const save = async (file: Download): Promise<void> => {
+    if ((await saveFile(file, folder, { signal })) === undefined)
+      throw new UsageError(`${quote(file.name)} cannot be a file in ${folder}.`);
   };
-  return pMap(files, save, { concurrency: TRANSFER_CONCURRENCY });
+  await pMap(files, save, { concurrency: TRANSFER_CONCURRENCY });
 }
 
 /** A command's uploads land in its working directory; a training's spec is pointed at its own. */
-async function withUploads(
-  spec: Spec,
-  uploads: Upload[],
-  folder: string,
-  signal: AbortSignal,
-): Promise<Spec> {
+async function withUploads(cli: Cli, spec: Spec, uploads: Upload[], folder: string): Promise<Spec> {
   const paths = new Map<string, string>();
   for (const [index, upload] of uploads.entries()) {
     const place = spec.command ? join(folder, 'work') : join(folder, 'inputs', String(index));
-    const [first = place] = await fetchUpload(upload, place, signal);
-    paths.set(upload.location, upload.folder ? place : first);
+    const [first] = upload.files;
+    if (!first) throw new UsageError(`The upload ${upload.location} has expired.`);
+    const path = upload.folder ? place : join(place, first.name);
+    paths.set(upload.location, path);
+    // From an earlier try, it may hold the very edits that are to be tried now.
+    if (spec.command && existsSync(path)) cli.note(`Using the ${first.name} that is already there`);
+    else await fetchUpload(upload, place, cli.host.interrupted);
   }
   if (!spec.command) return mapLocations(spec, (location) => paths.get(location) ?? location);
   return {
@@ -107,7 +102,7 @@ export async function runHere(cli: Cli, job: Job, out: string): Promise<ExitCode
   const { transport, target } = await cli.connect();
   const inputs = await transport.request(inputsSchema, 'GET', pathOf('jobs', job.id, 'inputs'));
   const folder = resolve(out);
-  const spec = await withUploads(withSecrets(inputs, ownEnv), inputs.uploads, folder, signal);
+  const spec = await withUploads(cli, withSecrets(inputs, ownEnv), inputs.uploads, folder);
   const [specFile, workFolder] = [join(folder, 'spec.json'), join(folder, 'work')];
   for (const name of ['work', 'outputs']) await mkdir(join(folder, name), { recursive: true });
   await writeFile(specFile, `${JSON.stringify(spec, null, 2)}\n`);
