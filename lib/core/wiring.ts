@@ -52,3 +52,13 @@ export const LAUNCHER_TIMEOUT_SECONDS = 120;
 
 /** How long the job machine waits for an answer before it asks again. */
 export const CALLBACK_TIMEOUT_SECONDS = 24 * 3600;
+
+/** Lambda's CPU share follows its memory, with one whole vCPU at 1,769 MiB. The simulation charges for it. */
+export const MEMORY_MIB = {
+  api: 1024,
+  submitter: 1769,
+  finalizer: 512,
+  tracker: 512,
+  reaper: 1769,
+  launcher: 1769,
+} as const;
