@@ -69,7 +69,11 @@ export class Functions extends Construct {
       },
       deadLetterQueue: extras.deadLetterQueue,
     });
-    acknowledge(handler, 'L1', 'The runtime is the one that the bundle was built for.');
+    acknowledge(
+      handler,
+      'L1',
+      'A long-term runtime, pinned so that an update of the CDK does not change it.',
+    );
     return handler;
   }
 }

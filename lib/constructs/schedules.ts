@@ -50,7 +50,7 @@ export class Schedules extends Construct {
     const rule = new Rule(this, id, { ruleName, schedule, description: `catherd schedule ${id}` });
     const specBase64 = checkedAt(rule, () => encode(spec, this.config));
     // Written out, because the CDK's own JSON would escape the spec once more inside Fn::Base64.
-    const inputTemplate = `{"schedule":"${ruleName}","time":"<time>","specBase64":"${specBase64}"}`;
+    const inputTemplate = `{"schedule":"${ruleName}","time":<time>,"specBase64":"${specBase64}"}`;
     // Both deliveries of one firing have the same time, which makes them one job.
     const input = { bind: () => ({ inputTemplate, inputPathsMap: { time: '$.time' } }) };
     rule.addTarget({

@@ -225,7 +225,7 @@ describe('schedules', () => {
   function fire(id) {
     const { InputPathsMap, InputTemplate } = stack.props(`Schedules${id}`).Targets[0].InputTransformer;
     expect(InputPathsMap).toEqual({ time: '$.time' });
-    const input = JSON.parse(InputTemplate.replaceAll('<time>', '2030-01-01T02:00:00Z'));
+    const input = JSON.parse(InputTemplate.replaceAll('<time>', '"2030-01-01T02:00:00Z"'));
     return { ...input, spec: JSON.parse(Buffer.from(input.specBase64, 'base64').toString()) };
   }
 
