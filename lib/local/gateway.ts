@@ -14,8 +14,10 @@ export const gatewayListener =
       return;
     }
     const signature = request.url?.startsWith('/v1/') && { authorization: 'unsigned' };
+    // On AWS, `/openeo/{proxy+}` matches `/openeo/`. On the emulator it needs one more character.
+    const path = request.url?.replace(/^\/openeo\/(?=$|\?)/, '/openeo');
     relay(request, response, awsEndpoint, {
-      path: `/_aws/execute-api/${apiId}/$default${request.url}`,
+      path: `/_aws/execute-api/${apiId}/$default${path}`,
       headers: { ...signature, ...request.headers },
     });
   };

@@ -20,7 +20,7 @@ export interface PythonRuntime {
   readonly env: { readonly PATH: string; readonly PYTHONPATH: string };
 }
 
-export type Lock = 'image' | 'spark' | 'test' | 'lint' | 'emulator';
+export type Lock = 'image' | 'spark' | 'test' | 'lint' | 'bench' | 'emulator';
 
 export const TRAINER_DIRECTORY = path.join(PACKAGE_ROOT, 'trainer');
 export const lockFile = (lock: Lock): string => path.join(TRAINER_DIRECTORY, 'locks', `${lock}.txt`);

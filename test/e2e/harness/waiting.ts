@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { inspect } from 'node:util';
 
-const PATIENCE_MS = 180_000;
+const PATIENCE_MS = 150_000;
 const MAX_POLL_MS = 500;
 
 /** Reads until `holds`, and returns that value. If it never does, the error shows the last one. */
