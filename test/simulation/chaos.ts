@@ -1,0 +1,190 @@
+/** One seeded run: a random workload under a random mix of faults, with the invariants checked. */
+import { acceptGroup, cancelGroup } from '../../lambdas/control/groups';
+import { acceptJob, cancelJob } from '../../lambdas/control/jobs';
+import type { Plane } from '../../lambdas/control/ports';
+import { jobDefinitionName } from '../../lib/core/config';
+import { memberId } from '../../lib/core/group';
+import type { JobSpec } from '../../lib/core/spec';
+import { type Behaviour, type Ending, ENDINGS, type Script } from './containers';
+import { Invariants } from './invariants';
+import { Chance, START_MS } from './time';
+import type { Faults } from './wire';
+import { CONFIG, World } from './world';
+
+const BUSY_MS = 5 * 60_000;
+const LIMITS = { runSeconds: 600, stallSeconds: 120 };
+const DATA = 's3://data/crops.parquet';
+
+/** Each kind of fault is off in half of the runs, so that rare mixes are not drowned by common ones. */
+function faultsOf(chance: Chance): Faults {
+  const some = (most: number) => (chance.happens(0.5) ? most * chance.next() : 0);
+  return {
+    untilMs: START_MS + chance.between(1, 3) * BUSY_MS,
+    crash: some(0.02),
+    error: some(0.08),
+    lostResponse: some(0.08),
+    throttle: some(0.5),
+    twin: some(0.4),
+    dropEvent: some(1),
+    duplicate: some(0.5),
+    eventDelayMs: some(180_000),
+    indexLagMs: some(5000),
+    skippedSweep: some(0.6),
+  };
+}
+
+function specOf(chance: Chance): JobSpec {
+  const resources = { vcpus: chance.pick([1, 1, 1, 2]), spot: chance.happens(0.2) };
+  const common = { resources, limits: { ...LIMITS, attempts: chance.int(1, 3) } };
+  if (chance.happens(0.5)) return { ...common, train: { data: [DATA] } };
+  const image = chance.pick(['default', 'plain']);
+  return {
+    ...common,
+    command: { argv: ['work'], image, artifact: chance.happens(0.25) ? null : 'model.cbm' },
+  };
+}
+
+/** Leaves out the endings that such a job cannot be expected to tell apart. */
+function scriptOf(chance: Chance, world: () => World): Script {
+  const decided = new Map<string, Behaviour>();
+  return (jobId, attempt) => {
+    const job = world().job(jobId);
+    if (!job) return { ending: 'noModel', seconds: 900 };
+    const key = `${jobId} ${attempt}`;
+    if (!decided.has(key)) {
+      let endings = Object.keys(ENDINGS) as Ending[];
+      if (!job.runner) endings = endings.filter((one) => one !== 'stall' && one !== 'freeze');
+      if (job.spec.command?.artifact === null) {
+        endings = endings.filter((one) => !['hang', 'modelThenCrash', 'noModel', 'halfModel'].includes(one));
+      }
+      decided.set(key, {
+        ending: chance.happens(0.3) ? 'model' : chance.pick(endings),
+        seconds: chance.pick([1, 20, 100, 400]),
+      });
+    }
+    return decided.get(key)!;
+  };
+}
+
+export interface Outcome {
+  readonly violations: string[];
+  readonly world: World;
+}
+
+/** Every fifth seed loses every event, from start to end. */
+export async function runSeed(seed: number, log?: (line: string) => void): Promise<Outcome> {
+  const chance = new Chance(-seed);
+  const script = scriptOf(chance, () => world);
+  const world: World = new World({
+    seed,
+    script,
+    log,
+    faults: faultsOf(chance),
+    deaf: seed % 5 === 0,
+    batch: {
+      callsPerSecond: chance.pick([3, 50]),
+      sharedQuota: chance.happens(0.5),
+      slots: chance.pick([3, 100]),
+      visibilityLagMs: chance.pick([0, 5000, 80_000]),
+    },
+  });
+  world.blobs.put(DATA, 'rows');
+  const invariants = new Invariants(world, script);
+  const users = new Users(world, chance, invariants);
+  for (let n = chance.int(1, 6); n > 0; n--) users.soon(() => users.submitJob(`job ${n}`));
+  for (let n = chance.int(0, 2); n > 0; n--) users.soon(() => users.submitGroup(`group ${n}`));
+  for (let n = chance.int(0, 2); n > 0; n--) users.soon(() => users.stopAnExecution());
+  if (chance.happens(0.3)) users.soon(() => users.submitForeignJob());
+
+  await world.time.runUntil(
+    () => users.busy === 0 && world.time.nowMs > world.network.faults.untilMs && world.isQuiet,
+    12 * 3_600_000,
+  );
+  return { violations: invariants.conclude(users.groupIds), world };
+}
+
+/** Callers who repeat a request until it is answered, an operator, and a stranger in our queue. */
+class Users {
+  readonly groupIds = new Set<string>();
+  busy = 0;
+
+  constructor(
+    private readonly world: World,
+    private readonly chance: Chance,
+    private readonly invariants: Invariants,
+  ) {}
+
+  soon(act: () => unknown, withinMs = BUSY_MS): void {
+    this.busy += 1;
+    this.world.time.spawn(
+      async () => {
+        await act();
+        this.busy -= 1;
+      },
+      withinMs * this.chance.next() ** 3,
+    );
+  }
+
+  private async insist<T>(request: (plane: Plane) => Promise<T>): Promise<T> {
+    for (;;) {
+      const reply = await this.world.invoke('api', async (plane) => ({ value: await request(plane) }));
+      if (reply) return reply.value;
+      await this.world.time.sleep(2000);
+    }
+  }
+
+  async submitJob(idempotencyKey: string): Promise<void> {
+    const spec = specOf(this.chance);
+    const { id } = await this.insist((plane) => acceptJob(plane, spec, { idempotencyKey }));
+    if (this.chance.happens(0.3)) this.soon(() => this.cancel(id, cancelJob));
+  }
+
+  async submitGroup(idempotencyKey: string): Promise<void> {
+    const { chance } = this;
+    const shapes = [specOf(chance), specOf(chance)];
+    const jobs = Array.from({ length: chance.int(2, 10) }, () => chance.pick(shapes));
+    this.world.blobs.put(`uploads/${idempotencyKey}`, jobs.map((job) => JSON.stringify(job)).join('\n'));
+    const form = chance.happens(0.5)
+      ? { jobs }
+      : { source: `s3://${CONFIG.bucket}/uploads/${idempotencyKey}` };
+    const request = { ...form, maxInFlight: chance.pick([undefined, undefined, 3]) };
+    const { id } = await this.insist((plane) => acceptGroup(plane, request, { idempotencyKey }));
+    this.groupIds.add(id);
+    if (chance.happens(0.3)) this.soon(() => this.cancel(id, cancelGroup));
+    if (chance.happens(0.3)) this.soon(() => this.cancel(memberId(id, 1), cancelJob));
+  }
+
+  private async cancel(id: string, cancel: (plane: Plane, id: string) => Promise<unknown>): Promise<void> {
+    this.world.log('user', 'cancels', { id });
+    // A cancel that was stored but not acknowledged may take effect, and promises nothing.
+    this.invariants.cancels.set(id, Infinity);
+    if (await this.insist((plane) => cancel(plane, id)))
+      this.invariants.cancels.set(id, this.world.time.nowMs);
+  }
+
+  stopAnExecution(): void {
+    const names = [...this.world.workflows.open.keys()];
+    if (names.length > 0) this.world.workflows.stop(this.chance.pick(names));
+  }
+
+  submitForeignJob(): void {
+    this.world.batch.submit({
+      jobName: this.chance.pick([
+        'nightly-report',
+        `${CONFIG.prefix}-report`,
+        `catherd-other-${'a'.repeat(20)}`,
+      ]),
+      jobQueue: CONFIG.pools.fargate!.queues.lone,
+      jobDefinition: jobDefinitionName(CONFIG.prefix, 'plain', 'fargate'),
+      containerOverrides: {
+        environment: [],
+        resourceRequirements: [
+          { type: 'VCPU', value: '1' },
+          { type: 'MEMORY', value: '2048' },
+        ],
+      },
+      retryStrategy: { attempts: 1 },
+      timeout: { attemptDurationSeconds: 3600 },
+    });
+  }
+}

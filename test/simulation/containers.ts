@@ -1,0 +1,223 @@
+/** What happens inside Batch's containers: the runner's protocol, and drivers that behave as a script says. */
+import { readFileSync } from 'node:fs';
+import path from 'node:path';
+import { claimSchema, manifestSchema } from '../../lib/core/documents';
+import { claimKey, heartbeatKey, outputPrefix, parseS3Uri, reportKey } from '../../lib/core/layout';
+import type { BatchModel, Exit, Launch } from '../../lib/local/batch/model';
+import type { FakeBlobs } from './fakes/blobs';
+import type { Network } from './wire';
+
+// Relative to the project, since the simulation also runs as one bundled file.
+export const MODEL = readFileSync(path.resolve('test/api/models/numeric.cbm'));
+const HALF_MODEL = MODEL.subarray(0, MODEL.length / 2);
+const METRICS = Buffer.from('{"accuracy":0.9}');
+const REPORT = Buffer.from('{"format":1,"tail":"done"}');
+const LOSER_EXIT = 86;
+
+/** How a driver ends, and the code that this alone must give its attempt. */
+export const ENDINGS = {
+  model: undefined,
+  hang: undefined,
+  lateModel: undefined,
+  mendedModel: undefined,
+  modelThenCrash: undefined,
+  crash: 'DRIVER_FAILED',
+  outOfMemory: 'OUT_OF_MEMORY',
+  spotLoss: 'HOST_LOST',
+  pullError: 'INFRASTRUCTURE',
+  noModel: 'ARTIFACT_MISSING',
+  halfModel: 'ARTIFACT_INVALID',
+  stall: 'STALLED',
+  freeze: 'STALLED',
+  forever: 'TIMED_OUT',
+  vanish: 'JOB_LOST',
+} as const;
+export type Ending = keyof typeof ENDINGS;
+
+export interface Behaviour {
+  readonly ending: Ending;
+  /** Of honest work before that. */
+  readonly seconds: number;
+}
+export type Script = (jobId: string, attempt: number) => Behaviour;
+
+export interface Container {
+  readonly id: string;
+  readonly jobId: string;
+  readonly attempt: number;
+  readonly runner: boolean;
+  /** It holds the claim, or needs none. */
+  isWorker: boolean;
+  /** It is doing the honest part of its work. */
+  isWorking: boolean;
+  idleSinceMs?: number;
+  frozenAtMs?: number;
+  modelAtMs?: number;
+  stop: () => void;
+}
+
+export interface ContainerHooks {
+  onWork?(container: Container): void;
+  onExit?(container: Container, exit: Exit): void;
+}
+
+export class Containers {
+  readonly live = new Map<string, Container>();
+  /** By heartbeat key. A beat is written when someone looks, which saves millions of timers. */
+  private readonly beating = new Map<string, Container>();
+  private readonly byStream = new Map<string, Container>();
+  hooks: ContainerHooks = {};
+
+  constructor(
+    private readonly network: Network,
+    private readonly blobs: FakeBlobs,
+    private readonly model: () => BatchModel,
+    private readonly script: Script,
+  ) {}
+
+  beatIfAsked(key: string): void {
+    const container = this.beating.get(key);
+    if (!container || container.frozenAtMs !== undefined) return;
+    const idleSeconds = (this.network.time.nowMs - (container.idleSinceMs ?? Infinity)) / 1000;
+    this.blobs.put(
+      key,
+      JSON.stringify({ format: 1, idleSeconds: Math.max(0, idleSeconds), cpuSeconds: 1, memoryMiB: 100 }),
+    );
+  }
+
+  logTail(stream: string): { text: string; lastAtMs: number } {
+    const container = this.byStream.get(stream);
+    return {
+      text: 'working',
+      lastAtMs: container?.frozenAtMs ?? container?.idleSinceMs ?? this.network.time.nowMs,
+    };
+  }
+
+  async run(launch: Launch): Promise<void> {
+    const { time, chance } = this.network;
+    let stop!: () => void;
+    const stopped = new Promise<'stopped'>((resolve) => (stop = () => resolve('stopped')));
+    const container: Container = {
+      id: launch.id,
+      ...this.memberOf(launch),
+      isWorker: false,
+      isWorking: false,
+      stop,
+    };
+    const beatKey = heartbeatKey(container.jobId, container.attempt);
+    this.live.set(launch.id, container);
+    this.byStream.set(launch.logStreamName, container);
+
+    const wait = async (seconds: number) =>
+      (await Promise.race(seconds === Infinity ? [stopped] : [stopped, time.sleep(seconds * 1000)])) !==
+      'stopped';
+    let exit = await this.drive(container, wait);
+    container.isWorking = false;
+    if (!exit) {
+      await time.sleep(chance.between(500, 5000));
+      exit = { exitCode: 143 };
+      this.report(container, '{"format":1,"tail":"working","threads":["pool-1-thread-1"]}');
+    }
+    this.hooks.onExit?.(container, exit);
+    this.model().exited(launch.id, exit);
+    this.live.delete(launch.id);
+    this.byStream.delete(launch.logStreamName);
+    if (this.beating.get(beatKey) === container) this.beating.delete(beatKey);
+  }
+
+  private memberOf({ container, variables }: Launch): { jobId: string; attempt: number; runner: boolean } {
+    const variable = (name: string) => container.environment.find((one) => one.name === name)?.value;
+    const manifestUri = variable('CATHERD_MANIFEST_URI');
+    if (!manifestUri)
+      return {
+        jobId: variable('CATHERD_JOB_ID') ?? 'foreign',
+        attempt: Number(variable('CATHERD_ATTEMPT')),
+        runner: false,
+      };
+    const manifest = this.blobs.json(parseS3Uri(manifestUri)!.key, manifestSchema);
+    if (!manifest) throw new Error(`${manifestUri} did not exist before its job`);
+    const { jobId, attempt } = manifest.members[Number(variables.AWS_BATCH_JOB_ARRAY_INDEX ?? 0)]!;
+    return { jobId, attempt, runner: true };
+  }
+
+  /** Undefined where it was told to stop first. */
+  private async drive(
+    container: Container,
+    wait: (seconds: number) => Promise<boolean>,
+  ): Promise<Exit | undefined> {
+    const { id, jobId, attempt } = container;
+    const { ending, seconds } = this.script(jobId, attempt);
+    if (!(await wait(this.network.chance.between(1, 10)))) return undefined;
+    if (ending === 'pullError')
+      return {
+        statusReason: 'Task failed to start',
+        reason: 'DockerTimeoutError: Could not transition to created',
+      };
+    this.model().started(id);
+    if (container.runner && !this.claim(container)) return { exitCode: LOSER_EXIT };
+    container.isWorker = container.isWorking = true;
+    this.hooks.onWork?.(container);
+    if (ending === 'mendedModel') this.write(container, HALF_MODEL);
+    if (!(await wait(seconds))) return undefined;
+    container.isWorking = false;
+    const exit = this.end(container, ending);
+    if (!exit) await wait(Infinity);
+    return exit;
+  }
+
+  private claim(container: Container): boolean {
+    const key = claimKey(container.jobId, container.attempt);
+    this.network.count('s3:PUT');
+    if (!this.blobs.objects.has(key)) this.blobs.put(key, `{"format":1,"batchJobId":"${container.id}"}`);
+    else if (this.blobs.json(key, claimSchema)?.batchJobId !== container.id) return false;
+    this.beating.set(heartbeatKey(container.jobId, container.attempt), container);
+    return true;
+  }
+
+  /** Undefined where the driver stays. */
+  private end(container: Container, ending: Ending): Exit | undefined {
+    const { time } = this.network;
+    const exit = (exitCode: number): Exit => (this.report(container, REPORT), { exitCode });
+    if (['model', 'hang', 'mendedModel', 'modelThenCrash'].includes(ending)) this.write(container, MODEL);
+    if (ending === 'halfModel') this.write(container, HALF_MODEL);
+    if (ending === 'lateModel')
+      time.spawn(() => this.write(container, MODEL), this.network.chance.between(1000, 50_000));
+    switch (ending) {
+      case 'crash':
+      case 'modelThenCrash':
+        return exit(1);
+      case 'outOfMemory':
+        return { exitCode: 137, reason: 'OutOfMemoryError: Container killed due to memory usage' };
+      case 'spotLoss':
+        return { statusReason: 'Your Spot Task was interrupted.' };
+      case 'vanish':
+        this.model().forget(container.id);
+        return {};
+      case 'freeze':
+        this.beatIfAsked(heartbeatKey(container.jobId, container.attempt));
+        container.frozenAtMs = time.nowMs;
+        return undefined;
+      case 'hang':
+      case 'stall':
+        container.idleSinceMs = time.nowMs;
+        return undefined;
+      case 'forever':
+        return undefined;
+      default:
+        return exit(0);
+    }
+  }
+
+  private write(container: Container, model: Buffer): void {
+    const prefix = outputPrefix(container.jobId, container.attempt);
+    if (model === MODEL) container.modelAtMs = this.network.time.nowMs;
+    this.blobs.put(`${prefix}metrics.json`, METRICS);
+    this.blobs.put(`${prefix}model.cbm`, model);
+  }
+
+  private report(container: Container, report: string | Buffer): void {
+    if (!container.runner || !container.isWorker || container.frozenAtMs !== undefined) return;
+    this.network.count('s3:PUT');
+    this.blobs.put(reportKey(container.jobId, container.attempt), report);
+  }
+}

@@ -1,0 +1,218 @@
+/** DynamoDB: one table with our two indexes, metered as a new on-demand table is. */
+import BTree from 'sorted-btree';
+import { chunks } from '../../../lambdas/control/collections';
+import type { CounterChange, DueEntry, ListQuery, Row, Table } from '../../../lambdas/control/ports';
+import type { Network, Wire } from '../wire';
+
+const UNITS_PER_SECOND = {
+  write: { table: 4000, partition: 1000 },
+  read: { table: 12_000, partition: 3000 },
+};
+const MAX_ITEM_BYTES = 400 * 1024;
+/** Keys, version and attribute names. */
+const OVERHEAD_BYTES = 200;
+const TRANSACTION_MS = 25;
+const MAX_TRIES = 8;
+const BUSY = Symbol('throttled, or in conflict with a transaction');
+
+type Stored = Row & { bytes: number };
+type DueKey = [atMs: number, key: string];
+const compareDue = (a: DueKey, b: DueKey) => a[0] - b[0] || (a[1] < b[1] ? -1 : Number(a[1] > b[1]));
+
+export class FakeTable {
+  readonly rows = new Map<string, Stored>();
+  readonly units = { read: 0, write: 0 };
+  throttled = 0;
+  onWrite?: (row: Row, before?: Row) => void;
+  private readonly counters = new Map<string, { values: Record<string, number>; lockedUntilMs: number }>();
+  private readonly dueIndex = new Map<string, BTree<DueKey, true>>();
+  private readonly listIndex = new Map<string, BTree<string, string>>();
+  /** The version of each row that the indexes show, where that is behind. */
+  private readonly indexed = new Map<string, Row | undefined>();
+  private readonly used = { second: 0, read: new Map<string, number>(), write: new Map<string, number>() };
+
+  constructor(private readonly network: Network) {}
+
+  /** Whether the reaper has anything to come back to. */
+  get hasDue(): boolean {
+    return this.indexed.size > 0 || [...this.dueIndex.values()].some((index) => index.size > 0);
+  }
+
+  port(wire: Wire): Table {
+    /** The real adapter and the SDK repeat what was throttled or in conflict. */
+    const call = async <T>(action: string, effect: () => T | typeof BUSY, latencyMs?: number): Promise<T> => {
+      for (let tries = 1; ; tries++) {
+        const result = await wire.call('dynamodb', action, effect, latencyMs);
+        if (result !== BUSY) return result;
+        if (tries === MAX_TRIES) throw new Error(`${action} was throttled or in conflict ${tries} times`);
+        await wire.sleep(this.network.chance.next() * Math.min(1000, 25 * 2 ** tries));
+      }
+    };
+    return {
+      get: async <T>(keys: readonly string[]) => {
+        const found = new Map<string, T>();
+        for (const wave of chunks(chunks(keys, 100), 8)) {
+          await Promise.all(
+            wave.map((some) => call('dynamodb:BatchGetItem', () => this.read(some, found, wire))),
+          );
+        }
+        return found;
+      },
+      put: (row) => call('dynamodb:PutItem', () => this.put(row)),
+      putCounted: (rows, counter) =>
+        call('dynamodb:TransactWriteItems', () => this.transact(rows, counter), TRANSACTION_MS),
+      sum: (keys) => call('dynamodb:BatchGetItem', () => this.sum(keys)),
+      remove: (key) => call('dynamodb:DeleteItem', () => this.store(key, undefined)),
+      due: (...query) => call('dynamodb:Query', () => this.due(...query)),
+      list: (query) => call('dynamodb:Query', () => this.list(query)),
+    };
+  }
+
+  sum(keys: readonly string[]): Record<string, number> {
+    const sums: Record<string, number> = {};
+    this.units.read += keys.length;
+    for (const key of keys) {
+      for (const [name, n] of Object.entries(this.counters.get(key)?.values ?? {}))
+        sums[name] = (sums[name] ?? 0) + n;
+    }
+    return sums;
+  }
+
+  private read(keys: readonly string[], into: Map<string, unknown>, wire: Wire) {
+    const rows = keys.map((key) => this.rows.get(key));
+    const charges = keys.map((key, i): Charge => ['table', key, Math.ceil((rows[i]?.bytes ?? 1) / 4096)]);
+    if (!this.charge('read', charges)) return BUSY;
+    for (const row of rows) {
+      if (!row) continue;
+      into.set(row.key, row.body);
+      wire.received(row.bytes);
+    }
+    return undefined;
+  }
+
+  private isCurrent(row: Row): boolean {
+    return (this.rows.get(row.key)?.body.version ?? 0) === row.body.version - 1;
+  }
+
+  private put(row: Row) {
+    const sized = sizeUp(row);
+    const current = this.isCurrent(row);
+    if (!this.charge('write', this.writeCharges(sized, 1, current))) return BUSY;
+    if (current) this.store(row.key, sized);
+    return current;
+  }
+
+  private transact(rows: readonly Row[], change: CounterChange) {
+    if (rows.length >= 100) throw new Error('A transaction takes at most 100 items');
+    const { nowMs } = this.network.time;
+    const counter = this.counters.get(change.key) ?? { values: {}, lockedUntilMs: 0 };
+    const sized = rows.map(sizeUp);
+    const stale = rows.filter((row) => !this.isCurrent(row)).map((row) => row.key);
+    const commits = stale.length === 0 && counter.lockedUntilMs <= nowMs;
+    // A canceled transaction is paid for too.
+    const charges = sized.flatMap((row) => this.writeCharges(row, 2, commits));
+    if (!this.charge('write', [...charges, ['table', change.key, 2]])) return BUSY;
+    if (!commits) return stale.length > 0 ? stale : BUSY;
+    for (const row of sized) this.store(row.key, row);
+    for (const [name, n] of Object.entries(change.add))
+      counter.values[name] = (counter.values[name] ?? 0) + n;
+    this.counters.set(change.key, { values: counter.values, lockedUntilMs: nowMs + TRANSACTION_MS / 2 });
+    return [];
+  }
+
+  /** A changed index key costs a delete and a put there, and a throttled index throttles the table. */
+  private writeCharges(row: Stored, factor: number, indexes: boolean): Charge[] {
+    const old = this.rows.get(row.key);
+    const charges: Charge[] = [
+      ['table', row.key, factor * Math.ceil(Math.max(row.bytes, old?.bytes ?? 0) / 1024)],
+    ];
+    if (!indexes) return charges;
+    if (row.due?.partition !== old?.due?.partition || row.due?.atMs !== old?.due?.atMs) {
+      for (const one of [old?.due, row.due]) if (one) charges.push(['due', one.partition, 1]);
+    }
+    if (row.list?.partition !== old?.list?.partition || row.list?.sort !== old?.list?.sort) {
+      for (const one of [old?.list, row.list]) if (one) charges.push(['list', `list ${one.partition}`, 1]);
+    }
+    return charges;
+  }
+
+  /** Limits hold for each second on its own. The real service also lends unused capacity, so this is stricter. */
+  private charge(kind: 'read' | 'write', charges: readonly Charge[]): boolean {
+    const second = Math.floor(this.network.time.nowMs / 1000);
+    if (second !== this.used.second) Object.assign(this.used, { second, read: new Map(), write: new Map() });
+    const [used, limits] = [this.used[kind], UNITS_PER_SECOND[kind]];
+    const full = ([whole, partition]: Charge) =>
+      (used.get(whole) ?? 0) >= limits.table || (used.get(partition) ?? 0) >= limits.partition;
+    if (charges.some(full)) {
+      this.throttled += 1;
+      return false;
+    }
+    for (const [whole, partition, units] of charges) {
+      used.set(whole, (used.get(whole) ?? 0) + units).set(partition, (used.get(partition) ?? 0) + units);
+      this.units[kind] += units;
+    }
+    return true;
+  }
+
+  private store(key: string, row: Stored | undefined): void {
+    const before = this.rows.get(key);
+    if (row) this.rows.set(key, row);
+    else this.rows.delete(key);
+    if (row) this.onWrite?.(row, before);
+    if (this.indexed.has(key)) return;
+    const lagMs = this.network.delay('indexLagMs');
+    if (lagMs === 0) return this.reindex(before, row);
+    this.indexed.set(key, before);
+    this.network.time.spawn(() => {
+      this.reindex(before, this.rows.get(key));
+      this.indexed.delete(key);
+    }, lagMs);
+  }
+
+  private reindex(old?: Row, row?: Row): void {
+    if (old?.due) this.dueIndex.get(old.due.partition)?.delete([old.due.atMs, old.key]);
+    if (row?.due) within(this.dueIndex, row.due.partition, compareDue).set([row.due.atMs, row.key], true);
+    if (old?.list?.partition === row?.list?.partition && old?.list?.sort === row?.list?.sort) return;
+    if (old?.list) this.listIndex.get(old.list.partition)?.delete(old.list.sort);
+    if (row?.list) within(this.listIndex, row.list.partition).set(row.list.sort, row.key);
+  }
+
+  private due(partition: string, untilMs: number, limit: number, after?: DueEntry): DueEntry[] {
+    const entries: DueEntry[] = [];
+    const from: DueKey | undefined = after && [after.atMs, `${after.key}\0`];
+    for (const [atMs, key] of this.dueIndex.get(partition)?.keys(from) ?? []) {
+      if (atMs > untilMs || entries.length === limit) break;
+      entries.push({ key, atMs });
+    }
+    return this.chargeQuery(entries);
+  }
+
+  private list({ partition, prefix = '', before, limit }: ListQuery): { key: string; sort: string }[] {
+    const entries = [];
+    for (const [sort, key] of this.listIndex
+      .get(partition)
+      ?.entriesReversed(before ?? `${prefix}\uffff`, undefined, true) ?? []) {
+      if (sort < prefix || entries.length === limit) break;
+      if (sort.startsWith(prefix)) entries.push({ key, sort });
+    }
+    return this.chargeQuery(entries);
+  }
+
+  private chargeQuery<T>(entries: T[]): T[] {
+    this.units.read += Math.max(1, Math.ceil((entries.length * OVERHEAD_BYTES) / 4096)) / 2;
+    return entries;
+  }
+}
+
+type Charge = [whole: string, partition: string, units: number];
+
+function sizeUp(row: Row): Stored {
+  const bytes = JSON.stringify(row.body).length + OVERHEAD_BYTES;
+  if (bytes > MAX_ITEM_BYTES) throw new Error(`${row.key} has ${bytes} bytes`);
+  return { key: row.key, body: row.body, due: row.due, list: row.list, expiresAtMs: row.expiresAtMs, bytes };
+}
+
+function within<K, V>(index: Map<string, BTree<K, V>>, partition: string, compare?: (a: K, b: K) => number) {
+  if (!index.has(partition)) index.set(partition, new BTree<K, V>(undefined, compare));
+  return index.get(partition)!;
+}

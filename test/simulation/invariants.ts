@@ -1,0 +1,243 @@
+/** Watches a world from outside the production code, and collects every breach of the design's invariants. */
+import { counterKey } from '../../lambdas/control/group-store';
+import { childId, type SubmitRequest } from '../../lib/core/batch';
+import { manifestSchema } from '../../lib/core/documents';
+import { countsOf, type Group } from '../../lib/core/group';
+import { currentAttempt, isFinal, type Job, JOB_STATUSES, jobSchema } from '../../lib/core/job';
+import { manifestKey, outputPrefix } from '../../lib/core/layout';
+import { artifactOf } from '../../lib/core/spec';
+import { type Container, ENDINGS, MODEL, type Script } from './containers';
+import { SWEEP_MS, type World } from './world';
+
+/** Two sweeps, and the time that the second takes to get there. */
+const TWO_SWEEPS_MS = 2 * SWEEP_MS + 15_000;
+
+interface BatchRun {
+  readonly jobId: string;
+  readonly attempt: number;
+  readonly shownAtMs: number;
+  toldAtMs?: number;
+}
+
+export class Invariants {
+  readonly violations: string[] = [];
+  /** When each cancel was acknowledged, by job or group id. */
+  readonly cancels = new Map<string, number>();
+  private readonly runs = new Map<string, BatchRun>();
+  private readonly childrenOf = new Map<string, string[]>();
+  private readonly liveRuns = new Set<string>();
+  private readonly intentAtMs = new Map<string, number>();
+  private readonly workers = new Map<string, Container[]>();
+  private readonly cleanExits = new Set<string>();
+  private readonly announced = new Set<string>();
+
+  constructor(
+    private readonly world: World,
+    private readonly script: Script,
+  ) {
+    world.table.onWrite = (row, before) => {
+      if (row.key.startsWith('job#')) this.onJob(row.body as Job, before?.body as Job | undefined);
+    };
+    world.taps.onSubmit = (request, id) => this.onSubmit(request, id);
+    world.taps.onTerminate = (id) =>
+      (this.childrenOf.get(id) ?? [id]).forEach((one) => this.onTerminate(one));
+    world.taps.onAnnounce = (job) => this.announced.add(job.id);
+    world.containers.hooks = {
+      onWork: (container) => this.onWork(container),
+      onExit: (container, exit) => exit.exitCode === 0 && this.cleanExits.add(container.jobId),
+    };
+    const { onRead } = world.blobs;
+    world.blobs.onRead = (key) => {
+      onRead?.(key);
+      this.check(9, !key.includes('.parquet'), `a function read ${key}`);
+    };
+    world.time.spawn(async () => {
+      for (;;) {
+        await world.time.sleep(10_000);
+        this.checkStops();
+      }
+    });
+  }
+
+  private check(invariant: number | string, holds: unknown, breach: string): void {
+    if (holds || this.violations.length >= 20) return;
+    this.violations.push(`[${invariant}] ${breach}`);
+    this.world.log('checker', `VIOLATION [${invariant}] ${breach}`);
+  }
+
+  private onJob(job: Job, before?: Job): void {
+    this.check(
+      'format',
+      jobSchema.safeParse(JSON.parse(JSON.stringify(job))).success,
+      `${job.id} does not fit its schema`,
+    );
+    for (const { intent } of job.attempts) {
+      const key = `${job.id} ${intent?.name}`;
+      if (intent && !this.intentAtMs.has(key)) this.intentAtMs.set(key, this.world.time.nowMs);
+    }
+    if (before && isFinal(before.status)) {
+      const same = (['status', 'endedAtMs', 'model', 'error'] as const).every(
+        (key) => JSON.stringify(job[key]) === JSON.stringify(before[key]),
+      );
+      return this.check(1, same, `${job.id} changed from ${before.status} to ${job.status}`);
+    }
+    for (const attempt of job.attempts) {
+      if (!attempt.error || before?.attempts[attempt.number - 1]?.error) continue;
+      const { code, message, remedy } = attempt.error;
+      this.check(8, code && message.length > 20 && remedy.length > 20, `${job.id} failed without saying why`);
+      const expected = ENDINGS[this.script(job.id, attempt.number).ending];
+      // Where the reaper was down for long, Batch's own timeout comes before the stall is seen.
+      const fair = code === expected || (code === 'TIMED_OUT' && expected === 'STALLED');
+      this.check(
+        7,
+        fair,
+        `attempt ${attempt.number} of ${job.id} failed with ${code}, but its driver earned ${expected}`,
+      );
+      // The decision's own time is read before it looks at S3.
+      const decidedAtMs = job.timeline.at(-1)!.atMs;
+      const missed = this.modelsOf(job).some((atMs) => atMs < decidedAtMs);
+      this.check(
+        'artifact',
+        !missed,
+        `attempt ${attempt.number} of ${job.id} was failed though a model was in S3`,
+      );
+    }
+    if (job.status === 'succeeded') {
+      const earned =
+        artifactOf(job.spec) === null
+          ? this.cleanExits.has(job.id)
+          : this.world.blobs.objects.get(job.model?.key ?? '')?.bytes === MODEL;
+      this.check(2, earned, `${job.id} succeeded without a model or a clean exit`);
+    }
+    if (job.status === 'failed') this.check(8, job.error?.code, `${job.id} failed without an error`);
+  }
+
+  private modelsOf(job: Job): number[] {
+    if (artifactOf(job.spec) === null) return [];
+    const objects = job.attempts.map(({ number }) =>
+      this.world.blobs.objects.get(`${outputPrefix(job.id, number)}model.cbm`),
+    );
+    return objects.flatMap((object) => (object?.bytes === MODEL ? [object.atMs] : []));
+  }
+
+  private onSubmit(request: SubmitRequest, batchJobId: string): void {
+    const { world } = this;
+    const members = world.blobs.json(manifestKey(request.jobName), manifestSchema)?.members;
+    if (!members) return;
+    const ids = members.map((_, i) => (members.length > 1 ? childId(batchJobId, i) : batchJobId));
+    this.childrenOf.set(batchJobId, ids);
+    members.forEach(({ jobId, attempt }, i) => {
+      this.runs.set(ids[i]!, {
+        jobId,
+        attempt,
+        shownAtMs: world.time.nowMs + world.batch.options.visibilityLagMs,
+      });
+      this.liveRuns.add(ids[i]!);
+      const canceledAtMs = Math.min(
+        ...[jobId, world.job(jobId).group?.id].map((id) => this.cancels.get(id ?? '') ?? Infinity),
+      );
+      const intentAtMs = this.intentAtMs.get(`${jobId} ${request.jobName}`) ?? NaN;
+      this.check(
+        6,
+        intentAtMs <= canceledAtMs,
+        `${jobId} was submitted without an intent from before its cancel`,
+      );
+    });
+  }
+
+  private onWork(container: Container): void {
+    const key = `${container.jobId} ${container.attempt}`;
+    const workers = [...(this.workers.get(key) ?? []), container];
+    this.workers.set(key, workers);
+    this.check(
+      3,
+      !container.runner || workers.length === 1,
+      `attempt ${container.attempt} of ${container.jobId} started twice`,
+    );
+  }
+
+  private onTerminate(id: string): void {
+    const { world } = this;
+    const run = this.runs.get(id);
+    this.check(5, run, `${id} is not ours, and was terminated`);
+    if (!run || !this.isLive(id)) return;
+    run.toldAtMs ??= world.time.nowMs;
+    const job = world.job(run.jobId);
+    const attempt = currentAttempt(job);
+    const groupCanceled = job.group && world.group(job.group.id).canceledAtMs !== undefined;
+    if (isFinal(job.status) || groupCanceled || attempt.number !== run.attempt) return;
+    const container = world.containers.live.get(id);
+    const workers = this.workers.get(`${job.id} ${attempt.number}`) ?? [];
+    const isTwin = job.runner ? workers.length > 0 && !container?.isWorker : attempt.claimedBy !== id;
+    const misbehaves = container?.isWorker && !container.isWorking;
+    this.check(5, isTwin || misbehaves, `${id} was terminated while ${job.id} needed it`);
+  }
+
+  private isLive(id: string): boolean {
+    const status = this.world.batch.model.peek(id)?.status;
+    return status !== undefined && status !== 'SUCCEEDED' && status !== 'FAILED';
+  }
+
+  /** Invariants that promise an end hold once the faults have stopped. */
+  private checkStops(): void {
+    const { world } = this;
+    const calmMs = world.network.faults.untilMs === Infinity ? 0 : world.network.faults.untilMs;
+    for (const id of this.liveRuns) {
+      const run = this.runs.get(id)!;
+      const job = world.job(run.jobId);
+      if (!this.isLive(id) || run.toldAtMs !== undefined) this.liveRuns.delete(id);
+      else if (isFinal(job.status)) {
+        const graceMs = job.status === 'succeeded' ? job.spec.limits.exitGraceSeconds * 1000 : 0;
+        const late =
+          world.time.nowMs >
+          Math.max(Math.max(job.endedAtMs!, run.shownAtMs) + graceMs, calmMs) + TWO_SWEEPS_MS;
+        this.check(4, !late, `${id} was not told to stop in time after ${job.id} had ended`);
+        if (late) this.liveRuns.delete(id);
+      }
+    }
+  }
+
+  /** To be called once the world is quiet, or has had every chance to become so. */
+  conclude(groupIds: Iterable<string>): string[] {
+    const { world } = this;
+    const jobs = [...world.jobs()];
+    for (const job of jobs) {
+      this.check(1, isFinal(job.status), `${job.id} is still ${job.status}`);
+      this.check(4, !job.due, `${job.id} is still due`);
+      this.check('event', this.announced.has(job.id), `${job.id} was never announced`);
+      const canceled = this.cancels.has(job.id) || this.cancels.has(job.group?.id ?? '');
+      this.check(6, job.status !== 'canceled' || canceled, `${job.id} is canceled, and nobody asked`);
+    }
+    for (const id of this.runs.keys()) this.check(4, !this.isLive(id), `${id} is still alive in Batch`);
+    for (const name of world.workflows.open.keys()) this.check(1, false, `execution ${name} is still open`);
+    for (const [name, queue] of Object.entries(world.queues))
+      this.check(7, queue.deadLetters.length === 0, `${name} has dead letters`);
+    for (const id of groupIds)
+      this.checkCounts(
+        world.group(id),
+        jobs.filter((job) => job.group?.id === id),
+      );
+    return this.violations;
+  }
+
+  private checkCounts(group: Group, members: Job[]): void {
+    const keys = new Set(Array.from({ length: group.total }, (_, i) => counterKey(group.id, i)));
+    const counts = countsOf(group, this.world.table.sum([...keys]));
+    const unlaunched = group.total - members.length;
+    this.check(
+      1,
+      unlaunched === 0 || group.canceledAtMs !== undefined,
+      `${group.id} never launched ${unlaunched} jobs`,
+    );
+    this.check(1, group.phase === 'settled', `${group.id} is still ${group.phase}`);
+    for (const status of JOB_STATUSES) {
+      const actual =
+        members.filter((job) => job.status === status).length + (status === 'canceled' ? unlaunched : 0);
+      this.check(
+        'counts',
+        counts[status] === actual,
+        `${group.id} counts ${counts[status]} ${status}, and has ${actual}`,
+      );
+    }
+  }
+}

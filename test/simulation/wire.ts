@@ -1,0 +1,147 @@
+/** The way from a function to a service: latency, CPU, counting, and the faults of calls. */
+import type { Chance, VirtualTime } from './time';
+
+/** Each is a probability for one call or event, but for the times. All stop at `untilMs`. */
+export interface Faults {
+  untilMs: number;
+  /** The function dies before a call, or before it sees the result. */
+  crash: number;
+  /** A 5xx that the SDK's retries did not cure. */
+  error: number;
+  /** The call takes effect, and the caller sees an error. */
+  lostResponse: number;
+  /** Batch throttles, whatever the rate. */
+  throttle: number;
+  /** One SubmitJob request reaches Batch twice. */
+  twin: number;
+  dropEvent: number;
+  /** For events and for queue messages. */
+  duplicate: number;
+  eventDelayMs: number;
+  indexLagMs: number;
+  skippedSweep: number;
+}
+
+export const NO_FAULTS: Faults = {
+  untilMs: Infinity,
+  crash: 0,
+  error: 0,
+  lostResponse: 0,
+  throttle: 0,
+  twin: 0,
+  dropEvent: 0,
+  duplicate: 0,
+  eventDelayMs: 0,
+  indexLagMs: 0,
+  skippedSweep: 0,
+};
+
+/** Assumed, not measured on AWS. Each call takes between half and one and a half times this. */
+export const LATENCY_MS = { dynamodb: 8, s3: 25, batch: 100, states: 30, sqs: 12, events: 15, logs: 50 };
+export type Service = keyof typeof LATENCY_MS;
+
+/** What the SDK and our own code cost on one vCPU: for each call, and for each byte that is sent or parsed. */
+const CPU_MS_PER_CALL = 1;
+const CPU_MS_PER_BYTE = 0.0001;
+const MIB_PER_VCPU = 1769;
+
+export class Network {
+  /** By `service:Action`. */
+  readonly calls = new Map<string, number>();
+
+  constructor(
+    readonly time: VirtualTime,
+    readonly chance: Chance,
+    readonly faults: Faults,
+  ) {}
+
+  count(name: string, amount = 1): void {
+    this.calls.set(name, (this.calls.get(name) ?? 0) + amount);
+  }
+
+  total(prefix: string): number {
+    return [...this.calls].reduce((sum, [name, n]) => sum + (name.startsWith(prefix) ? n : 0), 0);
+  }
+
+  fault(kind: keyof Faults): boolean {
+    return this.time.nowMs < this.faults.untilMs && this.chance.happens(this.faults[kind]);
+  }
+
+  delay(kind: 'eventDelayMs' | 'indexLagMs'): number {
+    const most = this.time.nowMs < this.faults.untilMs ? this.faults[kind] : 0;
+    return most && most * this.chance.next() ** 2;
+  }
+}
+
+const never = (): Promise<never> => new Promise(() => {});
+
+/** One invocation's connection. Once it is dead, nothing that it asked for returns. */
+export class Wire {
+  dead = false;
+  bytesRead = 0;
+  private cpuFreeAtMs = 0;
+  private readonly slowness: number;
+
+  constructor(
+    readonly network: Network,
+    memoryMiB: number,
+    private readonly onCrash: () => void,
+  ) {
+    this.slowness = Math.max(1, MIB_PER_VCPU / memoryMiB);
+  }
+
+  /** Charges for parsing what a call returned. */
+  received(bytes: number): void {
+    this.bytesRead += bytes;
+    this.compute(bytes * CPU_MS_PER_BYTE);
+  }
+
+  sleep(ms: number): Promise<void> {
+    return this.network.time.sleep(ms).then(() => (this.dead ? never() : undefined));
+  }
+
+  async call<T>(
+    service: Service,
+    name: string,
+    effect: () => T,
+    latencyMs = LATENCY_MS[service],
+  ): Promise<T> {
+    const { network } = this;
+    const { time, chance } = network;
+    if (this.dies()) return never();
+    network.count(name);
+    await time.sleep(this.compute(CPU_MS_PER_CALL) + latencyMs * (0.5 + chance.next()));
+    // A request that was on its way when its function died still arrives.
+    if (network.fault('error')) return this.fail(new Error(`${name} failed with a 500`));
+    let result: T;
+    try {
+      result = effect();
+    } catch (error) {
+      return this.fail(error);
+    }
+    if (network.fault('lostResponse')) return this.fail(new Error(`The response to ${name} was lost`));
+    // Under faults the reply takes time too, so that what it says can be stale on arrival.
+    if (network.faults !== NO_FAULTS)
+      await time.sleep(latencyMs * chance.next() * (chance.happens(0.02) ? 50 : 1));
+    return this.dies() ? never() : result;
+  }
+
+  private fail(error: unknown): Promise<never> {
+    return this.dead ? never() : Promise.reject(error);
+  }
+
+  private dies(): boolean {
+    if (!this.dead && this.network.fault('crash')) {
+      this.dead = true;
+      this.onCrash();
+    }
+    return this.dead;
+  }
+
+  /** Returns how long from now the CPU is busy. */
+  private compute(ms: number): number {
+    const { nowMs } = this.network.time;
+    this.cpuFreeAtMs = Math.max(this.cpuFreeAtMs, nowMs) + ms * this.slowness;
+    return this.cpuFreeAtMs - nowMs;
+  }
+}
