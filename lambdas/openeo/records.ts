@@ -30,14 +30,17 @@ export type OpenEoJob = z.infer<typeof recordSchema>;
 
 /** Deleting is a write like any other, so that its version check settles a race with a start. */
 const tombstoneSchema = z.object({ format: z.literal(1), version: z.int(), deleted: z.literal(true) });
-const rowSchema = z.union([recordSchema, tombstoneSchema.transform(() => undefined)]);
+const rowSchema = z.union([recordSchema, tombstoneSchema]);
+const isRecord = (row?: z.infer<typeof rowSchema>): row is OpenEoJob =>
+  row !== undefined && !('deleted' in row);
 
 const keyOf = (id: string): string => `openeo#${id}`;
 const partitionOf = (owner: string): string => `openeo#${owner}`;
 
 export async function findRecord({ table }: Plane, id: string): Promise<OpenEoJob | undefined> {
   if (!/^o[a-z0-9]{20}$/.test(id)) return undefined;
-  return (await table.get([keyOf(id)], rowSchema)).get(keyOf(id));
+  const row = (await table.get([keyOf(id)], rowSchema)).get(keyOf(id));
+  return isRecord(row) ? row : undefined;
 }
 
 export function jobNotFound(id: string): never {
@@ -70,5 +73,5 @@ export async function listRecords(
   page: { limit: number; cursor?: string },
 ): Promise<{ records: OpenEoJob[]; cursor?: string }> {
   const { rows, cursor } = await listRows(table, rowSchema, { ...page, partition: partitionOf(owner) });
-  return { records: rows.filter((row) => row !== undefined), cursor };
+  return { records: rows.filter(isRecord), cursor };
 }

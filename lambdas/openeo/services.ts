@@ -1,5 +1,4 @@
 import type { Context } from 'hono';
-import { z } from 'zod';
 import type { Services } from '../http/ports';
 import type { Caps } from './guards';
 
@@ -11,16 +10,8 @@ export interface OpenEoServices extends Services {
   readonly baseUrl: (context: Context) => string;
 }
 
-const gatewaySchema = z.object({ requestContext: z.object({ apiId: z.string() }) });
-
-/**
- * A proxy or a mapped domain strips its prefix before the function sees the path, so it has to be told:
- * `apiUrl` is then the API's public address, in which `{apiId}` stands for its id.
- */
+/** Behind a proxy or a path mapping, a request does not show the API's public URL. `apiUrl` is then that. */
 export const baseUrlFrom =
   (apiUrl?: string): OpenEoServices['baseUrl'] =>
-  (context) => {
-    const apiId = gatewaySchema.safeParse(context.env).data?.requestContext.apiId ?? '';
-    const root = apiUrl?.replace('{apiId}', apiId).replace(/\/$/, '') ?? new URL(context.req.url).origin;
-    return root + MOUNT;
-  };
+  (context) =>
+    (apiUrl?.replace(/\/$/, '') ?? new URL(context.req.url).origin) + MOUNT;

@@ -1,0 +1,43 @@
+import { examine } from '../../lambdas/api/doctor';
+import { createJob } from '../../lambdas/control/job-store';
+import { loadSweep, saveSweep } from '../../lambdas/control/sweep-store';
+import { run, storedJob, T0 } from './records';
+import { memoryServices } from './services';
+
+async function sweptServices() {
+  const services = memoryServices();
+  const record = await loadSweep(services.plane);
+  const last = { endedAtMs: services.plane.clock.now(), checked: 3, failed: 0, complete: true };
+  await saveSweep(services.plane, { ...record, last });
+  return services;
+}
+
+test('a sound plane passes every check', async () => {
+  const { healthy, checks } = await examine(await sweptServices());
+  expect([healthy, ...checks.map(({ status }) => status)]).toEqual([true, ...Array(6).fill('ok')]);
+});
+
+const invalid = { name: 'pool', enabled: true, status: 'INVALID', statusReason: 'role is gone' };
+const ghost = storedJob({ status: 'running', attempts: [{ runs: [run({ submittedAtMs: T0 - 600_000 })] }] });
+
+// prettier-ignore
+test.each([
+  ['dead letters', (s) => (s.inspector.deadLetters = async () => 2), 'deadLetters', 'failed', /2/],
+  ['a reaper that has stopped', (s) => s.plane.clock.sleep(200_000), 'reaper', 'failed', /200 s ago/],
+  ['an invalid environment', (s) => (s.inspector.computeEnvironments = async () => [invalid]), 'compute', 'failed', /role is gone/],
+  ['a disabled environment', (s) => (s.inspector.computeEnvironments = async () => [{ ...invalid, enabled: false }]), 'compute', 'failed', /disabled/],
+  ['deleted queues', (s) => (s.inspector.jobQueues = async () => []), 'compute', 'failed', /lacks/],
+  ['a backlog', (s) => (s.plane.queues.depth = async () => 500), 'backlog', 'warning', /500 lone/],
+  ['a running job that Batch does not have', (s) => createJob(s.plane, ghost), 'records', 'warning', /running here and unknown in Batch/],
+  ['a check that cannot be made', (s) => (s.inspector.deadLetters = () => Promise.reject(new Error('denied'))), 'deadLetters', 'failed', /denied/],
+])('%s shows in one check, with a remedy', async (_, harm, name, status, message) => {
+  const services = await sweptServices();
+  await harm(services);
+
+  const { healthy, checks } = await examine(services);
+
+  expect(checks.filter((check) => check.status !== 'ok')).toEqual([
+    { name, status, message: expect.stringMatching(message), remedy: expect.any(String) },
+  ]);
+  expect(healthy).toBe(status !== 'failed');
+});
