@@ -73,6 +73,13 @@ describe('traps that only real AWS would show', () => {
     ]);
   });
 
+  test('a Fargate environment has none of the update settings that Batch refuses for it', () => {
+    const settings = stack
+      .all('Batch::ComputeEnvironment')
+      .map((one) => [one.UpdatePolicy, one.ReplaceComputeEnvironment]);
+    expect(settings).toEqual(Array(2).fill([undefined, true]));
+  });
+
   test("only our own queues' Batch events reach the tracker", () => {
     expect(stack.props('BatchStateChanged').EventPattern.detail).toEqual({
       jobQueue: batchQueuesOf(config).map((queue) => arn('batch', `job-queue/${queue}`)),

@@ -43,17 +43,15 @@ const DEFAULTS: Record<InstancePool, typeof GENERAL> = {
 /** How long a running job may go on when an update replaces its instance. Batch's default is 30 minutes. */
 const UPDATE_TIMEOUT = Duration.hours(6);
 
+const networkOf = ({ vpc, subnets, securityGroup }: Placement): batch.ManagedComputeEnvironmentProps => ({
+  vpc,
+  vpcSubnets: { subnets: subnets.subnets },
+  securityGroups: [securityGroup],
+});
+
 export function environments(scope: Construct, settings: Settings, placement: Placement): Environment[] {
-  const fargate = (pool: PoolName): Environment => ({
-    pool,
-    resource: new batch.FargateComputeEnvironment(scope, pool, {
-      vpc: placement.vpc,
-      vpcSubnets: { subnets: placement.subnets.subnets },
-      securityGroups: [placement.securityGroup],
-      maxvCpus: settings.maxVcpus,
-      spot: pool === 'fargateSpot',
-    }),
-  });
+  const fargate = (pool: PoolName): Environment =>
+    fargateEnvironment(scope, pool, settings.maxVcpus, placement);
   const instances = (pool: InstancePool, given: InstanceSettings, at = placement): Environment =>
     instanceEnvironment(scope, pool, { ...given, maxVcpus: given.maxVcpus ?? settings.maxVcpus }, at);
 
@@ -70,6 +68,23 @@ export function environments(scope: Construct, settings: Settings, placement: Pl
   return [first, ...rest];
 }
 
+function fargateEnvironment(
+  scope: Construct,
+  pool: PoolName,
+  maxvCpus: number,
+  placement: Placement,
+): Environment {
+  const resource = new batch.FargateComputeEnvironment(scope, pool, {
+    ...networkOf(placement),
+    maxvCpus,
+    spot: pool === 'fargateSpot',
+    replaceComputeEnvironment: true,
+  });
+  // By default the CDK asks for updates in place, under a policy. Batch refuses those for Fargate, even of maxVcpus.
+  (resource.node.defaultChild as batch.CfnComputeEnvironment).updatePolicy = undefined;
+  return { pool, resource };
+}
+
 function instanceEnvironment(
   parent: Construct,
   pool: InstancePool,
@@ -79,9 +94,7 @@ function instanceEnvironment(
   const scope = new Construct(parent, pool);
   const defaults = DEFAULTS[pool];
   const resource = new batch.ManagedEc2EcsComputeEnvironment(scope, 'Environment', {
-    vpc: placement.vpc,
-    vpcSubnets: { subnets: placement.subnets.subnets },
-    securityGroups: [placement.securityGroup],
+    ...networkOf(placement),
     images: defaults.imageTypes.map((imageType) => ({ imageType })),
     maxvCpus: given.maxVcpus,
     spot: pool === 'ec2Spot',
