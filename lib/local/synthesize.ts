@@ -15,6 +15,8 @@ const manifestSchema = z.object({
 
 /** `extend` can add to the stack before it is synthesized. */
 export function synthesize(extend: (plane: Catherd) => void = () => undefined): Assembly {
+  // The CDK's own linter takes longer than all the rest, and `npm run lint:templates` covers this stack.
+  process.env.CDK_VALIDATION = 'false';
   const outdir = mkdtempSync(path.join(tmpdir(), 'catherd-synth-'));
   try {
     // Assets that are not staged stay where they were built, so a new bundle needs no new template.

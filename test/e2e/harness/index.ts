@@ -6,6 +6,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { BatchClient, DescribeJobsCommand } from '@aws-sdk/client-batch';
 import { GetObjectCommand, S3Client } from '@aws-sdk/client-s3';
+import { hasLiveDriver } from '../../../lib/cli/support/drivers';
 import { CatherdClient } from '../../../lib/client';
 import { parseS3Uri } from '../../../lib/core/layout';
 import { localClientConfig } from '../../../lib/local/aws';
@@ -55,8 +56,7 @@ export class TestPlane {
 
   /** Waits until the job is final, and Batch has confirmed that its drivers have stopped. */
   untilStopped(id: string) {
-    const isLive = ({ driver }) => driver === 'pending' || driver === 'running';
-    return this.untilJob(id, (job) => job.endedAt && !job.attempts.some(isLive));
+    return this.untilJob(id, (job) => job.endedAt && !hasLiveDriver(job));
   }
 
   async logOf(id: string): Promise<string> {
