@@ -87,11 +87,16 @@ const load_url = define(
       .refine((name) => /^((geo)?parquet|geojson)$/i.test(name), 'must be Parquet or GeoJSON')
       .describe('Parquet or GeoJSON.'),
     options: z
-      .strictObject({ columns_for_cube: columns.min(1).nullish() })
+      .strictObject({
+        columns_for_cube: z
+          .union([columns.min(1), z.literal('numerical')], 'must be a list of columns, or "numerical"')
+          .nullish(),
+      })
       .nullish()
-      .describe('`columns_for_cube` picks the features.'),
+      .describe('`columns_for_cube` picks the features. Default: the numerical columns.'),
   },
-  ({ url, options }) => new VectorCube([url], options?.columns_for_cube ?? undefined),
+  ({ url, options }) =>
+    new VectorCube([url], Array.isArray(options?.columns_for_cube) ? options.columns_for_cube : undefined),
 );
 
 const load_geojson = define(

@@ -15,7 +15,9 @@ export const stripEscapes = (text: string): string =>
     .replace(/\r\n?/g, '\n')
     .replace(CONTROL_CHARACTER, '');
 
-const hidePassword = (text: string): string => text.replace(/:\/\/[^/@:]*:[^/@]*@/g, `://${HIDDEN}@`);
+/** Over HTTP, a user's name alone is often a token. In other schemes it names a service. */
+const LOGIN = /(?<=https?:\/\/)[^/@]+(?=@)|(?<=:\/\/)[^/@:]*:[^/@]*(?=@)/gi;
+const hidePassword = (text: string): string => text.replace(LOGIN, HIDDEN);
 
 function hideInWord(word: string): string {
   const mark = word.indexOf('?', word.indexOf('/'));

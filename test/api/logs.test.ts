@@ -82,11 +82,18 @@ test('a follower waits through the queue, a missing stream and late lines, and t
 
 test('lines are not repeated where they come with an unchanged token, as on the emulator', async () => {
   const services = memoryServices();
-  const events = [{ atMs: T0, message: 'one' }];
-  services.streams.read = async () => ({ events, token: undefined });
-  const first = await readAll(services, ended());
-  events.push({ atMs: T0, message: 'two' });
-  expect(texts(await readAll(services, ended(), { cursor: first.cursor }))).toEqual(['two']);
+  const events = [];
+  services.streams.read = async (_, token) => ({
+    events: events.slice(Number(token ?? 0)),
+    token: token ?? `${events.length}`,
+  });
+  let cursor;
+  for (const message of ['one', 'two', 'three']) {
+    events.push({ atMs: T0, message });
+    const all = await readAll(services, ended(), { cursor });
+    expect(texts(all)).toEqual([message]);
+    cursor = all.cursor;
+  }
 });
 
 test.each([

@@ -10,6 +10,7 @@ test.each([
   ],
   ['exceeded with url: /a.parquet?sig=s (Caused by', 'exceeded with url: /a.parquet?[hidden] (Caused by'],
   ['--db=postgres://me:pw@h/db?ssl=1', '--db=postgres://[hidden]@h/db?[hidden]'],
+  ['https://token@h/a@b', 'https://[hidden]@h/a@b'],
   ['ftp://me:pw@h/a?', 'ftp://[hidden]@h/a?'],
   ['https://h/a\x1b[0m?s=1', 'https://h/a?[hidden]'],
   ['\x1b[1;31mred\x1b[0m \x9b2Jx', 'red x'],

@@ -64,6 +64,7 @@ test.each([
 });
 
 test('columns_for_cube picks the features, less the label', () => {
+  expect(trainOf(loading(URL_A, { options: { columns_for_cube: 'numerical' } })).features).toBeUndefined();
   expect(trainOf(loading(URL_A, { options: { columns_for_cube: ['B04', 'target'] } })).features).toEqual([
     'B04',
   ]);
