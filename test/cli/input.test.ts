@@ -84,6 +84,7 @@ test.each([
   ['name: a\n---\nname: b', 'a second document starts here'],
   ['name: *other', 'Unresolved alias'],
   ['- name: a', 'belongs under the key "jobs"'],
+  ['// mine\n{"name": "a",\n"train": {}}', 'Comments start with #'],
   ['# nothing', 'is empty'],
   [Buffer.from('#\nname: maïs', 'latin1'), 'line 2 is not UTF-8'],
   ['command: {argv: [x], files: [job.yaml, ../job.yaml]}', 'two files would be "job.yaml"'],
@@ -96,6 +97,15 @@ test.each([
   const { code, stdout, stderr, plane } = await submit('in/job.yaml', files);
   expect(stderr).toMatch(words);
   expect([code, stdout, plane.requests]).toEqual([2, '', []]);
+});
+
+test.each(['NFC', 'NFD'])('a file is found though its name has its accents in %s', async (form) => {
+  const files = {
+    'job.yaml': `train: {data: [été, ${'été'.normalize('NFD')}]}`,
+    ['été'.normalize(form)]: 'rows',
+  };
+  const { body, plane } = await submit('job.yaml', files);
+  expect(body.train.data.map(plane.uploaded)).toEqual(['rows', 'rows']);
 });
 
 test('a folder of parts gets a prefix of its own, without its marker files', async () => {

@@ -1,5 +1,6 @@
 /** The files of this machine that specs name. Each is found before anything starts, and uploaded once. */
-import { accessSync, constants, readdirSync, type Stats, statSync } from 'node:fs';
+import { accessSync, constants, existsSync, readdirSync, type Stats, statSync } from 'node:fs';
+import { homedir } from 'node:os';
 import { basename, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { CatherdClient } from '../../client';
@@ -130,7 +131,10 @@ export class LocalFiles {
     if (location.startsWith('file:///')) return resolve(fileURLToPath(location));
     if (/^[a-z][a-z0-9+.-]+:\/\//i.test(location))
       refuse(field, 'must be a local path, an s3:// URI or an https:// URL');
-    return resolve(this.folder, location);
+    const given = location.replace(/^~(?=[\\/])/, homedir);
+    // An accent has two encodings, and a file that came from a Mac may have the other one.
+    const spellings = [given, given.normalize('NFC'), given.normalize('NFD')];
+    return spellings.map((one) => resolve(this.folder, one)).find(existsSync) ?? resolve(this.folder, given);
   }
 
   /** What lies beside the spec keeps its folders. Anything else lands under its base name. */

@@ -18,6 +18,7 @@ export function parseYaml(text: string, name: string): unknown {
   const [error] = [...document.errors, ...document.warnings];
   if (error?.code === 'MULTIPLE_DOCS')
     fail(error.pos[0], 'a second document starts here. For several jobs, list them under "jobs"');
+  if (error && /^\s*\/[/*]/m.test(text)) fail(error.pos[0], `${error.message}. Comments start with #`);
   if (error) fail(error.pos[0], error.message);
   visit(document, {
     Scalar(_, node) {
