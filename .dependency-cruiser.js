@@ -49,7 +49,8 @@ module.exports = {
       'declared',
       'A package that is imported must be in package.json.',
       {},
-      { dependencyTypes: ['npm-no-pkg', 'npm-unknown'] },
+      // An optional peer counts as undeclared, though it is a development dependency too.
+      { dependencyTypes: ['npm-no-pkg', 'npm-unknown'], dependencyTypesNot: ['npm-dev'] },
     ),
   ],
   options: {

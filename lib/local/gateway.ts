@@ -3,16 +3,10 @@
  * and `/v1` wants some signature, which nothing checks.
  */
 import type { RequestListener } from 'node:http';
-import { relay } from './loopback';
+import { exceptWebPages, relay } from './loopback';
 
-export const gatewayListener =
-  (awsEndpoint: string, apiId: string): RequestListener =>
-  (request, response) => {
-    // A job runs any command, so a web page that the user has open must not be able to submit one.
-    if (request.headers.origin !== undefined) {
-      response.writeHead(403).end('The local API does not serve web pages.\n');
-      return;
-    }
+export const gatewayListener = (awsEndpoint: string, apiId: string): RequestListener =>
+  exceptWebPages((request, response) => {
     const signature = request.url?.startsWith('/v1/') && { authorization: 'unsigned' };
     // On AWS, `/openeo/{proxy+}` matches `/openeo/`. On the emulator it needs one more character.
     const path = request.url?.replace(/^\/openeo\/(?=$|\?)/, '/openeo');
@@ -20,4 +14,4 @@ export const gatewayListener =
       path: `/_aws/execute-api/${apiId}/$default${path}`,
       headers: { ...signature, ...request.headers },
     });
-  };
+  });

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import {
   type ClientRequest,
   type IncomingMessage,
+  type RequestListener,
   type RequestOptions,
   type Server,
   type ServerResponse,
@@ -28,6 +29,14 @@ export async function close(server: Server): Promise<void> {
   server.closeAllConnections();
   await once(server, 'close');
 }
+
+/** A job runs any command, so a web page that the user has open must not be able to submit one. */
+export const exceptWebPages =
+  (listener: RequestListener): RequestListener =>
+  (request, response) => {
+    if (request.headers.origin === undefined) listener(request, response);
+    else response.writeHead(403).end('A local plane does not serve web pages.\n');
+  };
 
 /** Passes a request on to another server, and its reply back. */
 export function relay(

@@ -69,7 +69,7 @@ async function environmentWith(name: string, locks: Lock[], options: SetupOption
     if (!existsSync(python) || !existsSync(path.join(directory, 'bin/pip'))) {
       const base = findPython();
       rmSync(directory, { recursive: true, force: true });
-      await runStep('Creating a Python environment', [base, '-m', 'venv', directory], options);
+      await runStep('Creating a Python environment', [base, '-I', '-m', 'venv', directory], options);
     }
     for (const lock of locks.filter(isMissing)) {
       options.log?.(`Installing Python packages (${lock}) into ${directory}; this happens once.`);
@@ -81,7 +81,7 @@ async function environmentWith(name: string, locks: Lock[], options: SetupOption
         '--no-compile',
         '--require-hashes',
       ];
-      const command = [python, '-m', 'pip', 'install', ...flags, '-r', lockFile(lock)];
+      const command = [python, '-I', '-m', 'pip', 'install', ...flags, '-r', lockFile(lock)];
       await runStep('Installing Python packages', command, options);
       const { file, digest } = stampOf(lock);
       writeFileSync(file, digest);

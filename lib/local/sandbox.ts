@@ -4,9 +4,11 @@ import { once } from 'node:events';
 import { mkdtempSync } from 'node:fs';
 import { constants, tmpdir } from 'node:os';
 import path from 'node:path';
-import type { Readable } from 'node:stream';
+import { PassThrough, type Readable } from 'node:stream';
+import { setImmediate, setTimeout } from 'node:timers/promises';
 
 const MARK = 'CATHERD_SANDBOX';
+const LINGER_MS = 1000;
 
 /**
  * Waits for its input to close, which the kernel sees to even if we are killed, and then clears the sandbox.
@@ -65,17 +67,28 @@ export function startSandbox(
     const exit = new Promise<number>((resolve, reject) => {
       child.once('error', reject);
       child.once('exit', (code, signal) => resolve(code ?? 128 + constants.signals[signal ?? 'SIGKILL']));
-    });
-    return {
-      pid: child.pid,
-      output: [child.stdout, child.stderr],
-      exit: exit.finally(clear),
-      kill: (signal) => child.kill(signal),
-    };
+    }).finally(clear);
+    const output = [child.stdout, child.stderr].map((pipe) => endingAfter(cleared, pipe));
+    return { pid: child.pid, output, exit, kill: (signal) => child.kill(signal) };
   } catch (error) {
     void clear();
     throw error;
   }
+}
+
+/** A process that escaped the warden would hold the pipe open for ever, so it is cut once it has run dry. */
+function endingAfter(cleared: Promise<unknown>, pipe: Readable): Readable {
+  const output = pipe.pipe(new PassThrough());
+  void cleared.then(async () => {
+    do {
+      await setTimeout(LINGER_MS, undefined, { ref: false });
+      // A busy event loop runs its timers before it reads what is waiting.
+      await setImmediate();
+    } while (pipe.readableLength > 0 && !pipe.destroyed);
+    pipe.destroy();
+    output.end();
+  });
+  return output;
 }
 
 const TAIL_CHARACTERS = 4000;

@@ -128,13 +128,17 @@ test('a queue leads to its compute environments', async () => {
   ).toMatchObject([{ computeEnvironmentName: 'instances', status: 'VALID' }]);
 });
 
-test('a request that a web page could send is refused', async () => {
+test('a request from a web page is refused', async () => {
   const { url, stats } = await endpoint();
   const body = JSON.stringify({ jobName: 'job', jobQueue: 'high', jobDefinition: 'small' });
 
-  const reply = await fetch(`${url}/v1/submitjob`, { method: 'POST', body });
+  const reply = await fetch(`${url}/v1/submitjob`, {
+    method: 'POST',
+    body,
+    headers: { origin: 'https://example.org' },
+  });
 
-  expect([reply.status, (await stats()).calls]).toEqual([400, {}]);
+  expect([reply.status, (await stats()).calls]).toEqual([403, {}]);
 });
 
 test('output becomes whole lines of bounded length, however it arrives', async () => {

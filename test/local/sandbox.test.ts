@@ -46,3 +46,15 @@ test.each([
 test('a program that is missing is an error, not an exit code', async () => {
   await expect(startSandbox(['no-such-program'], () => ({})).exit).rejects.toMatchObject({ code: 'ENOENT' });
 });
+
+(process.platform === 'linux' ? test : test.skip)(
+  'the output ends even if a process gets away with it',
+  async () => {
+    const sandbox = sh(`mkfifo up; env -i setsid sh -c 'echo $$; echo > up; exec sleep 600' & read _ < up`);
+
+    const pid = Number(await text(sandbox.output[0]));
+
+    expect(isAlive(pid)).toBe(true);
+    process.kill(pid);
+  },
+);

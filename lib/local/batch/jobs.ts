@@ -102,53 +102,64 @@ export function variablesOf(job: JobRecord): Record<string, string> {
   };
 }
 
-function basicsOf(job: JobRecord) {
-  const { id, status, statusReason, startedAt, stoppedAt } = job;
-  const { name, createdAt, definition } = job.order;
+/** An entry of DescribeJobs, and the `detail` of a state event. Spreads are avoided: a simulation makes millions. */
+export function detailOf(job: JobRecord) {
+  const { id, kind, index, members, order, startedAt, stoppedAt, statusReason } = job;
+  const { image, jobRoleArn, command, environment, resourceRequirements } = order.container;
+  const { exitCode, reason, logStreamName } = (kind === 'multiNode' && members?.[0]) || job;
+  const container = {
+    image,
+    jobRoleArn,
+    command,
+    environment,
+    resourceRequirements,
+    exitCode,
+    reason,
+    logStreamName,
+  };
+  const hasRun = stoppedAt !== undefined && logStreamName !== undefined;
   return {
     jobArn: batchArn(`job/${id}`),
     jobId: id,
-    jobName: name,
-    jobDefinition: batchArn(`job-definition/${definition.name}:1`),
+    jobName: order.name,
+    jobQueue: batchArn(`job-queue/${order.queue.name}`),
+    jobDefinition: batchArn(`job-definition/${order.definition.name}:1`),
+    status: job.status,
+    statusReason,
+    createdAt: order.createdAt,
+    startedAt,
+    stoppedAt,
+    isCancelled: job.stop?.cause === 'cancel',
+    isTerminated: job.stop?.cause === 'terminate',
+    attempts: hasRun
+      ? [{ container: { exitCode, reason, logStreamName }, startedAt, stoppedAt, statusReason }]
+      : [],
+    container: kind === 'multiNode' ? undefined : container,
+    arrayProperties:
+      kind === 'array' || kind === 'child'
+        ? { size: members?.length, index, statusSummary: { ...job.statusSummary } }
+        : undefined,
+    nodeProperties: kind === 'multiNode' ? { numNodes: members?.length, mainNode: 0 } : undefined,
+    nodeDetails: kind === 'node' ? { nodeIndex: index, isMainNode: index === 0 } : undefined,
+  };
+}
+
+/** An entry of ListJobs, which names no log stream. */
+export function summaryOf(job: JobRecord): BatchJob {
+  const { jobId, jobName, status, statusReason, createdAt, startedAt, stoppedAt, ...rest } = detailOf(job);
+  const { exitCode, reason, index, members } = job;
+  return {
+    jobId,
+    jobName,
     status,
     statusReason,
     createdAt,
     startedAt,
     stoppedAt,
+    container: stoppedAt === undefined || members ? undefined : { exitCode, reason },
+    arrayProperties: rest.arrayProperties && { size: members?.length, index },
+    nodeProperties: rest.nodeProperties,
   };
 }
 
-/** An entry of ListJobs. */
-export function summaryOf(job: JobRecord): BatchJob {
-  const { kind, exitCode, reason, index, members } = job;
-  return {
-    ...basicsOf(job),
-    ...(job.stoppedAt !== undefined && !members && { container: { exitCode, reason } }),
-    ...((kind === 'array' || kind === 'child') && { arrayProperties: { size: members?.length, index } }),
-    ...(kind === 'multiNode' && { nodeProperties: { numNodes: members?.length } }),
-  };
-}
-
-/** An entry of DescribeJobs, and the `detail` of a state event. */
-export function detailOf(job: JobRecord) {
-  const { kind, index, members, order, startedAt, stoppedAt, statusReason } = job;
-  const { exitCode, reason, logStreamName } = (kind === 'multiNode' && members?.[0]) || job;
-  const result = { exitCode, reason, logStreamName };
-  const ran = kind !== 'array' && stoppedAt !== undefined && logStreamName !== undefined;
-  return {
-    ...basicsOf(job),
-    jobQueue: batchArn(`job-queue/${order.queue.name}`),
-    attempts: ran ? [{ container: result, startedAt, stoppedAt, statusReason }] : [],
-    isCancelled: job.stop?.cause === 'cancel',
-    isTerminated: job.stop?.cause === 'terminate',
-    ...(kind === 'multiNode'
-      ? { nodeProperties: { numNodes: members?.length, mainNode: 0 } }
-      : { container: { ...order.container, ...result } }),
-    ...(kind === 'array' && {
-      arrayProperties: { size: members?.length, statusSummary: { ...job.statusSummary } },
-    }),
-    ...(kind === 'child' && { arrayProperties: { index, statusSummary: {} } }),
-    ...(kind === 'node' && { nodeDetails: { nodeIndex: index, isMainNode: index === 0 } }),
-  };
-}
 export type JobDetail = ReturnType<typeof detailOf>;

@@ -2,6 +2,7 @@
 import type { IncomingMessage, RequestListener } from 'node:http';
 import { json } from 'node:stream/consumers';
 import { z } from 'zod';
+import { exceptWebPages } from '../loopback';
 import { type Catalog, describeEnvironments, describeQueues } from './catalog';
 import type { BatchModel } from './model';
 import type { Quota } from './quota';
@@ -51,8 +52,6 @@ export function batchListener(options: ServerOptions): RequestListener {
     if (route === 'GET /_stats') return { ...stats, live: model.live };
     const [action, perform] = actions.find(([name]) => route === `POST /v1/${name.toLowerCase()}`) ?? [];
     if (!action || !perform) throw refuse(`The local Batch does not have ${route}.`);
-    // A web page can send a form to a loopback port, but not JSON: that needs a preflight, which fails above.
-    if (!request.headers['content-type']?.startsWith('application/json')) throw refuse('Expected JSON.');
     const body = await json(request).catch(() => Promise.reject(refuse('The body is not JSON.')));
     stats.calls[action] = (stats.calls[action] ?? 0) + 1;
     quota?.take(action);
@@ -61,7 +60,7 @@ export function batchListener(options: ServerOptions): RequestListener {
     return reply ?? {};
   }
 
-  return (request, response) => {
+  return exceptWebPages((request, response) => {
     const send = (status: number, body: unknown, headers = {}) =>
       response
         .writeHead(status, { 'content-type': 'application/json', [PLANE_HEADER]: planeId, ...headers })
@@ -76,5 +75,5 @@ export function batchListener(options: ServerOptions): RequestListener {
         return send(STATUS_OF[error.name], { message: error.message }, { 'x-amzn-ErrorType': error.name });
       },
     );
-  };
+  });
 }
