@@ -79,7 +79,7 @@ def _work(node: Node, stop: StopSignal) -> tuple[int, bool, Problem | None]:
         node.console.say(traceback.format_exc())
         message = f"The runner failed on node {node.assignment.node}: {error!r}"
         if isinstance(error, OSError) and error.errno == errno.ENOSPC:
-            return 1, True, Problem("DISK_FULL", message, "Give jobs a larger disk.")
+            return 1, True, Problem("DISK_FULL", message, "Raise the stack's diskGiB.")
         return (
             1,
             True,

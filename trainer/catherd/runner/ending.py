@@ -16,7 +16,8 @@ from catherd.runner.report import Report
 from catherd.runner.stop import StopSignal
 from catherd.runner.transport import Traffic, describe_transport, transport_warnings, verdict_on
 
-# Both count from the start of the ending. Dumps and ending the driver take at most 15 s of that.
+# These count from the start of the ending. Dumps and ending the driver take at most 15 s of that.
+LOST_PEERS_UNTIL_SECONDS = 3.0
 PEERS_UNTIL_SECONDS = 18.0
 UPLOADS_UNTIL_SECONDS = 26.0
 DRAIN_SECONDS = 1.0
@@ -90,11 +91,16 @@ class Ending:
         """Spark's master outlives the other nodes' workers, which would fill their logs with its loss."""
         peers = self._node.peers
 
-        def all_ended() -> bool:
-            return peers.published and all(status.ended for status in peers.statuses().values())
+        def all_heard() -> bool:
+            # A node that is ending looks lost as well, until its status has been read.
+            gone = self._node.lost_nodes() if self._seconds_until(LOST_PEERS_UNTIL_SECONDS) == 0 else {}
+            return peers.published and all(
+                status.ended or (node in gone and not status.ending)
+                for node, status in peers.statuses().items()
+            )
 
         if peers.watched:
-            self._wait_until(all_ended, PEERS_UNTIL_SECONDS)
+            self._wait_until(all_heard, PEERS_UNTIL_SECONDS)
         return peers.statuses()
 
     def _end_cluster(self) -> None:

@@ -49,7 +49,7 @@ def fetch_files(uris: list[str], folder: Path, patience_seconds: float = FILE_PA
         except OSError as error:
             message = f"Could not save {uri} as {name}: {error.strerror}."
             if error.errno == errno.ENOSPC:
-                raise Problem("DISK_FULL", message, "Give jobs a larger disk, or fetch less.") from error
+                raise Problem("DISK_FULL", message, "Raise the stack's diskGiB, or fetch less.") from error
             raise Problem("BAD_PARAMS", message, "Give the file another name.") from error
 
 

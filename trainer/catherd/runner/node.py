@@ -60,6 +60,17 @@ class Node:
     def helper_pids(self) -> frozenset[int]:
         return self.cluster.pids if self.cluster else frozenset()
 
+    def lost_nodes(self) -> dict[int, str]:
+        """Spark's master knows at once when a worker's connection breaks. Silence takes longer to tell."""
+        dropped = self.cluster.lost_workers if self.cluster else set()
+        nodes = dict.fromkeys(
+            self.peers.silent_nodes(), f"has shown no sign of life for {SILENCE_SECONDS:g} s"
+        )
+        for node, status in self.peers.statuses().items():
+            if status.spark_address in dropped:
+                nodes[node] = "dropped out of the Spark cluster"
+        return nodes
+
     def work(self) -> int:
         """Returns the driver's exit code. Raises Problem, or Dismissed."""
         env = self._prepare()
@@ -150,16 +161,12 @@ class Node:
         return True
 
     def _check_others(self) -> None:
-        statuses = self.peers.statuses()
         if self.assignment.node != 0 and self._main().ending:
             raise Dismissed
-        for status in statuses.values():
+        for status in self.peers.statuses().values():
             if status.problem:
                 raise status.problem
-        if silent := self.peers.silent_nodes():
-            raise lost(silent[0], f"has shown no sign of life for {SILENCE_SECONDS:g} s")
         if self.cluster:
             self.cluster.check_daemons()
-            for node, status in statuses.items():
-                if status.spark_address in self.cluster.lost_workers:
-                    raise lost(node, "dropped out of the Spark cluster")
+        for node, how in self.lost_nodes().items():
+            raise lost(node, how)

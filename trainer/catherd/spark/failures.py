@@ -13,5 +13,5 @@ def explain_failure(text: str) -> Problem:
     if re.search(r"MemoryError|bad_alloc", text):
         return Problem("OUT_OF_MEMORY", f"Spark ran out of memory: {cause}", "Raise resources.memoryMiB.")
     if "No space left on device" in text:
-        return Problem("DISK_FULL", f"A node's disk is full: {cause}", "Add nodes, or give jobs more disk.")
+        return Problem("DISK_FULL", f"A node's disk is full: {cause}", "Add nodes, or raise diskGiB.")
     return Problem("DRIVER_FAILED", f"Spark failed: {cause}", "Read `catherd logs --errors`.")

@@ -78,7 +78,7 @@ def test_too_little_data_for_the_nodes_is_a_warning(gib, nodes, advice):
     ],
 )
 def test_a_failure_in_the_jvm_is_cut_down_to_its_root_cause(cause, code):
-    stack = f"An error occurred while calling o1.fit.\n: a.ExecutionException: x\n\tat a.B\nCaused by: {cause}\n\tat c.D"
+    stack = f"An error occurred while calling o1.fit.\n: a.WrapException: x\n\tat a.B\nCaused by: {cause}"
 
     problem = explain_failure(stack)
 
