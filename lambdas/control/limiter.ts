@@ -22,7 +22,7 @@ export interface Undone<Item> {
 }
 
 /** The next block of permits is booked this long before the last of the current one, so that none goes unused. */
-const BOOK_AHEAD_MS = 250;
+const BOOK_AHEAD_MS = 200;
 const RETRY_JITTER_MS = 500;
 const CONFLICT_JITTER_MS = 40;
 const MAX_FAILURES = 3;
@@ -71,7 +71,7 @@ export async function pace<Item>(
     }
   };
 
-  let reason: unknown = new Throttled(`No permit for ${limit.name} came in time`);
+  let reason: unknown;
   try {
     while (clock.now() < work.deadlineMs && waiting.length + running.size > 0) {
       if (waiting.length === 0) {
@@ -89,6 +89,7 @@ export async function pace<Item>(
     reason = error;
   }
   await Promise.all(running);
+  if (waiting.length > 0) reason ??= new Throttled(`No permit for ${limit.name} came in time`);
   return [...undone, ...waiting.map(({ item }) => ({ item, error: reason }))];
 }
 

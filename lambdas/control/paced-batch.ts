@@ -8,7 +8,7 @@ import { type BatchFilter, type Plane, Throttled } from './ports';
 export const BATCH_LIMIT = 'batch';
 
 /** Who may book further ahead is served first: checks and terminations, then lone jobs, then groups. */
-const HORIZON_MS: Record<Lane | 'control', number> = { group: 1000, lone: 2500, control: 4000 };
+const HORIZON_MS: Record<Lane | 'control', number> = { group: 600, lone: 1800, control: 3000 };
 const PATIENCE_MS = 10_000;
 const DESCRIBE_IDS = 100;
 const TERMINATE_IDS = 50;
@@ -28,6 +28,7 @@ export class PacedBatch {
     const { config, clock, telemetry } = this.plane;
     const limit: Limit = {
       name: BATCH_LIMIT,
+      caller,
       ceiling: config.batchCallsPerSecond,
       horizonMs: HORIZON_MS[caller],
       catchUpMs: 0,

@@ -19,7 +19,7 @@ const MAX_QUEUE_DEPTH = 6000;
  * The ceiling is the largest regions' quota. Staying at it leaves the quota's burst for lone jobs;
  * where the quota is lower, throttles teach the limiter so.
  */
-const STARTS: Limit = { name: 'starts', ceiling: 299, horizonMs: 1000, catchUpMs: 1500 };
+const STARTS: Limit = { name: 'starts', caller: 'launcher', ceiling: 299, horizonMs: 1000, catchUpMs: 3000 };
 
 /** Returns the same group where it must hold back. */
 export async function launchSome(

@@ -14,7 +14,7 @@ export const stepSchema = z.object({ groupId: z.string(), execution: z.int() });
 
 const WORK_MS = 30_000;
 const MAX_WAIT_SECONDS = 30;
-const DRAIN_CHECK_MS = 3_600_000;
+const MIN_DRAIN_CHECK_MS = 60_000;
 /** A step stores the group at least once, and an execution's history holds some 3,000 steps. */
 const VERSIONS_PER_EXECUTION = 2000;
 const DONE: Answer = { done: true, waitSeconds: 0 };
@@ -48,13 +48,14 @@ function afterWork(before: Group, after: Group, nowMs: number): { group: Group; 
   if (after.phase === 'settled' || after.phase === 'rejected')
     return { group: { ...group, dueAtMs: undefined }, answer: DONE };
   if (after !== before) return { group: { ...group, progressAtMs: nowMs } };
-  if (after.phase === 'draining')
-    return { group: { ...group, dueAtMs: nowMs + DRAIN_CHECK_MS }, answer: DONE };
-  // Held back. Each step costs transitions, so the longer that lasts, the less often we ask.
-  const idleSeconds = (nowMs - after.progressAtMs) / 1000;
+  // Nothing could be done. Each step costs transitions, so the longer that lasts, the less often we ask.
+  const idleMs = nowMs - after.progressAtMs;
+  if (after.phase === 'draining') {
+    return { group: { ...group, dueAtMs: nowMs + Math.max(MIN_DRAIN_CHECK_MS, idleMs) }, answer: DONE };
+  }
   return {
     group,
-    answer: { done: false, waitSeconds: Math.min(MAX_WAIT_SECONDS, 1 + Math.floor(idleSeconds / 10)) },
+    answer: { done: false, waitSeconds: Math.min(MAX_WAIT_SECONDS, 1 + Math.floor(idleMs / 10_000)) },
   };
 }
 

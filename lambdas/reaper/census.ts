@@ -1,5 +1,6 @@
 /** Lists what has lately appeared in our Batch queues. That finds twins, orphans and unrecorded submissions. */
 import pMap from 'p-map';
+import { INTENT_SETTLES_MS } from '../../lib/core/decision/due';
 import { isOurs } from '../../lib/core/submission';
 import { adoptListed } from '../control/adopt';
 import { pacedBatch } from '../control/paced-batch';
@@ -11,6 +12,14 @@ import type { Census } from '../control/sweep-store';
 export const LISTING_LAG_MS = 90_000;
 /** However often sweeps come. */
 const MIN_INTERVAL_MS = 30_000;
+const IDLE_INTERVAL_MS = 3_600_000;
+
+/** Nothing of ours can appear in a queue unless its lane has booked a permit, so an idle plane seldom lists. */
+export function needsCensus(last: Census, lastBookedAtMs: number, nowMs: number): boolean {
+  if (last.partial) return true;
+  const allShownAtMs = lastBookedAtMs + INTENT_SETTLES_MS + LISTING_LAG_MS;
+  return nowMs - last.doneAtMs >= (last.doneAtMs < allShownAtMs ? MIN_INTERVAL_MS : IDLE_INTERVAL_MS);
+}
 
 /** Returns how far the queue has been listed. On a failure the caller keeps the old mark, so nothing is skipped. */
 export async function takeCensus(
@@ -21,7 +30,6 @@ export async function takeCensus(
 ): Promise<Census> {
   const { clock, config } = plane;
   const doneAtMs = last?.doneAtMs ?? 0;
-  if (last && !last.partial && clock.now() - doneAtMs < MIN_INTERVAL_MS) return last;
 
   const batch = pacedBatch(plane, deadlineMs + 5000);
   const filter = { createdAfterMs: Math.max(0, Math.floor(doneAtMs - LISTING_LAG_MS)) };

@@ -1,15 +1,17 @@
 /** One sweep: reconciles whatever is due, most urgent first, for as long as its time lasts. */
-import { batchQueuesOf } from '../../lib/core/config';
+import { type Lane, LANES } from '../../lib/core/config';
 import type { Urgency } from '../../lib/core/job';
 import { REAPER_TIMEOUT_SECONDS } from '../../lib/core/wiring';
 import { groupIdOf, GROUPS_DUE, loadGroup } from '../control/group-store';
 import { handOver } from '../control/groups';
 import { duePartitions, jobIdOf, loadJobs } from '../control/job-store';
+import { readRate } from '../control/limiter';
+import { BATCH_LIMIT } from '../control/paced-batch';
 import type { DueEntry, Plane } from '../control/ports';
 import { ARRAYS_DUE, batchJobIdOf } from '../control/submission-store';
-import { type Census, loadSweep, saveSweep } from '../control/sweep-store';
+import { type Census, loadSweep, saveSweep, type SweepRecord } from '../control/sweep-store';
 import { watchArrays } from './arrays';
-import { takeCensus } from './census';
+import { needsCensus, takeCensus } from './census';
 import { reconcile } from './reconcile';
 
 /** No new page is begun after this. The rest of the function's time is for the last one. */
@@ -52,22 +54,34 @@ export interface Sweep {
 export async function sweep(plane: Plane): Promise<Sweep> {
   const startMs = plane.clock.now();
   const result: Sweep = { checked: 0, failed: 0, complete: true };
-  const record = await loadSweep(plane);
-  const census: Record<string, Census> = {};
-  const count = async (queue: string): Promise<void> => {
-    const last = record.census[queue];
-    try {
-      census[queue] = await takeCensus(plane, queue, last, startMs + BUDGET_MS);
-    } catch (error) {
-      // The cursor may be what Batch objects to.
-      if (last) census[queue] = { doneAtMs: last.doneAtMs };
-      result.failed += 1;
-      plane.telemetry.warn('Could not list a Batch queue', { queue, error });
-    }
-  };
-  await Promise.all([checkDue(plane, startMs, result), ...batchQueuesOf(plane.config).map(count)]);
-  await saveSweep(plane, { ...record, census, last: { ...result, endedAtMs: plane.clock.now() } });
+  // Side by side: each mostly waits for its permits, and neither may hold the other up.
+  const [record] = await Promise.all([listQueues(plane, startMs, result), checkDue(plane, startMs, result)]);
+  if (record) await saveSweep(plane, { ...record, last: { ...result, endedAtMs: plane.clock.now() } });
   return result;
+}
+
+/** Undefined where the last sweep's record cannot be read. */
+async function listQueues(plane: Plane, startMs: number, result: Sweep): Promise<SweepRecord | undefined> {
+  const failed = (error: unknown): undefined => {
+    result.failed += 1;
+    plane.telemetry.warn('Could not list a Batch queue', { error });
+  };
+  const [record, rate] =
+    (await Promise.all([loadSweep(plane), readRate(plane, BATCH_LIMIT)]).catch(failed)) ?? [];
+  if (!record || !rate) return undefined;
+  const census: Record<string, Census> = {};
+  const list = async (queue: string, lane: Lane): Promise<void> => {
+    const last = record.census[queue];
+    if (last && !needsCensus(last, rate.bookedAtMs[lane] ?? 0, startMs)) census[queue] = last;
+    // After a failure the listing starts again: the cursor may be what Batch objects to.
+    else
+      census[queue] = (await takeCensus(plane, queue, last, startMs + BUDGET_MS).catch(failed)) ?? {
+        doneAtMs: last?.doneAtMs ?? 0,
+      };
+  };
+  const pools = Object.values(plane.config.pools);
+  await Promise.all(pools.flatMap(({ queues }) => LANES.map((lane) => list(queues[lane], lane))));
+  return { ...record, census };
 }
 
 async function checkDue(plane: Plane, startMs: number, result: Sweep): Promise<void> {

@@ -25,7 +25,7 @@ export type Ticket = z.infer<typeof ticketSchema>;
 
 /** The group lane works a little longer than its batching window, so that the next batch is there in time. */
 const WORK_MS: Record<Lane, number> = { lone: 5000, group: (SUBMIT_QUEUE.group.windowSeconds + 2) * 1000 };
-const MAX_POSTPONE_SECONDS = 120;
+const MAX_POSTPONE_SECONDS = 20;
 /** A message that has waited this often goes back to the machine, which sends a new one. */
 const MAX_WAITS = SUBMIT_QUEUE.maxReceives / 2;
 /** Step Functions' clock and ours may differ by this much. */

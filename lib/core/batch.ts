@@ -48,10 +48,8 @@ export const isWaiting = (job: BatchJob): boolean => job.status !== 'RUNNING' &&
 export const progressOf = (job: BatchJob): number => BATCH_STATUSES.indexOf(job.status);
 
 /** A multi-node job keeps its main node's container only among its attempts. */
-export const containerOf = (job: BatchJob): z.infer<typeof containerSchema> => ({
-  ...job.attempts?.at(-1)?.container,
-  ...job.container,
-});
+export const containerOf = (job: BatchJob): z.infer<typeof containerSchema> =>
+  (job.nodeProperties ? job.attempts?.at(-1)?.container : job.container) ?? {};
 
 export const childId = (parentId: string, index: number): string => `${parentId}:${index}`;
 export const nodeId = (jobId: string, node: number): string => `${jobId}#${node}`;

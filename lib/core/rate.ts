@@ -10,17 +10,19 @@ export const rateSchema = z.object({
   /** The first moment that has not been given out. */
   nextAtMs: z.number(),
   /** The last slowdown. The rate at any later time follows from it. */
-  cut: z.object({ atMs: z.number(), toPerSecond: z.number() }).optional(),
+  cut: z.object({ atMs: z.number(), toPerSecond: z.number(), inARow: z.int() }).optional(),
+  /** When each kind of caller last booked. */
+  bookedAtMs: z.record(z.string(), z.number()),
 });
 export type Rate = z.infer<typeof rateSchema>;
 
-export const UNUSED_RATE: Rate = { format: 1, version: 0, nextAtMs: 0 };
+export const UNUSED_RATE: Rate = { format: 1, version: 0, nextAtMs: 0, bookedAtMs: {} };
 
 const FLOOR_PER_SECOND = 0.5;
-/** A throttle this soon after a slowdown means that the limit is far below, not just below. */
-const STILL_THROTTLED_MS = 4000;
-const GENTLE_CUT = 0.88;
-const DEEP_CUT = 0.6;
+/** Near the limit, a throttle or two in a row are chance. More mean that the limit is far below. */
+const CUTS = [0.93, 0.93, 0.8];
+const DEEPEST_CUT = 0.6;
+const IN_A_ROW_MS = 3000;
 
 /** Climbs by 1% a second at first, near the last known limit, and ever faster while no throttle comes. */
 export function perSecond(rate: Rate, ceiling: number, nowMs: number): number {
@@ -30,6 +32,7 @@ export function perSecond(rate: Rate, ceiling: number, nowMs: number): number {
 }
 
 export interface Demand {
+  readonly caller: string;
   readonly count: number;
   readonly ceiling: number;
   /** How far ahead the caller may book. Who may book further ahead is served first. */
@@ -39,7 +42,7 @@ export interface Demand {
 }
 
 /** No caller books more than this at a time, so that the next one never waits long. */
-const BLOCK_MS = 1000;
+const BLOCK_MS = 500;
 
 export function book(rate: Rate, demand: Demand, nowMs: number): { rate: Rate; permitsAtMs: number[] } {
   const spacingMs = 1000 / perSecond(rate, demand.ceiling, nowMs);
@@ -47,18 +50,19 @@ export function book(rate: Rate, demand: Demand, nowMs: number): { rate: Rate; p
   const lastMs = Math.min(nowMs + demand.horizonMs, Math.max(atMs, nowMs) + BLOCK_MS);
   const permitsAtMs: number[] = [];
   for (; permitsAtMs.length < demand.count && atMs <= lastMs; atMs += spacingMs) permitsAtMs.push(atMs);
-  return { rate: { ...rate, version: rate.version + 1, nextAtMs: atMs }, permitsAtMs };
+  const bookedAtMs = { ...rate.bookedAtMs, [demand.caller]: nowMs };
+  return { rate: { ...rate, version: rate.version + 1, nextAtMs: atMs, bookedAtMs }, permitsAtMs };
 }
 
 /** Undefined where the throttled permit was booked before the last slowdown: that burst is paid for. */
 export function slowDown(rate: Rate, ceiling: number, bookedAtMs: number, nowMs: number): Rate | undefined {
   if (rate.cut && bookedAtMs <= rate.cut.atMs) return undefined;
-  const again = rate.cut !== undefined && nowMs - rate.cut.atMs < STILL_THROTTLED_MS;
-  const slower = perSecond(rate, ceiling, nowMs) * (again ? DEEP_CUT : GENTLE_CUT);
+  const inARow = rate.cut && nowMs - rate.cut.atMs < IN_A_ROW_MS ? rate.cut.inARow + 1 : 0;
+  const slower = perSecond(rate, ceiling, nowMs) * (CUTS[inARow] ?? DEEPEST_CUT);
   return {
     ...rate,
     version: rate.version + 1,
     nextAtMs: Math.max(rate.nextAtMs, nowMs),
-    cut: { atMs: nowMs, toPerSecond: Math.max(FLOOR_PER_SECOND, slower) },
+    cut: { atMs: nowMs, toPerSecond: Math.max(FLOOR_PER_SECOND, slower), inARow },
   };
 }

@@ -66,11 +66,7 @@ export class Invariants {
   }
 
   private onJob(job: Job, before?: Job): void {
-    this.check(
-      'format',
-      jobSchema.safeParse(JSON.parse(JSON.stringify(job))).success,
-      `${job.id} does not fit its schema`,
-    );
+    this.check('format', jobSchema.safeParse(job).success, `${job.id} does not fit its schema`);
     for (const { intent } of job.attempts) {
       const key = `${job.id} ${intent?.name}`;
       if (intent && !this.intentAtMs.has(key)) this.intentAtMs.set(key, this.world.time.nowMs);
@@ -185,8 +181,9 @@ export class Invariants {
     for (const id of this.liveRuns) {
       const run = this.runs.get(id)!;
       const job = world.job(run.jobId);
+      if (!isFinal(job.status)) continue;
       if (!this.isLive(id) || run.toldAtMs !== undefined) this.liveRuns.delete(id);
-      else if (isFinal(job.status)) {
+      else {
         const graceMs = job.status === 'succeeded' ? job.spec.limits.exitGraceSeconds * 1000 : 0;
         const late =
           world.time.nowMs >

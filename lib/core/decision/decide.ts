@@ -1,4 +1,4 @@
-import type { Job } from '../job';
+import type { Attempt, Job } from '../job';
 import { absorb } from './absorb';
 import { cleanUp } from './clean-up';
 import { type Circumstances, Draft } from './draft';
@@ -26,11 +26,18 @@ export function decide(job: Job, seen: Observations, circumstances: Circumstance
   return { job: draft.job, effects };
 }
 
-/** Steps replace what they change, except among the attempts, which they edit in place. */
+/** Steps replace whatever they change, so comparing identities is enough, down to the copies that a draft makes. */
 function isSame(next: Job, old: Job): boolean {
-  const keys = Object.keys(next) as (keyof Job)[];
+  const sameAttempt = (attempt: Attempt, before?: Attempt): boolean =>
+    sameFields(attempt, before, 'runs') && attempt.runs.every((run, i) => sameFields(run, before?.runs[i]));
   return (
-    keys.every((key) => key === 'attempts' || next[key] === old[key]) &&
-    JSON.stringify(next.attempts) === JSON.stringify(old.attempts)
+    sameFields(next, old, 'attempts') &&
+    next.attempts.every((attempt, i) => sameAttempt(attempt, old.attempts[i]))
   );
+}
+
+function sameFields<T extends object>(next: T, old: T | undefined, except?: keyof T): boolean {
+  if (!old) return false;
+  for (const key in next) if (key !== except && next[key] !== old[key]) return false;
+  return true;
 }

@@ -207,9 +207,19 @@ export class FakeTable {
 type Charge = [whole: string, partition: string, units: number];
 
 function sizeUp(row: Row): Stored {
-  const bytes = JSON.stringify(row.body).length + OVERHEAD_BYTES;
+  const bytes = jsonBytes(row.body) + OVERHEAD_BYTES;
   if (bytes > MAX_ITEM_BYTES) throw new Error(`${row.key} has ${bytes} bytes`);
   return { key: row.key, body: row.body, due: row.due, list: row.list, expiresAtMs: row.expiresAtMs, bytes };
+}
+
+/** The length of its JSON, give or take, for a fraction of the time that writing it out takes. */
+function jsonBytes(value: any): number {
+  if (typeof value === 'string') return value.length + 2;
+  if (typeof value !== 'object' || value === null) return value > 1e9 ? 13 : 5;
+  let bytes = 2;
+  if (Array.isArray(value)) for (const item of value) bytes += jsonBytes(item) + 1;
+  else for (const key in value) if (value[key] !== undefined) bytes += key.length + 4 + jsonBytes(value[key]);
+  return bytes;
 }
 
 function within<K, V>(index: Map<string, BTree<K, V>>, partition: string, compare?: (a: K, b: K) => number) {

@@ -1,0 +1,168 @@
+/** The figures, beside the baselines and against the targets. */
+import { QUOTAS } from '../test/simulation/fakes/workflows';
+import { type Results, UNLIKE_JOBS } from './runs';
+
+export interface Line {
+  readonly figure: string;
+  readonly catherd: string;
+  readonly target?: string;
+  /** Absent for a figure without a target. */
+  readonly met?: boolean;
+  readonly nextflow?: string;
+  readonly stepFunctions?: string;
+}
+
+const whole = (n: number) => Math.round(n).toLocaleString('en');
+const minutes = (n: number) => `${n.toFixed(1)} min`;
+const seconds = (n: number) => `${n.toFixed(n < 10 ? 1 : 0)} s`;
+const percent = (n: number) => `${(100 * n).toFixed(1)}%`;
+const times = (n: number) => `${n.toFixed(1)}×`;
+const dollars = (n: number) => `${n.toFixed(3)} USD`;
+const sum = (parts: Record<string, number>) => Object.values(parts).reduce((a, b) => a + b);
+
+type Format = (n: number) => string;
+const atMost = (figure: string, value: number, limit: number, show: Format): Line => ({
+  figure,
+  catherd: show(value),
+  target: `≤ ${show(limit)}`,
+  met: value <= limit,
+});
+const atLeast = (figure: string, value: number, limit: number, show: Format): Line => ({
+  figure,
+  catherd: show(value),
+  target: `≥ ${show(limit)}`,
+  met: value >= limit,
+});
+const beside = (line: Line, nextflow: number, stepFunctions: number, show: Format): Line => ({
+  ...line,
+  nextflow: show(nextflow),
+  stepFunctions: show(stepFunctions),
+});
+
+function likeLines(r: Results, jobs: number): Line[] {
+  const [burst, perSecond] = QUOTAS.large.start;
+  const floorMinutes = (jobs - burst) / perSecond / 60;
+  const perJob = (n: number) => n.toFixed(4);
+  const peers = (key: 'minutes' | 'failed' | 'submitCallsPerJob') =>
+    [r.nextflowLike[key], r.functionsLike[key]] as const;
+  return [
+    beside(
+      atMost('All in Batch (1.1 × the StartExecution floor)', r.like.minutes, 1.1 * floorMinutes, minutes),
+      ...peers('minutes'),
+      minutes,
+    ),
+    atLeast("Faster than Nextflow's default", r.nextflowLike.minutes / r.like.minutes, 6, times),
+    {
+      figure: 'All in Batch, Nextflow with arrays set by hand',
+      catherd: '',
+      nextflow: seconds(60 * r.nextflowArrays.minutes),
+    },
+    beside(
+      atMost('SubmitJob calls a job', r.like.submitCallsPerJob, 0.01, perJob),
+      ...peers('submitCallsPerJob'),
+      perJob,
+    ),
+    beside(atMost('Jobs that do not succeed', r.like.notSucceeded, 0, whole), ...peers('failed'), whole),
+    { figure: 'Last job ends, at 20 starts a second', catherd: `${r.like.hours.toFixed(1)} h` },
+    atMost('A lone job into Batch, at worst', r.like.loneSeconds, 10, seconds),
+    atMost(`Hung driver stopped, worst of ${r.like.hangs}`, r.like.hungSeconds, 180, seconds),
+    atMost(`The same with every event lost, worst of ${r.deaf.hangs}`, r.deaf.hungSeconds, 300, seconds),
+    atMost('Functions that time out', r.like.timeouts, 0, whole),
+  ];
+}
+
+function unlikeLines(r: Results): Line[] {
+  const [flow, functions] = [r.nextflowUnlike, r.functionsUnlike];
+  return [
+    beside(
+      atLeast('Limit used, a quota for each action', r.separate.used, 0.9, percent),
+      flow.used,
+      functions.used,
+      percent,
+    ),
+    atLeast('Limit used, one quota for all', r.shared.used, 0.9, percent),
+    { figure: '… by SubmitJob alone', catherd: percent(r.shared.usedBySubmits) },
+    beside(
+      atMost('Calls throttled, a quota for each action', r.separate.throttled, 0.03, percent),
+      flow.throttled,
+      functions.throttled,
+      percent,
+    ),
+    atMost('Calls throttled, one quota for all', r.shared.throttled, 0.03, percent),
+    beside(
+      atMost('Jobs that fail', r.separate.failed + r.shared.failed, 0, whole),
+      flow.failed,
+      functions.failed,
+      whole,
+    ),
+    atMost(
+      'A lone job into Batch, at worst',
+      Math.max(r.separate.loneSeconds, r.shared.loneSeconds),
+      10,
+      seconds,
+    ),
+  ];
+}
+
+const dropLines = (r: Results): Line[] => [
+  beside(
+    atMost('Jobs that fail', r.drop.failed, 0, whole),
+    r.nextflowDrop.failed,
+    r.functionsDrop.failed,
+    whole,
+  ),
+  atMost('Back to 90% of the limit', r.drop.recoverySeconds, 180, seconds),
+  beside(
+    { figure: 'All in Batch, or failed', catherd: minutes(r.drop.minutes) },
+    r.nextflowDrop.minutes,
+    r.functionsDrop.minutes,
+    minutes,
+  ),
+  atMost('A lone job into Batch, at worst', r.drop.loneSeconds, 10, seconds),
+];
+
+const cancelLines = ({ cancel }: Results): Line[] => [
+  atMost('Jobs submitted on a later intent', cancel.lateJobs, 0, whole),
+  atMost(
+    `All have stopped in Batch (${whole(cancel.terminateCalls)} TerminateJobs calls)`,
+    cancel.stoppedSeconds,
+    120,
+    seconds,
+  ),
+  atMost('Jobs not counted as canceled', cancel.notCanceled, 0, whole),
+  { figure: 'Every record and execution closed', catherd: minutes(cancel.quietMinutes) },
+];
+
+function scaleLines(r: Results): Line[] {
+  const mib = (n: number) => `${n.toFixed(1)} MiB`;
+  const flat = (figure: string, large: number, small: number) =>
+    atMost(`${figure} (a tenth: ${mib(small)})`, large, 1.5 * small + 2, mib);
+  const read = (results: Results['like'], name: string) => results.mostBytesRead[name]! / 2 ** 20;
+  return [
+    ...Object.entries(r.like.calls)
+      .filter(([, calls]) => calls > 0)
+      .map(([service, calls]) => atMost(`Calls to ${service}`, calls / r.tenth.calls[service]!, 11, times)),
+    flat("The launcher's heap", r.heap.peakMiB, r.heapTenth.peakMiB),
+    ...['submitter', 'tracker', 'finalizer', 'reaper'].map((name) =>
+      flat(`Most data that one ${name} call reads`, read(r.like, name), read(r.tenth, name)),
+    ),
+  ];
+}
+
+const costLines = (r: Results): Line[] => [
+  ...Object.entries(r.like.cost).map(([service, amount]) => ({
+    figure: `${service}: in a group; alone`,
+    catherd: `${amount.toFixed(3)}; ${dollars(r.loneCost[service]!)}`,
+  })),
+  atMost('In a group', sum(r.like.cost), 0.25, dollars),
+  atMost('Each alone', sum(r.loneCost), 0.25, dollars),
+];
+
+export const sectionsOf = (r: Results, jobs: number): [string, Line[]][] => [
+  [`${whole(jobs)} like jobs, Batch at 50/s, 5,000 running at a time`, likeLines(r, jobs)],
+  [`${whole(UNLIKE_JOBS)} jobs that cannot share an array, a hidden limit of 20/s`, unlikeLines(r)],
+  ['The same jobs; the limit drops from 50/s to 10/s for five minutes', dropLines(r)],
+  [`Cancel with ${whole(r.cancel.inBatch)} in Batch and the rest of ${whole(jobs)} to come`, cancelLines(r)],
+  [`${whole(jobs)} jobs against ${whole(jobs / 10)}`, scaleLines(r)],
+  ['Control plane cost of 1,000 four-minute jobs, without heartbeats', costLines(r)],
+];

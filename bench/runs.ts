@@ -1,0 +1,58 @@
+/** Runs each scenario in a process of its own, as many at once as there are cores. */
+import { fork } from 'node:child_process';
+import { availableParallelism } from 'node:os';
+import pMap from 'p-map';
+import { nextflow, stepFunctionsAlone } from './baselines';
+import { launcherHeap } from './memory';
+import * as scenarios from './scenarios';
+
+const NEXTFLOW_ARRAY = 10_000;
+export const UNLIKE_JOBS = 50_000;
+
+/** The longest first, so that no core is left with one of them at the end. */
+const planOf = (jobs: number) => ({
+  like: () => scenarios.likeJobs(jobs),
+  deaf: () => scenarios.everyEventLost(jobs),
+  drop: () => scenarios.limitDrops(UNLIKE_JOBS),
+  separate: () => scenarios.unlikeJobs(UNLIKE_JOBS, 20, false),
+  shared: () => scenarios.unlikeJobs(UNLIKE_JOBS, 20, true),
+  tenth: () => scenarios.likeJobs(jobs / 10),
+  cancel: () => scenarios.cancelMidway(jobs),
+  functionsLike: () => stepFunctionsAlone(jobs, 50),
+  nextflowLike: () => nextflow(jobs, 50),
+  heap: () => launcherHeap(jobs),
+  heapTenth: () => launcherHeap(jobs / 10),
+  functionsUnlike: () => stepFunctionsAlone(UNLIKE_JOBS, 20),
+  functionsDrop: () => stepFunctionsAlone(UNLIKE_JOBS, 'drops'),
+  nextflowUnlike: () => nextflow(UNLIKE_JOBS, 20),
+  nextflowDrop: () => nextflow(UNLIKE_JOBS, 'drops'),
+  nextflowArrays: () => nextflow(jobs, 50, NEXTFLOW_ARRAY),
+  loneCost: () => scenarios.loneJobsCost(1000),
+});
+
+type Plan = ReturnType<typeof planOf>;
+export type Results = { [Name in keyof Plan]: Awaited<ReturnType<Plan[Name]>> };
+
+const NODE_FLAGS = ['--expose-gc', '--max-old-space-size=8192', '--max-semi-space-size=64'];
+
+export async function runAll(jobs: number): Promise<Results> {
+  const run = (name: string) =>
+    new Promise<[string, unknown]>((resolve, reject) => {
+      const startMs = Date.now();
+      const child = fork(process.argv[1]!, [name, String(jobs)], {
+        execArgv: NODE_FLAGS,
+        serialization: 'advanced',
+      });
+      child.on('message', (figures) => {
+        console.error(`${name}: ${Math.round((Date.now() - startMs) / 1000)} s`);
+        resolve([name, figures]);
+      });
+      child.on('close', (code) => reject(new Error(`${name} ended with code ${code}`)));
+    });
+  const concurrency = Math.min(4, availableParallelism());
+  return Object.fromEntries(await pMap(Object.keys(planOf(jobs)), run, { concurrency })) as Results;
+}
+
+export async function runForParent(name: string, jobs: number): Promise<void> {
+  process.send!(await planOf(jobs)[name as keyof Plan](), () => process.exit());
+}

@@ -1,0 +1,169 @@
+/** catherd's production logic on the simulated services. Each scenario returns plain figures. */
+import { countJobs } from '../lambdas/control/group-store';
+import { cancelGroup } from '../lambdas/control/groups';
+import { acceptJob } from '../lambdas/control/jobs';
+import { spread } from '../lib/core/hash';
+import type { Job } from '../lib/core/job';
+import type { Script } from '../test/simulation/containers';
+import { LATENCY_MS } from '../test/simulation/wire';
+import { World } from '../test/simulation/world';
+import { costPerThousandJobs } from './cost';
+import { Backlog, likeJob, unlikeJob } from './workloads';
+
+const MINUTE_MS = 60_000;
+/** At 20 starts a second, that keeps 5,000 containers running. */
+const WORK_SECONDS = 244;
+
+const succeeds: Script = () => ({ ending: 'model', seconds: WORK_SECONDS });
+const sometimesHangs: Script = (jobId) => ({
+  ending: spread(jobId, 200) === 0 ? 'hang' : 'model',
+  seconds: WORK_SECONDS,
+});
+
+/** Seconds from each hung driver's model to its end. One that is still alive counts with its time so far. */
+function watchHangs(world: World): () => number[] {
+  const seconds: number[] = [];
+  const since = (atMs: number) => (world.time.nowMs - atMs) / 1000;
+  world.containers.hooks.onExit = ({ idleSinceMs }) => idleSinceMs && seconds.push(since(idleSinceMs));
+  return () => [
+    ...seconds,
+    ...[...world.containers.live.values()].flatMap(({ idleSinceMs }) =>
+      idleSinceMs ? [since(idleSinceMs)] : [],
+    ),
+  ];
+}
+
+const countsOf = (world: World, { groupId }: Backlog) =>
+  world.call((plane) => countJobs(plane, world.group(groupId)));
+const most = (values: number[]) => (values.length > 0 ? Math.max(...values) : NaN);
+
+export async function likeJobs(count: number) {
+  const world = new World({ script: sometimesHangs });
+  const hangs = watchHangs(world);
+  const backlog = await new Backlog(world, count).start(likeJob);
+  backlog.probeWithLoneJobs();
+  await backlog.untilSubmitted();
+  const submitCalls = world.network.total('batch:SubmitJob') - backlog.loneWaitsMs.length;
+  await world.time.runUntil(() => world.batch.model.live === 0, 24 * 60 * MINUTE_MS);
+  const hours = (world.time.nowMs - backlog.startMs) / (60 * MINUTE_MS);
+  await world.time.pass(2 * MINUTE_MS);
+  return {
+    minutes: backlog.minutes,
+    submitCallsPerJob: submitCalls / count,
+    loneSeconds: most(backlog.loneWaitsMs) / 1000,
+    hours,
+    notSucceeded: count - (await countsOf(world, backlog)).succeeded,
+    hungSeconds: most(hangs()),
+    hangs: hangs().length,
+    calls: Object.fromEntries(
+      Object.keys(LATENCY_MS).map((service) => [service, world.network.total(`${service}:`)]),
+    ),
+    mostBytesRead: Object.fromEntries([...world.usage].map(([name, usage]) => [name, usage.mostBytesRead])),
+    timeouts: [...world.usage.values()].reduce((sum, usage) => sum + usage.timeouts, 0),
+    tableThrottles: world.table.throttled,
+    cost: costPerThousandJobs(world, count, false),
+  };
+}
+
+export async function everyEventLost(count: number) {
+  const world = new World({ script: sometimesHangs, deaf: true });
+  const hangs = watchHangs(world);
+  await (await new Backlog(world, count).start(likeJob)).untilSubmitted();
+  await world.time.pass(15 * MINUTE_MS);
+  return { hungSeconds: most(hangs()), hangs: hangs().length, running: world.batch.occupied };
+}
+
+/** The calls that Batch took from the bucket that SubmitJob draws on. */
+const usedCalls = ({ batch }: World) =>
+  [...batch.accepted].reduce(
+    (sum, [action, n]) => sum + (batch.options.sharedQuota || action === 'SubmitJob' ? n : 0),
+    0,
+  );
+
+export async function unlikeJobs(count: number, callsPerSecond: number, sharedQuota: boolean) {
+  const world = new World({ script: succeeds, batch: { callsPerSecond, sharedQuota } });
+  const backlog = await new Backlog(world, count).start(unlikeJob);
+  backlog.probeWithLoneJobs();
+  await backlog.untilSubmitted();
+  const allowed = callsPerSecond * backlog.minutes * 60;
+  const figures = {
+    minutes: backlog.minutes,
+    used: usedCalls(world) / allowed,
+    usedBySubmits: count / allowed,
+    throttled: world.batch.throttled / world.network.total('batch:'),
+  };
+  await world.time.pass(MINUTE_MS);
+  return {
+    ...figures,
+    loneSeconds: most(backlog.loneWaitsMs) / 1000,
+    failed: (await countsOf(world, backlog)).failed,
+  };
+}
+
+export const DROP = { fromMs: 4 * MINUTE_MS, forMs: 5 * MINUTE_MS, high: 50, low: 10 };
+
+export async function limitDrops(count: number) {
+  const world = new World({ script: succeeds, batch: { callsPerSecond: DROP.high, sharedQuota: true } });
+  const { time, batch } = world;
+  const backlog = await new Backlog(world, count).start(unlikeJob);
+  backlog.probeWithLoneJobs();
+  await time.pass(DROP.fromMs);
+  batch.quota.setRate(DROP.low);
+  await time.pass(DROP.forMs);
+  batch.quota.setRate(DROP.high);
+
+  // Recovered at the end of the first 15 s in which 90% of the limit is used.
+  const used = [usedCalls(world)];
+  while (!backlog.isSubmitted && used.at(-1)! - (used.at(-16) ?? Infinity) < 0.9 * DROP.high * 15) {
+    await time.pass(1000);
+    used.push(usedCalls(world));
+  }
+  const recoverySeconds = backlog.isSubmitted ? Infinity : used.length - 1;
+  await backlog.untilSubmitted();
+  await world.runUntilQuiet();
+  const failed = count - (await countsOf(world, backlog)).succeeded;
+  return { minutes: backlog.minutes, recoverySeconds, failed, loneSeconds: most(backlog.loneWaitsMs) / 1000 };
+}
+
+export async function cancelMidway(count: number) {
+  const world = new World({ script: () => ({ ending: 'model', seconds: 3600 }) });
+  const { time, batch } = world;
+  const backlog = await new Backlog(world, count).start(likeJob);
+  await time.runUntil(() => backlog.inBatch >= count / 5, 60 * MINUTE_MS);
+  const inBatch = batch.model.live;
+
+  const askedAtMs = time.nowMs;
+  await world.call((plane) => cancelGroup(plane, backlog.groupId));
+  const acknowledgedAtMs = time.nowMs;
+  let lateJobs = 0;
+  const intentOf = (job: Job) => job.attempts[0]!.intent?.atMs ?? Infinity;
+  backlog.onSubmit = (_, jobIds) =>
+    (lateJobs += jobIds.filter((id) => intentOf(world.job(id)) > acknowledgedAtMs).length);
+
+  // Nothing here ends by itself within the hour, so what has stopped was told to.
+  let emptyAtMs = Infinity;
+  await time.runUntil(() => {
+    emptyAtMs = batch.model.live > 0 ? Infinity : Math.min(emptyAtMs, time.nowMs);
+    return world.isQuiet;
+  }, 55 * MINUTE_MS);
+  return {
+    inBatch,
+    lateJobs,
+    stoppedSeconds: (emptyAtMs - askedAtMs) / 1000,
+    quietMinutes: world.isQuiet ? (time.nowMs - askedAtMs) / MINUTE_MS : Infinity,
+    notCanceled: count - (await countsOf(world, backlog)).canceled,
+    terminateCalls: world.network.total('batch:TerminateJobs'),
+  };
+}
+
+/** The dearest way to run jobs: one at a time, each through the API, with nothing to batch. */
+export async function loneJobsCost(count: number) {
+  const world = new World({ script: succeeds });
+  world.blobs.put('s3://data/crops.parquet', 'rows');
+  for (let i = 0; i < count; i++) {
+    world.time.spawn(() => world.invoke('api', (plane) => acceptJob(plane, likeJob(i))));
+    await world.time.pass(5000);
+  }
+  await world.runUntilQuiet();
+  return costPerThousandJobs(world, count, true);
+}
