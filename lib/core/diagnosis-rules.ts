@@ -117,7 +117,7 @@ const OUTSIDE: Rule[] = [
     code: 'DISK_FULL',
     recovery: 'none',
     headline: "The machine's disk is too small for the image and the job.",
-    remedy: 'Deploy with a larger disk, or use a smaller image.',
+    remedy: 'Deploy with a larger disk (the `diskGiB` prop), or use a smaller image.',
   },
   {
     when: batchSays(PULL, /toomanyrequests|too many requests|rate (limit|exceeded)|\b429\b/i),
@@ -221,7 +221,7 @@ const INSIDE: Rule[] = [
     code: 'DISK_FULL',
     recovery: 'none',
     headline: 'The disk is full.',
-    remedy: 'Write less to the working directory, or deploy with a larger disk.',
+    remedy: 'Write less to the working directory, or deploy with a larger disk (the `diskGiB` prop).',
   },
   {
     when: outputSays(
