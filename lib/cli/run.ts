@@ -81,7 +81,12 @@ async function runJob(
   }
   if (cli.ownsPlane) job = await awaitDrivers(cli, job, onUpdate);
   const saver = cli.host.interrupted.aborted ? steadfast : client;
-  reportJob(cli, job, await saveJob(cli, saver, job, outFolder(options, id)));
+  const saved = await saveJob(cli, saver, job, outFolder(options, id)).catch((error: unknown) => {
+    cli.note(`Job ${id} has ${job.status}, but its results are not all saved.`, 'warning');
+    cli.suggest(`results ${id}`);
+    throw error;
+  });
+  reportJob(cli, job, saved);
   return job;
 }
 

@@ -35,6 +35,11 @@ export interface SubmitOptions {
   readonly idempotencyKey?: string;
 }
 
+export interface UploadOptions {
+  /** Called with the bytes sent so far, of all files together. */
+  readonly onProgress?: (bytes: number) => void;
+}
+
 export interface WaitOptions<T> {
   /** Called with each state that is read, the last one included. */
   readonly onUpdate?: (state: T) => void;
@@ -58,7 +63,10 @@ export class CatherdClient {
   }
 
   /** Uploads up to 1,000 local files of up to 5 GiB each. A spec names one as `prefix + name`. */
-  async upload(files: readonly { name: string; path: string }[]): Promise<{ prefix: string }> {
+  async upload(
+    files: readonly { name: string; path: string }[],
+    { onProgress }: UploadOptions = {},
+  ): Promise<{ prefix: string }> {
     const sized = await pMap(files, async (file) => ({ ...file, sizeBytes: (await stat(file.path)).size }));
     const body = { files: sized.map(({ name, sizeBytes }) => ({ name, sizeBytes })) };
     const upload = await this.transport.request(uploadSchema, 'POST', '/v1/uploads', {
@@ -66,10 +74,16 @@ export class CatherdClient {
       repeatable: true,
     });
     const urls = new Map(upload.files.map(({ name, url }) => [name, url]));
+    let allBytes = 0;
     const put = (file: (typeof sized)[number]): Promise<void> => {
       const url = urls.get(file.name);
       if (!url) throw new CatherdError('BAD_REPLY', `The plane gave no upload URL for ${file.name}.`);
-      return putFile({ ...file, url }, this.options);
+      let counted = 0;
+      return putFile({ ...file, url }, this.options, (bytes) => {
+        allBytes += bytes - counted;
+        counted = bytes;
+        onProgress?.(allBytes);
+      });
     };
     await pMap(sized, put, { concurrency: TRANSFER_CONCURRENCY });
     return { prefix: upload.prefix };

@@ -1,3 +1,9 @@
-export { CatherdClient, type LogOptions, type SubmitOptions, type WaitOptions } from './client';
+export {
+  CatherdClient,
+  type LogOptions,
+  type SubmitOptions,
+  type UploadOptions,
+  type WaitOptions,
+} from './client';
 export { CatherdError } from './error';
 export type * from './types';

@@ -46,15 +46,18 @@ async function exchange(url: string, request: Outgoing, fail: Fail): Promise<Inc
   throw isTransient(status) || code === 'RequestTimeout' ? new TryAgain(failure) : failure;
 }
 
+/** `onProgress` gets the bytes that have been read for the current try. */
 export async function putFile(
   { path, sizeBytes, url }: { path: string; sizeBytes: number; url: string },
   persistence: Persistence,
+  onProgress: (bytes: number) => void,
 ): Promise<void> {
   await retrying(persistence, async () => {
     // The URL is signed for this length, so a file that has grown since is cut to it.
-    const body = sizeBytes === 0 ? '' : createReadStream(path, { end: sizeBytes - 1 });
+    const file = sizeBytes === 0 ? undefined : createReadStream(path, { end: sizeBytes - 1 });
+    file?.on('data', () => onProgress(file.bytesRead)).pause();
     const headers = { 'content-length': String(sizeBytes) };
-    const request = { method: 'PUT', headers, body, signal: persistence.signal };
+    const request = { method: 'PUT', headers, body: file, signal: persistence.signal };
     (await exchange(url, request, failing(`upload ${path}`))).resume();
   });
 }

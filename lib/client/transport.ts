@@ -53,7 +53,11 @@ function failureOf({ status, body }: Answer, origin: string): CatherdError {
   const { data: gateway } = z.object({ message: z.string() }).safeParse(jsonOf(body));
   const said = `${origin} answered ${status}${gateway ? ` (${gateway.message.slice(0, 300)})` : ''}`;
   if (status === 401 || status === 403)
-    return new CatherdError('FORBIDDEN', `${said}. The caller needs grantSubmit or grantRead.`, { status });
+    return new CatherdError(
+      'FORBIDDEN',
+      `${said}. Credentials must be current, and have grantSubmit or grantRead.`,
+      { status },
+    );
   if (isTransient(status)) return new CatherdError('UNREACHABLE', `${said}.`, { status });
   return new CatherdError('BAD_REPLY', `${said}. Is that a catherd plane?`, { status });
 }

@@ -1,6 +1,6 @@
 /** What a job's containers used, and a rough price for it. */
 import type { JobView } from './api';
-import type { Job, Run } from './job';
+import type { Attempt, Job, Run } from './job';
 
 const USD_PER_VCPU_HOUR = 0.04048;
 const USD_PER_GIB_HOUR = 0.004445;
@@ -9,6 +9,9 @@ const MIN_BILLED_SECONDS = 60;
 const PRICE_BASIS =
   `On-demand Fargate in us-east-1 (May 2026): ${USD_PER_VCPU_HOUR} USD per vCPU-hour and ` +
   `${USD_PER_GIB_HOUR} per GiB-hour, for at least a minute. Spot costs less; GPUs and start-up are left out.`;
+
+export const usdPerHour = ({ vcpus, memoryMiB, nodes }: Attempt['resources']): number =>
+  nodes * (vcpus * USD_PER_VCPU_HOUR + (memoryMiB / 1024) * USD_PER_GIB_HOUR);
 
 function secondsOf(run: Run, nowMs: number): number | undefined {
   if (run.startedAtMs === undefined) return undefined;
@@ -33,7 +36,7 @@ export function usageOf(job: Job, nowMs: number): JobView['usage'] {
       total.gib += seconds * gib;
       total.gpu += seconds * resources.gpus * resources.nodes;
       const billedHours = Math.max(seconds, MIN_BILLED_SECONDS) / 3600;
-      total.usd += billedHours * (vcpus * USD_PER_VCPU_HOUR + gib * USD_PER_GIB_HOUR);
+      total.usd += billedHours * usdPerHour(resources);
     }
   }
   return {

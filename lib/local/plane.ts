@@ -20,8 +20,6 @@ import { type PlaneInfo, advertise } from './registry';
 import { sweepUntilAborted } from './sweeps';
 import { type Assembly, builtAssembly, catalogOf } from './template';
 
-export { localAwsEnvironment } from './aws';
-export { pythonRuntime } from './python';
 export { type PlaneInfo, findLocalPlane } from './registry';
 
 const DEFAULT_SWEEP_SECONDS = 2;

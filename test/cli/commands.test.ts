@@ -72,7 +72,9 @@ test('submit prints only the id, and suggests commands for the same plane', asyn
     stdin: 'command: {argv: [x]}',
   });
   expect(stdout).toBe(`${JOB_ID}\n`);
-  expect(stderr).toContain(`on 1 vCPU, 2.0 GiB\n  catherd wait ${JOB_ID} --url '${url}'\n`);
+  expect(stderr).toContain(
+    `on 1 vCPU, 2.0 GiB: about 0.05 USD an hour on AWS\n  catherd wait ${JOB_ID} --url '${url}'\n`,
+  );
 });
 
 test('status shows cost, attempts and the timeline', async () => {

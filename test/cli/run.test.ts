@@ -1,7 +1,18 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { groupMeter } from '../../lib/cli/output/group-text';
-import { folderWith, GROUP, group, GROUP_ID, JOB, job, JOB_ID, problem, stubPlane } from '../client/stub';
+import {
+  folderWith,
+  GROUP,
+  group,
+  GROUP_ID,
+  JOB,
+  job,
+  JOB_ID,
+  problem,
+  reply,
+  stubPlane,
+} from '../client/stub';
 import { catherd, startCatherd } from './catherd';
 
 const ONE = 'command: {argv: [x]}';
@@ -78,6 +89,18 @@ describe('a job', () => {
     expect(stdout).toContain('ARTIFACT_INVALID\n  The model is cut short.\n  What to do: Upload it whole.');
     expect(readFileSync(join(out, 'model.cbm'), 'utf8')).toBe('whole');
     expect(existsSync(join(out, `failed-${JOB_ID}`, 'model.cbm'))).toBe(true);
+  });
+
+  test('a download that fails does not hide that the job succeeded', async () => {
+    const plane = await succeeding();
+    plane.routes['GET /s3/o0'] = reply(403);
+    const { code, stderr } = await catherd(plane, ['run', '-', '--out', folderWith()], { stdin: ONE });
+    expect([code, stderr]).toEqual([
+      3,
+      expect.stringContaining(
+        `has succeeded, but its results are not all saved.\n  catherd results ${JOB_ID}`,
+      ),
+    ]);
   });
 
   test('an output folder that cannot be made is found out before anything starts', async () => {

@@ -14,10 +14,17 @@ test('an upload is sent whole, with its length, again after a fault', async () =
   const plane = await stubPlane({ [flaky]: [HANG_UP, reply(503), reply(200)] });
   const folder = folderWith({ a: 'été', empty: '' });
 
-  const { prefix } = await new CatherdClient({ url: plane.url }).upload([
-    { name: 'parts/a b.parquet', path: join(folder, 'a') },
-    { name: '__init__.py', path: join(folder, 'empty') },
-  ]);
+  const onProgress = jest.fn();
+
+  const { prefix } = await new CatherdClient({ url: plane.url }).upload(
+    [
+      { name: 'parts/a b.parquet', path: join(folder, 'a') },
+      { name: '__init__.py', path: join(folder, 'empty') },
+    ],
+    { onProgress },
+  );
+
+  expect(onProgress).toHaveBeenLastCalledWith(5);
 
   expect(plane.uploaded(`${prefix}__init__.py`)).toBe('');
   const tries = plane.sent(flaky).map(({ headers, bytes }) => [headers['content-length'], String(bytes)]);

@@ -32,6 +32,9 @@ interface Entry {
   readonly name: string;
 }
 
+export const bytesOf = (files: readonly LocalFile[]): number =>
+  files.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
+
 const isRemote = (location: string): boolean => /^(s3|https?):\/\//i.test(location);
 
 /** Spark's `_SUCCESS` and `.crc` files are no parts, and Python's caches no source. */
@@ -100,9 +103,14 @@ export class LocalFiles {
     }
   }
 
-  async upload(client: CatherdClient): Promise<void> {
-    for (const bundle of this.bundles)
-      bundle.prefix = (await client.upload([...bundle.files.values()])).prefix;
+  async upload(client: CatherdClient, onProgress: (bytes: number) => void): Promise<void> {
+    let doneBytes = 0;
+    for (const bundle of this.bundles) {
+      const files = [...bundle.files.values()];
+      const { prefix } = await client.upload(files, { onProgress: (bytes) => onProgress(doneBytes + bytes) });
+      bundle.prefix = prefix;
+      doneBytes += bytesOf(files);
+    }
   }
 
   /** The part of a spec that names files, with those that were uploaded as `s3://` URIs. */

@@ -12,7 +12,7 @@ import type { Cli } from '../context';
 import { count, plural, size } from '../output/format';
 import { refused, UsageError } from '../support/failure';
 import { checkJsonLines, rewriteJsonLines } from './json-lines';
-import { LocalFiles } from './local-files';
+import { bytesOf, LocalFiles } from './local-files';
 import { readText, sourceOf, type TextSource } from './text';
 import { parseYaml } from './yaml';
 
@@ -30,10 +30,26 @@ export interface WorkOptions {
 /** Makes the request, once the local files have their URIs. */
 type Plan = (client: CatherdClient) => Request | Promise<Request>;
 
+const UPLOAD_PROGRESS_MS = 1000;
 const GROUP_KEYS = ['jobs', 'source', 'base', 'grid'];
 
 export const send = (client: CatherdClient, request: Request): Promise<Job | Group> =>
   'job' in request ? client.submitJob(request.job) : client.submitGroup(request.group);
+
+/** Announces an upload, and shows its progress once it has lasted long enough to wonder. */
+function uploadMeter(cli: Cli, what: string, totalBytes: number): (bytes: number) => void {
+  cli.note(`Uploading ${what} (${size(totalBytes)})`);
+  let shownAtMs = Date.now();
+  return (bytes) => {
+    if (Date.now() - shownAtMs < UPLOAD_PROGRESS_MS) return;
+    shownAtMs = Date.now();
+    cli.screen.progress({
+      stage: 'uploading',
+      text: `${size(bytes)} of ${size(totalBytes)}`,
+      share: bytes / totalBytes,
+    });
+  };
+}
 
 /** Checks a spec, and gives a way to get it with its uploads in place. */
 function planSpec(given: unknown, files: LocalFiles): () => Spec {
@@ -97,8 +113,9 @@ async function planJsonLines(
       const { size: sizeBytes } = await stat(file.path);
       if (sizeBytes > MAX_SOURCE_BYTES)
         throw new UsageError(`${source.name} comes to more than ${size(MAX_SOURCE_BYTES)}. Split it.`);
-      cli.note(`Uploading ${plural(jobs, 'spec')} (${size(sizeBytes)})`);
-      const { prefix } = await client.upload([file]);
+      const { prefix } = await client.upload([file], {
+        onProgress: uploadMeter(cli, plural(jobs, 'spec'), sizeBytes),
+      });
       const { maxInFlight } = options;
       return { group: { name: basename(source.name), source: prefix + file.name, maxInFlight } };
     } finally {
@@ -118,12 +135,9 @@ export async function readWork(cli: Cli, path: string, options: WorkOptions = {}
 
   return {
     async upload(client) {
-      const sizes = files.files.map(({ sizeBytes }) => sizeBytes);
-      if (sizes.length > 0)
-        cli.note(
-          `Uploading ${plural(sizes.length, 'file')} (${size(sizes.reduce((sum, one) => sum + one))})`,
-        );
-      await files.upload(client);
+      const all = files.files;
+      if (all.length > 0)
+        await files.upload(client, uploadMeter(cli, plural(all.length, 'file'), bytesOf(all)));
       return plan(client);
     },
   };

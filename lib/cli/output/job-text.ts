@@ -67,7 +67,8 @@ function headline(job: Job): string {
 function costOf({ usage }: Job): string | undefined {
   if (usage.estimatedCostUsd === 0) return undefined;
   const usd = usage.estimatedCostUsd.toFixed(usage.estimatedCostUsd < 1 ? 4 : 2);
-  return `${plural(Math.ceil(usage.vcpuSeconds), 'vCPU-second')}, about ${usd} USD on AWS`;
+  const gpus = usage.gpuSeconds > 0 ? `, besides ${plural(Math.ceil(usage.gpuSeconds), 'GPU-second')}` : '';
+  return `${plural(Math.ceil(usage.vcpuSeconds), 'vCPU-second')}, about ${usd} USD on AWS${gpus}`;
 }
 
 function outcomeFacts(job: Job, saved?: SavedResults): [string, string | undefined][] {

@@ -23,8 +23,10 @@ function failureOf(error: unknown, host: Host): Failure {
   if (error instanceof LocalError) return new Failure(EXIT.unreachable, 'NO_PLANE', error.message);
   if (error instanceof Refusal) return refused('The input is not valid.', error.code, error.complaints);
   const reason = systemReason(error);
-  if (reason && typeof error === 'object' && error !== null && 'path' in error)
-    return new UsageError(`Cannot use ${String(error.path)}: ${reason}.`);
+  if (reason) {
+    const path = typeof error === 'object' && error !== null && 'path' in error ? error.path : 'a file';
+    return new UsageError(`Cannot use ${String(path)}: ${reason}.`);
+  }
   const trace = (error instanceof Error && error.stack) || String(error);
   return new Failure(EXIT.failed, 'BUG', 'catherd has hit a bug. Please report it, with this:', [trace]);
 }

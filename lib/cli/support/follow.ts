@@ -1,5 +1,6 @@
 /** Shows a job or a group on its way, and says how it ended. */
 import type { CatherdClient, Group, Job, SavedResults } from '../../client';
+import { usdPerHour } from '../../core/cost';
 import { MAX_GRID_JOBS } from '../../core/group-request';
 import { isFinal } from '../../core/job';
 import type { Cli } from '../context';
@@ -13,7 +14,10 @@ const FAILURES_SHOWN = 5;
 
 export function announce(cli: Cli, subject: Job | Group): void {
   const resources = isGroup(subject) ? undefined : subject.attempts[0]?.resources;
-  cli.note(resources ? `Job ${titleOf(subject)} on ${hardware(resources)}` : `Group ${titleOf(subject)}`);
+  if (!resources) return cli.note(`Group ${titleOf(subject)}`);
+  // The estimate leaves GPUs out, and they would be most of the price.
+  const usd = `${resources.spot ? 'under' : 'about'} ${usdPerHour(resources).toFixed(2)} USD an hour on AWS`;
+  cli.note(`Job ${titleOf(subject)} on ${hardware(resources)}${resources.gpus > 0 ? '' : `: ${usd}`}`);
 }
 
 /** Notes each decision about a job once, with its time, and shows the progress in between. */

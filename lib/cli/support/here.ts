@@ -10,8 +10,9 @@ import { pathOf } from '../../client/transport';
 import { type Download, type Inputs, inputsSchema } from '../../core/api';
 import { parseS3Uri, s3Uri } from '../../core/layout';
 import { quote } from '../../core/refusal';
-import { mapLocations, type Spec } from '../../core/spec';
-import { localAwsEnvironment, pythonRuntime } from '../../local/plane';
+import { imageOf, mapLocations, type Spec } from '../../core/spec';
+import { localAwsEnvironment } from '../../local/aws';
+import { pythonRuntime, setUpSpark } from '../../local/python';
 import type { Cli } from '../context';
 import { facts } from '../output/job-text';
 import { EXIT, type ExitCode, UsageError } from './failure';
@@ -107,22 +108,24 @@ export async function runHere(cli: Cli, job: Job, out: string): Promise<ExitCode
   for (const name of ['work', 'outputs']) await mkdir(join(folder, name), { recursive: true });
   await writeFile(specFile, `${JSON.stringify(spec, null, 2)}\n`);
 
-  const runtime = await pythonRuntime({ signal, log: (line) => cli.note(line) });
+  const image = imageOf(spec);
+  const setup = { signal, log: (line: string) => cli.note(line) };
+  const runtime = await pythonRuntime(setup);
   const outputUri = outputUriOf(cli, job, folder, target.local !== undefined);
   const env = {
     ...ownEnv,
     ...runtime.env,
     ...(target.local && localAwsEnvironment(target.local)),
+    ...(image === 'spark' && { CATHERD_SPARK: '1', CATHERD_SPARK_JARS: await setUpSpark(setup) }),
+    CATHERD_LOOPBACK: '1',
     CATHERD_JOB_ID: job.id,
     CATHERD_ATTEMPT: '1',
     CATHERD_OUTPUT_URI: outputUri,
     // This is the user's own machine and network.
     CATHERD_ALLOW_PRIVATE_URLS: '1',
   };
-  const image = spec.command?.image ?? 'default';
-  cli.note(
-    `Running ${job.id} in ${workFolder}${image === 'default' ? '' : `, without its image ${quote(image)}`}`,
-  );
+  const lacking = image === 'default' || image === 'spark' ? '' : `, without its image ${quote(image)}`;
+  cli.note(`Running ${job.id} in ${workFolder}${lacking}`);
   const exitCode = await foreground(cli, runtime.python, specFile, workFolder, env);
   cli.report({ jobId: job.id, exitCode, folder, outputUri }, [
     exitCode === null ? 'A signal ended the driver.' : `The driver exited with code ${exitCode}.`,

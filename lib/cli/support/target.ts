@@ -51,6 +51,11 @@ async function localTarget(cli: Seeker, mayStart: boolean): Promise<Target> {
   if (!mayStart) throw noPlane('No local plane is running.', 'Start one with: catherd local');
   cli.note('Starting a local plane for this run');
   const plane = await startLocalPlane({ signal: cli.host.interrupted, log: (line) => cli.note(line) });
+  // Its gateway would go on answering 502, which a wait takes for a passing outage.
+  void plane.failure.then((error) => {
+    cli.note(error.message);
+    return plane.stop();
+  });
   return { url: plane.apiUrl, stop: () => plane.stop() };
 }
 
