@@ -1,6 +1,6 @@
 # Two images: `default` trains on one machine, and `spark` adds Java, Spark and catboost-spark.
 
-FROM public.ecr.aws/docker/library/python:3.11-slim-bookworm AS base
+FROM python:3.11-slim-bookworm AS base
 ENV PYTHONPATH=/opt/catherd \
     PIP_NO_CACHE_DIR=1 \
     PIP_DISABLE_PIP_VERSION_CHECK=1 \
@@ -12,7 +12,9 @@ WORKDIR /home/catherd
 
 FROM base AS spark
 # A JDK rather than a JRE, for `requires.javaClasses`. Spark's scripts call ps. The RDMA libraries are for EFA.
-RUN apt-get update \
+# The JDK's package expects a folder that slim images lack.
+RUN mkdir -p /usr/share/man/man1 \
+    && apt-get update \
     && apt-get install --yes --no-install-recommends openjdk-17-jdk-headless procps libibverbs1 ibverbs-providers \
     && rm -rf /var/lib/apt/lists/*
 COPY locks/spark.txt /opt/locks/

@@ -51,7 +51,8 @@ def run_node(node: Node, stop: StopSignal) -> int:
 
     code, interrupted, problem = _work(node, stop)
     # On another node, a killed executor matters only if node 0 then fails: that is for node 0 to see.
-    if count_oom_kills() > oom_kills_before and (code or assignment.node) and not stop.received:
+    may_matter = code != 0 or (assignment.node != 0 and node.cluster is not None)
+    if count_oom_kills() > oom_kills_before and may_matter and not stop.received:
         problem = _out_of_memory(node)
     if problem and code and not stop.received:
         node.console.complain(problem)

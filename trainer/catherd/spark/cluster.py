@@ -1,5 +1,6 @@
 """One node's share of a standalone Spark cluster: a worker, and on node 0 the master too."""
 
+import os
 import re
 from collections import deque
 from collections.abc import Callable
@@ -92,6 +93,11 @@ class Cluster:
         argv += ["--host", settings.host, "--port", "0", "--webui-port", "0", *arguments]
         # Executors inherit the worker's environment, and so the job's.
         env = {**settings.env, **settings.variables()}
+        if library_path := env.get("LD_LIBRARY_PATH"):
+            # They run in folders of their own, and must find what the preflight found from this one.
+            env["LD_LIBRARY_PATH"] = os.pathsep.join(
+                str(cwd / entry) for entry in library_path.split(os.pathsep)
+            )
         self._daemons[role] = self._tree.start(argv, env, cwd, partial(self._read, role), self._detached)
         self.pids |= {self._daemons[role].pid}
 
