@@ -12,6 +12,7 @@ import type { Config } from '../core/config';
 import {
   CONFIG_VARIABLE,
   LAUNCHER_TIMEOUT_SECONDS,
+  MEMORY_MIB,
   QUEUE_HANDLER_TIMEOUT_SECONDS,
   REAPER_TIMEOUT_SECONDS,
 } from '../core/wiring';
@@ -22,15 +23,14 @@ import { type FunctionName, grantFunction, type Resources } from './permissions'
 /** Just inside the 30 s that an HTTP API waits. */
 const HTTP_TIMEOUT_SECONDS = 29;
 
-/** Lambda's CPU share follows its memory. The reaper's is modest because it also runs while idle. */
 const SIZES: Record<FunctionName, { memoryMiB: number; timeoutSeconds: number }> = {
-  api: { memoryMiB: 1024, timeoutSeconds: HTTP_TIMEOUT_SECONDS },
-  openeo: { memoryMiB: 1024, timeoutSeconds: HTTP_TIMEOUT_SECONDS },
-  submitter: { memoryMiB: 1024, timeoutSeconds: QUEUE_HANDLER_TIMEOUT_SECONDS },
-  finalizer: { memoryMiB: 512, timeoutSeconds: QUEUE_HANDLER_TIMEOUT_SECONDS },
-  tracker: { memoryMiB: 512, timeoutSeconds: QUEUE_HANDLER_TIMEOUT_SECONDS },
-  reaper: { memoryMiB: 512, timeoutSeconds: REAPER_TIMEOUT_SECONDS },
-  launcher: { memoryMiB: 1024, timeoutSeconds: LAUNCHER_TIMEOUT_SECONDS },
+  api: { memoryMiB: MEMORY_MIB.api, timeoutSeconds: HTTP_TIMEOUT_SECONDS },
+  openeo: { memoryMiB: MEMORY_MIB.api, timeoutSeconds: HTTP_TIMEOUT_SECONDS },
+  submitter: { memoryMiB: MEMORY_MIB.submitter, timeoutSeconds: QUEUE_HANDLER_TIMEOUT_SECONDS },
+  finalizer: { memoryMiB: MEMORY_MIB.finalizer, timeoutSeconds: QUEUE_HANDLER_TIMEOUT_SECONDS },
+  tracker: { memoryMiB: MEMORY_MIB.tracker, timeoutSeconds: QUEUE_HANDLER_TIMEOUT_SECONDS },
+  reaper: { memoryMiB: MEMORY_MIB.reaper, timeoutSeconds: REAPER_TIMEOUT_SECONDS },
+  launcher: { memoryMiB: MEMORY_MIB.launcher, timeoutSeconds: LAUNCHER_TIMEOUT_SECONDS },
   scheduler: { memoryMiB: 512, timeoutSeconds: 30 },
 };
 
