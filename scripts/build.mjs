@@ -6,6 +6,7 @@ import { execFileSync } from 'node:child_process';
 import { existsSync, readFileSync, readdirSync } from 'node:fs';
 import path from 'node:path';
 import { ROOT, replaceFile, unlessFresh } from './fresh.mjs';
+import { licensesOf } from './licenses.mjs';
 
 /** Names are kept, so that a stack trace can be read without a source map. */
 const STANDALONE = { minifySyntax: true, minifyWhitespace: true, lineLimit: 200 };
@@ -44,6 +45,7 @@ async function bundle(entry, outfile, options) {
   });
   for (const file of outputFiles)
     replaceFile(file.path, file.contents, file.text.startsWith('#!') ? 0o755 : 0o644);
+  replaceFile(path.join(ROOT, `${outfile}.LICENSES.txt`), licensesOf(Object.keys(metafile.inputs)));
   const sources = Object.keys(metafile.inputs).filter((input) => !input.includes('node_modules/'));
   return [...sources, 'package-lock.json', 'scripts/build.mjs'];
 }

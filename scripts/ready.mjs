@@ -1,4 +1,4 @@
-/** Makes a checkout ready to run: its npm packages, then its build. Prints to stderr only, and only when it works. */
+/** Makes a checkout ready to run: its npm packages, then its build. It prints to stderr only. */
 import { spawnSync } from 'node:child_process';
 import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
@@ -39,7 +39,10 @@ function installPackages() {
 if (parseInt(process.versions.node) < MIN_NODE) {
   fail(`Node ${MIN_NODE} or newer is needed; this is ${process.version}.`);
 }
-await exclusively(path.join(ROOT, '.cache/build.lock'), async () => {
+const setUp = () => {
   installPackages();
-  await build();
-}).catch((error) => fail(`The build failed: ${String(error.message).split('\n')[0]}`));
+  return build();
+};
+await exclusively(path.join(ROOT, '.cache/build.lock'), setUp, { log: console.error }).catch((error) =>
+  fail(`The build failed: ${String(error.message).split('\n')[0]}`),
+);

@@ -3,7 +3,8 @@ const { mkdirSync, readlinkSync, rmSync, symlinkSync } = require('node:fs');
 const path = require('node:path');
 const { setTimeout: sleep } = require('node:timers/promises');
 
-const POLL_MS = 200;
+const POLL_MS = 50;
+const POLLS_BEFORE_REMARK = 100;
 
 /** @param {unknown} error */
 const codeOf = (error) => /** @type {NodeJS.ErrnoException} */ (error).code;
@@ -29,11 +30,15 @@ function tryToTake(lock) {
  * Runs `work` while no other caller on this machine holds `lock`. A dead holder's lock is taken over.
  * @param {string} lock
  * @param {() => Promise<void> | void} work
- * @param {AbortSignal} [signal] Ends the wait.
+ * @param {{ log?: (line: string) => void, signal?: AbortSignal }} [options] Both are for the wait.
  */
-async function exclusively(lock, work, signal) {
+async function exclusively(lock, work, { log, signal } = {}) {
   mkdirSync(path.dirname(lock), { recursive: true });
-  while (!tryToTake(lock)) await sleep(POLL_MS, undefined, { signal });
+  for (let polls = 1; !tryToTake(lock); polls++) {
+    // A dead holder's process id can have passed to another process.
+    if (polls === POLLS_BEFORE_REMARK) log?.(`Waiting for another set-up. If none runs, remove ${lock}`);
+    await sleep(POLL_MS, undefined, { signal });
+  }
   try {
     await work();
   } finally {

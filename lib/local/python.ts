@@ -88,7 +88,7 @@ async function environmentWith(name: string, locks: Lock[], options: SetupOption
     }
   };
   if (locks.some(isMissing)) {
-    await exclusively(path.join(SETUP_ROOT, '.cache', `${name}.lock`), install, options.signal);
+    await exclusively(path.join(SETUP_ROOT, '.cache', `${name}.lock`), install, options);
   }
   return python;
 }
