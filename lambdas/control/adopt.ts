@@ -41,10 +41,10 @@ export async function adopt(
     ]),
   );
   const advanced = await advance(plane, jobs, (job) => ({ placed: placements.get(job.id) }));
-  if (advanced.jobs.size < jobs.length) return advanced;
-
-  const watch = size > 1 ? { dueAtMs: atMs + FIRST_WATCH_MS, firstWaiting: 0, moved: 0 } : undefined;
-  await saveSubmission(plane, { format: 1, version: 1, batchJobId, name, groupId, size, atMs, watch });
+  if (advanced.jobs.size === jobs.length) {
+    const watch = size > 1 ? { dueAtMs: atMs + FIRST_WATCH_MS, firstWaiting: 0, moved: 0 } : undefined;
+    await saveSubmission(plane, { format: 1, version: 1, batchJobId, name, groupId, size, atMs, watch });
+  }
   // A cancel that listed the group's submissions a moment ago has missed this one.
   if ((await canceledGroups(plane, [groupId])).size > 0)
     await pacedBatch(plane).terminate([batchJobId], STOP_REASON);

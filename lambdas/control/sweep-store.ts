@@ -12,7 +12,7 @@ const censusSchema = z.object({
 });
 export type Census = z.infer<typeof censusSchema>;
 
-const sweepSchema = z.object({
+export const sweepSchema = z.object({
   format: z.literal(1),
   version: z.int(),
   last: z

@@ -11,10 +11,11 @@ interface Tick {
 }
 
 export class VirtualTime {
-  nowMs = START_MS;
   private readonly ticks = new Map<number, Tick>();
   private readonly heap: number[] = [];
   private crashed?: { error: unknown };
+
+  constructor(public nowMs = START_MS) {}
 
   sleep(ms: number): Promise<void> {
     if (ms <= 0) return Promise.resolve();

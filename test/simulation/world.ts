@@ -50,9 +50,12 @@ const TIMEOUT_SECONDS: Partial<Record<FunctionName, number>> = {
 
 export interface WorldOptions {
   seed?: number;
+  startMs?: number;
   faults?: Partial<Faults>;
   /** Every event is lost, for the whole run. */
   deaf?: boolean;
+  /** False leaves the services on their own, with no function running. */
+  functions?: boolean;
   batch?: Partial<BatchOptions>;
   region?: keyof typeof QUOTAS;
   script?: Script;
@@ -60,7 +63,7 @@ export interface WorldOptions {
 }
 
 export class World {
-  readonly time = new VirtualTime();
+  readonly time: VirtualTime;
   readonly chance: Chance;
   readonly network: Network;
   readonly table: FakeTable;
@@ -79,9 +82,11 @@ export class World {
   readonly sweeps: Sweep[] = [];
   logLines = 0;
   private running = 0;
-  private readonly logQuota = new Bucket(this.time, 25, 25);
+  private readonly logQuota: Bucket;
 
   constructor(private readonly options: WorldOptions = {}) {
+    this.time = new VirtualTime(options.startMs);
+    this.logQuota = new Bucket(this.time, 25, 25);
     this.chance = new Chance(options.seed ?? 1);
     const network = (this.network = new Network(
       this.time,
@@ -118,7 +123,7 @@ export class World {
       send: (ticket) => this.queues[ticket.lane].send(ticket),
       step: (input) => this.invoke('launcher', (plane) => step(plane, input)),
     });
-    this.connect();
+    if (options.functions !== false) this.connect();
   }
 
   private connect(): void {

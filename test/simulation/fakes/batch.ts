@@ -41,6 +41,7 @@ export class FakeBatch {
   readonly accepted = new Map<string, number>();
   throttled = 0;
   occupied = 0;
+  private nextStartMs = 0;
   private wake?: () => void;
 
   constructor(
@@ -50,11 +51,11 @@ export class FakeBatch {
     private readonly hooks: BatchHooks,
   ) {
     const now = () => network.time.nowMs;
-    let serials = 0;
+
     this.model = new BatchModel({
       ...catalogOf(config),
       now,
-      newId: () => `${(++serials).toString(16).padStart(8, '0')}-0000-4000-8000-000000000000`,
+      newId: () => `${network.chance.id()}-4000-8000-0000`,
       visibilityLagMs: options.visibilityLagMs,
       eventStates: TRACKED_STATES,
       onEvent: (detail) => hooks.onEvent(detail),
@@ -152,8 +153,6 @@ export class FakeBatch {
       await time.sleep(this.nextStartMs - time.nowMs);
     }
   }
-
-  private nextStartMs = 0;
 }
 
 function catalogOf(config: Config) {

@@ -38,6 +38,12 @@ export class FakeTable {
     return this.indexed.size > 0 || [...this.dueIndex.values()].some((index) => index.size > 0);
   }
 
+  restore(rows: readonly Row[], counters: Record<string, Record<string, number>>): void {
+    for (const row of rows) this.store(row.key, sizeUp(row));
+    for (const [key, values] of Object.entries(counters))
+      this.counters.set(key, { values: { ...values }, lockedUntilMs: 0 });
+  }
+
   port(wire: Wire): Table {
     /** The real adapter and the SDK repeat what was throttled or in conflict. */
     const call = async <T>(action: string, effect: () => T | typeof BUSY, latencyMs?: number): Promise<T> => {

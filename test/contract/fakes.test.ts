@@ -1,0 +1,9 @@
+import { World } from '../simulation/world';
+import { portContract } from './ports';
+
+portContract({
+  run(use) {
+    const world = new World({ functions: false });
+    return world.call((plane) => use(plane, async () => world.queues.lone.receive(1)));
+  },
+});

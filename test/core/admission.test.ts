@@ -1,0 +1,155 @@
+import fc from 'fast-check';
+import { admit } from '../../lib/core/admission';
+import type { Config } from '../../lib/core/config';
+import { expandGrid, parseGroupRequest } from '../../lib/core/group-request';
+import { newJob } from '../../lib/core/job';
+import { poolOf } from '../../lib/core/placement';
+import { parseSpec } from '../../lib/core/spec';
+import { bundle, isOurs, submitRequest } from '../../lib/core/submission';
+import { checkResources } from '../../lib/local/batch/requests';
+import { PLAIN, TRAIN } from '../control/setting';
+import { CONFIG } from '../simulation/world';
+
+const pool = (name: string, largest?: object): any => ({
+  queues: { lone: name, group: name },
+  maxVcpus: 256,
+  largest,
+});
+const EVERYTHING: Config = {
+  ...CONFIG,
+  images: { ...CONFIG.images, spark: { runner: true } },
+  pools: {
+    ...CONFIG.pools,
+    ec2: pool('ec2'),
+    ec2Spot: pool('ec2Spot'),
+    gpu: pool('gpu', { vcpus: 48, memoryMiB: 190_000, gpus: 4 }),
+    multiNode: pool('multiNode'),
+  },
+};
+const SPARK = { train: { ...TRAIN.train, engine: 'spark' } };
+const admitted = (spec: object, config = CONFIG) => admit(parseSpec(spec), config);
+const jobOf = (spec: any, id = 'j') =>
+  newJob(
+    { id, spec: admitted(spec, EVERYTHING), runner: spec.command?.image !== 'plain', createdAtMs: 0 },
+    0,
+  );
+
+test('any size up to the largest is rounded up to one that Fargate takes', () => {
+  const sizes = fc.record({
+    vcpus: fc.double({ min: 0.01, max: 32, noNaN: true }),
+    memoryMiB: fc.integer({ min: 1, max: 244 * 1024 }),
+  });
+  fc.assert(
+    fc.property(sizes, (resources) => {
+      const job = jobOf({ ...TRAIN, resources });
+
+      checkResources(submitRequest('name', job, 1, CONFIG).containerOverrides.resourceRequirements, true);
+      expect(job.spec.resources.vcpus).toBeGreaterThanOrEqual(resources.vcpus);
+      expect(job.spec.resources.memoryMiB).toBeGreaterThanOrEqual(resources.memoryMiB);
+    }),
+    { seed: 1 },
+  );
+});
+
+test.each([
+  [{}, 'fargate'],
+  [{ spot: true }, 'fargateSpot'],
+  [{ vcpus: 64 }, 'ec2'],
+  [{ memoryMiB: 300_000, spot: true }, 'ec2Spot'],
+  [{ gpus: 1 }, 'gpu'],
+  [{ nodes: 3 }, 'multiNode'],
+])('%j goes to %s', (resources, name) => {
+  expect(poolOf(admitted({ ...PLAIN, resources }, EVERYTHING).resources, EVERYTHING)).toBe(name);
+});
+
+test.each([
+  [{ ...TRAIN, resources: { vcpus: 64 } }, CONFIG, /^resources: .*`ec2` prop/],
+  [{ ...TRAIN, resources: { gpus: 1 } }, CONFIG, /^resources: .*`gpu` prop/],
+  [{ ...PLAIN, resources: { nodes: 2 } }, CONFIG, /^resources: .*`multiNode` prop/],
+  [SPARK, CONFIG, /^train.engine: .*`spark` prop/],
+  [{ ...TRAIN, resources: { gpus: 8 } }, EVERYTHING, /^resources: the largest gpu machine offers gpus: 4/],
+  [{ ...SPARK, resources: { nodes: 50, vcpus: 8 } }, EVERYTHING, /needs 400 vCPUs.*`maxVcpus`/],
+  [{ ...SPARK, resources: { nodes: 2, spot: true } }, EVERYTHING, /run on demand/],
+  [{ ...TRAIN, resources: { nodes: 2 } }, EVERYTHING, /^resources.nodes: .*engine: spark/],
+  [{ train: { ...SPARK.train, categorical: ['tile'] } }, EVERYTHING, /^train.categorical: /],
+  [
+    { train: { ...SPARK.train, params: { boosting_type: 'Ordered' } } },
+    EVERYTHING,
+    /^train.params.boosting_type: .*spark/,
+  ],
+  [{ train: { data: ['a.parquet'] } }, CONFIG, /^train.data\[0\]: must be an s3/],
+  [{ train: { data: ['file:///etc/passwd'] } }, CONFIG, /^train.data\[0\]: must be an s3/],
+  [{ command: { argv: ['x'], image: 'plian' } }, CONFIG, /^command.image: .*"plain"/],
+  [{ command: { argv: ['x'], image: 'constructor' } }, CONFIG, /^command.image: no image/],
+  [{ command: { ...PLAIN.command, files: ['s3://data/a.py'] } }, CONFIG, /^command.files: .*no runner/],
+  [{ command: { image: 'plain', argv: ['x'.repeat(8000)] } }, CONFIG, /^command: .*7000 characters/],
+])('refusal %#: names the field and the way out', (spec, config, message) => {
+  expect(() => admitted(spec, config)).toThrow(message);
+});
+
+test('only jobs of one shape that have the runner share an array', () => {
+  const specs = [
+    TRAIN,
+    { command: { argv: ['x'] } },
+    { ...TRAIN, resources: { vcpus: 2 } },
+    PLAIN,
+    PLAIN,
+    { ...TRAIN, limits: { runSeconds: 5 } },
+    TRAIN,
+  ];
+
+  const bundles = bundle(specs.map((spec, i) => jobOf(spec, String(i))));
+
+  expect(bundles.map((jobs) => jobs.map((job) => job.id).join())).toEqual(['0,1,6', '2', '3', '4', '5']);
+});
+
+test("a runner's request stays small however large its spec, and Batch gets one attempt and a later timeout", () => {
+  const job = jobOf({
+    command: { argv: ['x'.repeat(20_000)], env: { SECRET: 'hush' } },
+    limits: { runSeconds: 1 },
+  });
+
+  const request = submitRequest('name', job, 2, CONFIG);
+
+  expect(JSON.stringify(request).length).toBeLessThan(600);
+  expect(request).toMatchObject({ retryStrategy: { attempts: 1 }, timeout: { attemptDurationSeconds: 301 } });
+});
+
+test("another plane's jobs and look-alikes are not ours", () => {
+  const id = 'a'.repeat(20);
+  const names = [
+    `${CONFIG.prefix}-${id}`,
+    `${CONFIG.prefix}2-${id}`,
+    `${CONFIG.prefix}-2-${id}`,
+    `${CONFIG.prefix}-report`,
+  ];
+
+  expect(names.map((name) => isOurs(CONFIG, name))).toEqual([true, false, false, false]);
+});
+
+test('a grid gives one named spec for each point, over the base', () => {
+  const base = { name: 'crops', train: { ...TRAIN.train, params: { iterations: 5, depth: 1 } } };
+
+  const specs = expandGrid(base, { depth: [4, 6], bootstrap_type: ['No', 'MVS'] }).map(parseSpec);
+
+  expect(specs).toHaveLength(4);
+  expect(specs[1]).toMatchObject({
+    name: 'crops depth=4 bootstrap_type=MVS',
+    train: { params: { iterations: 5, depth: 4, bootstrap_type: 'MVS' } },
+  });
+});
+
+test('a grid that is too large is refused before it is built', () => {
+  const values = Array.from({ length: 1000 }, (_, i) => i);
+
+  expect(() => expandGrid(TRAIN, { depth: values, iterations: values, random_seed: values })).toThrow(
+    /^grid: has 1000000000 points/,
+  );
+});
+
+test.each([{}, { base: TRAIN }, { jobs: [TRAIN], source: 's3://a/b' }])(
+  'a group needs exactly one form: %j',
+  (request) => {
+    expect(() => parseGroupRequest(request)).toThrow('exactly one of');
+  },
+);

@@ -1,0 +1,119 @@
+import { execFile } from 'node:child_process';
+import { mkdtempSync, readFileSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import path from 'node:path';
+import { build } from 'esbuild';
+import { runSeed } from './chaos';
+
+const folder = mkdtempSync(path.join(tmpdir(), 'catherd-simulation-'));
+afterAll(() => rmSync(folder, { recursive: true }));
+let bundles = 0;
+
+/** Runs `npm run simulate` on a copy of the code, with one place in it changed if `mutation` says so. */
+async function simulate(args: string[], mutation?: { file: string; from: string; to: string }) {
+  const outfile = path.join(folder, `${++bundles}.js`);
+  const mutate = (source: string) => {
+    expect(source).toContain(mutation.from);
+    return source.replace(mutation.from, mutation.to);
+  };
+  await build({
+    entryPoints: [path.join(__dirname, 'simulate.ts')],
+    outfile,
+    bundle: true,
+    platform: 'node',
+    plugins: [
+      {
+        name: 'mutation',
+        setup: (bundler) =>
+          bundler.onLoad({ filter: /\.ts$/ }, ({ path: file }) =>
+            mutation && file === path.resolve(mutation.file)
+              ? { contents: mutate(readFileSync(file, 'utf8')), loader: 'ts' }
+              : undefined,
+          ),
+      },
+    ],
+  });
+  return new Promise<{ code: unknown; output: string }>((resolve) =>
+    execFile(process.execPath, [outfile, ...args], (error, stdout, stderr) =>
+      resolve({ code: error?.code ?? 0, output: stdout + stderr }),
+    ),
+  );
+}
+
+test('200 random mixes of faults break no invariant, and reach every kind of ending', async () => {
+  const { code, output } = await simulate(['--seeds', '200']);
+
+  expect(output).toMatch(/^200 simulated runs of \d+ jobs in all: 0 broke an invariant/m);
+  expect(code).toBe(0);
+  const endings = [
+    'succeeded',
+    'canceled',
+    'DRIVER_FAILED',
+    'OUT_OF_MEMORY',
+    'HOST_LOST',
+    'STALLED',
+    'TIMED_OUT',
+    'JOB_LOST',
+    'ARTIFACT_MISSING',
+    'ARTIFACT_INVALID',
+    'twins',
+    'reaped',
+  ];
+  for (const ending of endings) expect(output).toMatch(new RegExp(`\\b${ending} [1-9]`));
+});
+
+test('a seed replays event for event', async () => {
+  const trace = async (seed: number) => {
+    const lines = [];
+    await runSeed(seed, (line) => lines.push(line));
+    return lines;
+  };
+
+  const [first, again, other] = [await trace(7), await trace(7), await trace(8)];
+
+  expect(again).toEqual(first);
+  expect(other).not.toEqual(first);
+});
+
+test.each([
+  {
+    broken: 'the version check',
+    file: 'test/simulation/fakes/table.ts',
+    from: 'return (this.rows.get(row.key)?.body.version ?? 0) === row.body.version - 1;',
+    to: 'return row.body.version > 1 || !this.rows.has(row.key);',
+    breach: /\[(1|counts)\]/,
+  },
+  {
+    broken: 'the look at S3 before failing',
+    file: 'lib/core/decision/judge.ts',
+    from: 'acceptModel(draft, over || ',
+    to: 'acceptModel(draft, !over && ',
+    breach: /though a model was in S3|its driver earned undefined/,
+  },
+  {
+    broken: "the runner's claim",
+    file: 'test/simulation/containers.ts',
+    from: 'container.runner && !this.claim(container)',
+    to: 'container.runner && !this.claim(container) && false',
+    breach: /\[3\]/,
+  },
+  {
+    broken: "taking the claim's holder for the driver",
+    file: 'lib/core/decision/evidence.ts',
+    from: 'if (!claim) continue;',
+    to: 'continue;',
+    breach: /\[(5|7)\]/,
+  },
+  {
+    broken: 'the census that finds twins',
+    file: 'lambdas/reaper/census.ts',
+    from: '!known.has(listed.jobId)',
+    to: 'false',
+    breach: /\[(1|4)\]/,
+  },
+])('breaking $broken turns the simulation red', async ({ breach, ...mutation }) => {
+  const { code, output } = await simulate(['--seeds', '200', '--bail'], mutation);
+
+  expect(output).toMatch(breach);
+  expect(code).toBe(1);
+});
