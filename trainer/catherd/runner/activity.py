@@ -40,9 +40,9 @@ def measure_usage(helper_pids: frozenset[int] = frozenset()) -> Usage:
     return Usage(cpu_seconds, memory_bytes / 2**20)
 
 
-def count_oom_kills(counters: tuple[Path, ...] = OOM_COUNTERS) -> int:
+def count_oom_kills() -> int:
     """How many of this container's processes the kernel has killed for memory (cgroup v2 or v1)."""
-    for path in counters:
+    for path in OOM_COUNTERS:
         with suppress(OSError, KeyError, ValueError):
             return int(dict(line.split() for line in path.read_text().splitlines())["oom_kill"])
     return 0

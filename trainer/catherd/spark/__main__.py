@@ -2,10 +2,12 @@
 
 import sys
 from contextlib import closing
+from pathlib import Path
 
 from catherd.spark.engine import SparkEngine
 from catherd.training.driver import main
 
 with closing(SparkEngine()) as engine:
-    exit_code = main(engine, sys.argv[1:])
+    # Local data is relative to the spec file, and executors have other working directories.
+    exit_code = main(engine, [str(Path(argument).absolute()) for argument in sys.argv[1:]])
 sys.exit(exit_code)

@@ -43,6 +43,16 @@ def test_a_driver_that_a_signal_ends_gives_128_plus_the_signal(job):
     assert job.define(["sh", "-c", "kill -KILL $$"]).run().returncode == 137
 
 
+def test_a_failure_after_the_kernel_killed_a_child_is_out_of_memory(job):
+    counter = job.folder / "memory.events"
+    counter.write_text("oom 4\noom_kill 2\n")
+    job.define(["sh", "-c", f"echo oom_kill 3 > {counter}; exit 1"])
+
+    job.run(constant=f"activity.OOM_COUNTERS = [activity.Path(p) for p in ('absent', '{counter}')]")
+
+    assert job.report["problem"]["code"] == "OUT_OF_MEMORY"
+
+
 def test_a_driver_cannot_pass_for_the_loser_of_a_claim(job):
     assert job.define(["sh", "-c", "exit 86"]).run().returncode == 1
     assert "code 86" in job.report["problem"]["message"]

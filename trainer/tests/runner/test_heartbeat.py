@@ -4,7 +4,7 @@ import threading
 import pytest
 
 from catherd.problem import Problem
-from catherd.runner.activity import Activity, count_oom_kills
+from catherd.runner.activity import Activity
 from catherd.runner.console import Console
 from catherd.runner.driver import read_problem, read_progress
 from catherd.runner.heartbeat import beat_interval_seconds
@@ -55,13 +55,6 @@ def test_a_broken_note_from_the_driver_counts_as_none(tmp_path, note):
     (tmp_path / "note").write_text(note)
 
     assert (read_progress(tmp_path / "note"), read_problem(tmp_path / "note")) == (None, None)
-
-
-def test_oom_kills_are_read_from_whichever_cgroup_file_is_there(tmp_path):
-    (tmp_path / "v1").write_text("oom_kill_disable 0\nunder_oom 0\noom_kill 2\n")
-
-    assert count_oom_kills((tmp_path / "v2", tmp_path / "v1")) == 2
-    assert count_oom_kills((tmp_path / "v2",)) == 0
 
 
 def test_a_report_stays_under_64_kib_whatever_the_driver_wrote():
