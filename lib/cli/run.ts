@@ -98,17 +98,17 @@ async function runGroup(
   options: RunOptions,
 ): Promise<Group> {
   const group = await orCancel(cli, id, followGroup(cli, client, id), () => steadfast.cancelGroup(id));
-  const board = await rankIfSmall(steadfast, group, options.metric);
+  // After Ctrl-C the user wants out, and the results can be fetched later, unless the plane ends too.
+  const isLeaving = cli.host.interrupted.aborted && !cli.ownsPlane;
+  const board = isLeaving ? undefined : await rankIfSmall(steadfast, group, options.metric);
   const out = outFolder(options, id);
   const [best] = board?.leaders ?? [];
   const saved = best && (await saveJob(cli, steadfast, best, out));
   if (cli.ownsPlane && group.status === 'done') {
-    for await (const job of client.listJobs({ group: id }))
-      await saveLog(
-        client,
-        job,
-        await saveResults(cli, client, { id: job.id, folder: folderUnder(out, job.id) }),
-      );
+    for await (const job of client.listJobs({ group: id })) {
+      const folder = folderUnder(out, job.id);
+      await saveLog(client, job, await saveResults(cli, client, { id: job.id, folder }));
+    }
     cli.note(`Each job's outputs and log are in ${out}`);
   }
   await reportGroup(cli, steadfast, { group, board, saved });

@@ -147,12 +147,12 @@ describe('Ctrl-C', () => {
     const routes = {
       'POST /v1/groups': group('validating'),
       [`GET ${GROUP}`]: group('running', { queued: 500_000 }),
-      [`POST ${GROUP}/cancel`]: group('canceled', { canceled: 499_990, running: 10 }),
+      [`POST ${GROUP}/cancel`]: group('canceled', { canceled: 499_985, running: 10, succeeded: 5 }),
     };
     const { code, stdout, stderr } = await interrupt(['run', '-'], MANY, routes, [`GET ${GROUP}`]);
     expect(code).toBe(1);
     expect(stderr).toContain(`canceling ${GROUP_ID}`);
-    expect(stdout).toContain('was canceled. 500,000 jobs: 10 running, 499,990 canceled.');
+    expect(stdout).toContain('was canceled. 500,000 jobs: 10 running, 5 succeeded, 499,985 canceled.');
   });
 
   test('a second one leaves at once, and says that the job may still run', async () => {
@@ -238,7 +238,11 @@ describe('a group', () => {
   });
 
   test.each(['run', 'submit'])('%s exits 2 with the lines that the plane rejected', async (command) => {
-    const rejected = group('rejected', {}, { badLines: [{ line: 7, message: 'command.image: is unknown' }] });
+    const rejected = group(
+      'rejected',
+      {},
+      { error: { ...ERROR, message: 'line 7: command.image: is unknown' } },
+    );
     const plane = await stubPlane({ 'POST /v1/groups': group('validating'), [`GET ${GROUP}`]: rejected });
     const { code, stdout, stderr } = await catherd(plane, [command, '-'], { stdin: MANY });
     expect([code, stdout + stderr]).toEqual([

@@ -2,7 +2,7 @@
 import type { Group, Job } from '../../client';
 import { finished } from '../../core/group';
 import { JOB_STATUSES } from '../../core/job';
-import { count, duration, indent, plural, score, table } from './format';
+import { count, duration, plural, score, table } from './format';
 import { errorLines, titleOf } from './job-text';
 import type { Progress } from './screen';
 
@@ -18,11 +18,7 @@ export function groupSummary(group: Group): string[] {
   if (group.status === 'validating')
     return [`${title} is being checked: ${plural(group.total, 'job')} so far.`];
   if (group.status === 'rejected')
-    return [
-      `${title} was rejected. Nothing was started.`,
-      ...(group.badLines ?? []).map(({ line, message }) => indent(`line ${line}: ${message}`)),
-      ...(group.error ? ['', ...errorLines(group.error)] : []),
-    ];
+    return [`${title} was rejected.`, ...(group.error ? ['', ...errorLines(group.error)] : [])];
   const state = { running: 'is running', done: 'is done', canceled: 'was canceled' }[group.status];
   const limit =
     group.maxInFlight && group.status === 'running' ? `, at most ${count(group.maxInFlight)} at once` : '';
