@@ -15,17 +15,21 @@ export const stripEscapes = (text: string): string =>
     .replace(/\r\n?/g, '\n')
     .replace(CONTROL_CHARACTER, '');
 
-/** Over HTTP, a user's name alone is often a token. In other schemes it names a service. */
-const LOGIN = /(?<=https?:\/\/)[^/@]+(?=@)|(?<=:\/\/)[^/@:]*:[^/@]*(?=@)/gi;
+/** Over HTTP, a user's name alone is often a token. In other schemes it names a service. A password may hold @. */
+const LOGIN = /(?<=https?:\/\/)[^/]+(?=@)|(?<=:\/\/)[^/@:]*:[^/]*(?=@)/gi;
 const hidePassword = (text: string): string => text.replace(LOGIN, HIDDEN);
 
+/** HTTP libraries also quote a bare path with its query, and a space in a path parts the query from its scheme. */
+function queryMark(word: string): number | undefined {
+  const afterScheme = word.includes('://') ? word.indexOf('?', word.indexOf('://')) : -1;
+  const marks = [afterScheme, word.search(/\?[\w%.&-]+=/)].filter((at) => at >= 0 && at < word.length - 1);
+  return marks.length > 0 ? Math.min(...marks) : undefined;
+}
+
 function hideInWord(word: string): string {
-  const mark = word.indexOf('?', word.indexOf('/'));
-  if (mark < 0 || !word.includes('/')) return hidePassword(word);
+  const mark = queryMark(word);
+  if (mark === undefined) return hidePassword(word);
   const [address, query] = [word.slice(0, mark), word.slice(mark + 1)];
-  // HTTP libraries also quote a bare path with its query.
-  const isUrl = address.includes('://') ? query !== '' : /^[\w%.-]+=/.test(query);
-  if (!isUrl) return hidePassword(word);
   const punctuation = /['),.;:]{0,3}$/.exec(query)?.[0] ?? '';
   return `${hidePassword(address)}?${HIDDEN}${punctuation}`;
 }

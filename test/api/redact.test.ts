@@ -11,6 +11,10 @@ test.each([
   ['exceeded with url: /a.parquet?sig=s (Caused by', 'exceeded with url: /a.parquet?[hidden] (Caused by'],
   ['--db=postgres://me:pw@h/db?ssl=1', '--db=postgres://[hidden]@h/db?[hidden]'],
   ['https://token@h/a@b', 'https://[hidden]@h/a@b'],
+  ['https://me:p@ss@h/a', 'https://[hidden]@h/a'],
+  ['postgres://me:p@ss@h/db', 'postgres://[hidden]@h/db'],
+  ['get https://h/my file.parquet?sig=a/b', 'get https://h/my file.parquet?[hidden]'],
+  ['GET /a?flag&sig=s', 'GET /a?[hidden]'],
   ['ftp://me:pw@h/a?', 'ftp://[hidden]@h/a?'],
   ['https://h/a\x1b[0m?s=1', 'https://h/a?[hidden]'],
   ['\x1b[1;31mred\x1b[0m \x9b2Jx', 'red x'],
@@ -57,5 +61,6 @@ test('no escape survives, however it is nested, and redacting twice changes noth
 
 test('a location loses its whole query, and an S3 key nothing', () => {
   expect(hideLocationSecrets('https://h/a b?x=1 "y"')).toBe('https://h/a b?[hidden]');
+  expect(hideLocationSecrets('https://me:p@ss@h/a?x=me@h')).toBe('https://[hidden]@h/a?[hidden]');
   expect(hideLocationSecrets('s3://bucket/what?x=1')).toBe('s3://bucket/what?x=1');
 });
