@@ -33,6 +33,9 @@ interface Rule extends Omit<Finding, 'headline'> {
   readonly headline: string | ((clues: Clues) => string);
 }
 
+function anyOf(...patterns: RegExp[]): RegExp {
+  return new RegExp(patterns.map(({ source }) => source).join('|'), 'im');
+}
 function batchSays(...patterns: RegExp[]): Test {
   return ({ reasons }) => patterns.every((pattern) => pattern.test(reasons));
 }
@@ -49,6 +52,20 @@ function blocked(pattern: RegExp): Test {
 /** ECS reports a failed secret in the same words as a failed login to the registry, and then says which. */
 const PULL =
   /CannotPull|ErrImage|ImagePullBackOff|InvalidImageName|pull image|registry auth(?!.*secrets? from)/i;
+/** As Python, the JVM, C, C++, R, Rust, Go and their libraries say it. */
+const NO_MEMORY = anyOf(
+  /^[\w.]*MemoryError(:|$)|lang\.OutOfMemoryError|bad_alloc|\bout of memory/,
+  /(cannot|can't|unable to|failed to) allocate (memory|vector|\d)|memory allocation.{0,40}failed/,
+);
+const NO_LIBRARY = anyOf(
+  /No module named|Unable to find a usable engine|Missing optional dependency|there is no package called/,
+  /cannot open shared object|undefined symbol|GLIBC\w*_[\d.]+' not found/,
+  /UnsatisfiedLinkError|NoClassDefFoundError|ClassNotFoundException/,
+);
+const NO_START = anyOf(
+  /executable file not found|exec: .{0,300}(no such file|permission denied|is a directory)/,
+  /No command specified|unable to find user|no matching entries in passwd/,
+);
 const MORE_MEMORY = 'Raise resources.memoryMiB, or train on fewer rows, fewer features or a lower depth.';
 const UNSCHEDULABLE = { code: 'UNSCHEDULABLE', recovery: 'none' } as const;
 
@@ -84,7 +101,8 @@ const OUTSIDE: Rule[] = [
       'and that no larger job blocks the head of the queue.',
   },
   {
-    when: batchSays(/duration exceeded timeout|DeadlineExceeded/i),
+    // With `code = `, it is a call to the container runtime that timed out.
+    when: batchSays(/duration exceeded timeout|(?<!code = )DeadlineExceeded/i),
     code: 'TIMED_OUT',
     recovery: 'none',
     headline: 'The attempt ran past its time limit.',
@@ -99,14 +117,19 @@ const OUTSIDE: Rule[] = [
     remedy: 'CloudTrail shows who called TerminateJob or CancelJob. Submit it again if that was a mistake.',
   },
   {
-    when: batchSays(/Host EC2|Spot.{0,20}(interrupt|reclaim)|ECS is performing maintenance|task retirement/i),
+    when: batchSays(
+      anyOf(
+        /Host EC2|Spot.{0,20}(interrupt|reclaim|terminat)|ECS is performing maintenance|task retirement/,
+        /container instance.{0,20}(deregist|drain)|node shutdown/,
+      ),
+    ),
     code: 'HOST_LOST',
     recovery: 'newHost',
     headline: 'AWS took the machine away.',
     remedy: 'Run it again. If this keeps happening on Spot, use on-demand capacity (resources.spot: false).',
   },
   {
-    when: batchSays(/OutOfMemory|OOMKilled|killed due to memory/i),
+    when: batchSays(/OutOfMemory|OOM-?Killed|killed due to memory|low on resource: memory/i),
     code: 'OUT_OF_MEMORY',
     recovery: 'moreMemory',
     headline: ({ memory }) => `The container ran out of ${memory}.`,
@@ -120,7 +143,7 @@ const OUTSIDE: Rule[] = [
     remedy: 'Deploy with a larger disk (the `diskGiB` prop), or use a smaller image.',
   },
   {
-    when: batchSays(PULL, /toomanyrequests|too many requests|rate (limit|exceeded)|\b429\b/i),
+    when: batchSays(PULL, /toomanyrequests|too many requests|rate (limit|exceeded)|[ (]429\b/i),
     code: 'IMAGE_UNAVAILABLE',
     recovery: 'longBackoff',
     headline: ({ image }) => `${image} could not be pulled: the registry limits the rate of pulls.`,
@@ -158,6 +181,16 @@ const OUTSIDE: Rule[] = [
       'and that the execution role may pull the image.',
   },
   {
+    // Before the refusals: ECS passes some of these on as an InvalidParameterException.
+    when: batchSays(
+      /(request|rate|capacity) ?limit ?exceeded|rate exceeded|Throttling|reached the limit on the number/i,
+    ),
+    code: 'INFRASTRUCTURE',
+    recovery: 'longBackoff',
+    headline: 'The account was at one of its limits when the container was to start.',
+    remedy: 'Run it again. If this keeps happening, lower maxVcpus, or raise the quota that Batch names.',
+  },
+  {
     when: batchSays(/unable to assume|AccessDenied|not authorized to perform|ResourceNotFoundException/i),
     code: 'REJECTED',
     recovery: 'none',
@@ -176,13 +209,12 @@ const OUTSIDE: Rule[] = [
       'Correct what Batch names. Command and environment must fit 8,192 characters: pass more in a file.',
   },
   {
-    when: batchSays(
-      /executable file not found|exec: .{0,300}(no such file|permission denied|is a directory)/i,
-    ),
+    when: batchSays(NO_START),
     code: 'DRIVER_FAILED',
     recovery: 'none',
     headline: 'The command could not be started.',
-    remedy: 'Check that the first word of the command is an executable in the image, and on its PATH.',
+    remedy:
+      "Check that the command starts with an executable on the image's PATH, and that the image's user exists.",
   },
   {
     when: batchSays(/Array Child Job failed/i),
@@ -203,30 +235,37 @@ const OUTSIDE: Rule[] = [
 /** What can be read from the end of a driver that gave no account of itself. */
 const INSIDE: Rule[] = [
   {
-    when: outputSays(/CUDA.{0,40}out of memory|cudaErrorMemoryAllocation|NCudaLib::TOutOfMemoryError/i),
+    when: outputSays(/CUDA.{0,120}out of memory|cudaErrorMemoryAllocation|NCudaLib::TOutOfMemoryError/i),
     code: 'OUT_OF_MEMORY',
     recovery: 'none',
     headline: 'The GPU ran out of memory.',
     remedy: 'Lower depth or border_count, train on less data, or use a GPU with more memory.',
   },
   {
-    when: outputSays(/^[\w.]*MemoryError(:|$)|lang\.OutOfMemoryError|bad_alloc|Cannot allocate memory/m),
+    when: outputSays(NO_MEMORY),
     code: 'OUT_OF_MEMORY',
     recovery: 'moreMemory',
     headline: ({ memory }) => `The driver ran out of ${memory}.`,
     remedy: MORE_MEMORY,
   },
   {
-    when: outputSays(/No space left on device|Disk quota exceeded|ENOSPC/),
+    when: outputSays(/No space left on device|Disk quota exceeded|ENOSPC|disk is full/),
     code: 'DISK_FULL',
     recovery: 'none',
     headline: 'The disk is full.',
     remedy: 'Write less to the working directory, or deploy with a larger disk (the `diskGiB` prop).',
   },
   {
-    when: outputSays(
-      /No module named|cannot open shared object|UnsatisfiedLinkError|NoClassDefFoundError|ClassNotFoundException|GLIBC\w*_[\d.]+' not found/,
+    when: anyoneSays(
+      /could not select device driver|nvidia-container-cli: requirement|CUDA driver version is insufficient/i,
     ),
+    code: 'MISSING_LIBRARY',
+    recovery: 'none',
+    headline: 'The machine has no GPU, or no driver that is new enough for the image.',
+    remedy: "Set resources.gpus, and use a GPU machine image whose driver supports the image's CUDA version.",
+  },
+  {
+    when: outputSays(NO_LIBRARY),
     code: 'MISSING_LIBRARY',
     recovery: 'none',
     headline: ({ image }) => `${image} lacks a library that the driver needs.`,
@@ -235,7 +274,7 @@ const INSIDE: Rule[] = [
   },
   {
     when: batchSays(
-      /DockerTimeout|Cannot\w+(Container|Volume)Error|ContainerRuntime|ResourceInitialization|InternalError|network interface|Rate limit exceeded|Capacity is unavailable/i,
+      /DockerTimeout|Cannot\w+(Container|Volume)Error|ContainerRuntime|ResourceInitialization|InternalError|network interface|Capacity is unavailable/i,
     ),
     code: 'INFRASTRUCTURE',
     recovery: 'backoff',
@@ -244,10 +283,13 @@ const INSIDE: Rule[] = [
       "Run it again. If this keeps happening, check the subnets' routes and the load on the machines' disks.",
   },
   {
-    when: ({ exitCode, reasons }) => exitCode === 137 && /^(Essential container.*)?$/.test(reasons),
+    when: ({ exitCode, reasons, lastWords }) =>
+      (exitCode === 137 || /Signals\.SIGKILL|SIGKILL\(-9\)/.test(lastWords)) &&
+      /^(Essential container.*)?$/.test(reasons),
     code: 'OUT_OF_MEMORY',
     recovery: 'moreMemory',
-    headline: ({ memory }) => `The driver was killed, most likely for running out of ${memory}.`,
+    headline: ({ memory }) =>
+      `The driver or a child of it was killed, most likely for running out of ${memory}.`,
     remedy: MORE_MEMORY,
   },
   {
@@ -258,11 +300,15 @@ const INSIDE: Rule[] = [
     remedy: 'CloudTrail shows who stopped it. Submit it again if that was a mistake.',
   },
   {
-    when: ({ exitCode }) => exitCode === 126 || exitCode === 127,
+    when: ({ exitCode, lastWords }) =>
+      exitCode === 126 ||
+      exitCode === 127 ||
+      /\bexec (user process caused|\/\S+): (no such file|permission denied)/.test(lastWords),
     code: 'DRIVER_FAILED',
     recovery: 'none',
     headline: 'A command was not found, or could not be run.',
-    remedy: 'Check that the program is in the image, executable and on its PATH.',
+    remedy:
+      'Check that the program is in the image, executable and on its PATH, and that a script has no CRLF line ends.',
   },
   {
     when: ({ exitCode }) => exitCode === undefined || exitCode === 0,

@@ -29,7 +29,8 @@ const MAX_QUOTE_CHARACTERS = 1000;
 const QUOTED_LINES = 15;
 /** An error further back than this is one that the driver lived through. */
 const LAST_WORDS_LINES = 4;
-const RUNNER_LABEL = '[runner] ';
+/** Stack frames, the runner's own lines, and warnings: none of them is what a driver died of. */
+const ASIDE = /^\s|^\[runner\] |\wWarning: /;
 const SIGNALS = new Map([
   [132, 'SIGILL'],
   [134, 'SIGABRT'],
@@ -56,9 +57,7 @@ export function endOfOutput(logTail?: string): string {
 
 function cluesOf(evidence: Evidence): Clues {
   const { statusReason, reason, image, memoryMiB, problem } = evidence;
-  const statements = linesOf(evidence.logTail).filter(
-    (line) => !/^\s/.test(line) && !line.startsWith(RUNNER_LABEL),
-  );
+  const statements = linesOf(evidence.logTail).filter((line) => !ASIDE.test(line));
   return {
     waiting: evidence.status === 'RUNNABLE',
     terminated: evidence.terminated === true,
