@@ -5,8 +5,9 @@ import { admit } from '../../lib/core/admission';
 import type { Config } from '../../lib/core/config';
 import { within } from '../../lib/core/group-request';
 import { s3Uri } from '../../lib/core/layout';
-import { closedObject, parseOrRefuse, refuse } from '../../lib/core/refusal';
+import { closedObject, parseOrRefuse, quote, refuse } from '../../lib/core/refusal';
 import { locationsOf, parseSpec, type Spec, specSchema } from '../../lib/core/spec';
+import { reject } from './errors';
 import { evaluateGraph } from './graph';
 import { type Caps, guardLocation, guardSize } from './guards';
 import { FIT_DEFAULTS, type Model } from './processes';
@@ -19,6 +20,8 @@ const optionsSchema = closedObject({
   limits: section.optional(),
 });
 type Options = z.infer<typeof optionsSchema>;
+
+const featureSchema = z.object({ properties: section });
 
 /** CatBoost refuses a parameter that is given under two of its names. */
 const NAMES = {
@@ -54,6 +57,8 @@ function paramsOf(model: Model, given: Record<string, unknown> = {}): Record<str
   return params;
 }
 
+const columnOf = (option: unknown) => z.object({ column: z.string() }).safeParse(option).data?.column;
+
 function trainOf(model: Model, given: Options['train'] = {}, locate: (source: string | object) => string) {
   const { predictors, target } = model;
   const fromGraph = ['data', 'labels', ...(predictors.columns ? ['features'] : [])].find(
@@ -61,8 +66,12 @@ function trainOf(model: Model, given: Options['train'] = {}, locate: (source: st
   );
   if (fromGraph) refuse(`train.${fromGraph}`, 'comes from the process graph');
   const ownLabels = isDeepStrictEqual(predictors.sources, target.sources);
-  // A cube that is also the target has to pick the label's column, which is no feature.
-  const features = predictors.columns?.filter((column) => column !== (given.target ?? 'target'));
+  // A cube has to pick the columns that hold its labels, weights and split, and those are no features.
+  const roles = [given.target ?? 'target', columnOf(given.weights), columnOf(given.validation)];
+  const features = predictors.columns?.filter((column) => !roles.includes(column));
+  if (features?.length === 0) {
+    reject('ProcessParameterInvalid', 'The predictors of "fit_class_catboost" pick no feature column.');
+  }
   return {
     ...given,
     data: predictors.sources.map(locate),
@@ -70,6 +79,23 @@ function trainOf(model: Model, given: Options['train'] = {}, locate: (source: st
     ...(features && { features }),
     params: paramsOf(model, given.params),
   };
+}
+
+/** Parsing the request has rounded such numbers already, and classes or categories would merge unseen. */
+function checkCodes(geojson: object, columns: readonly string[]): void {
+  const { data } = z.object({ features: z.array(z.unknown()) }).safeParse(geojson);
+  for (const [index, feature] of (data?.features ?? []).entries()) {
+    const properties = featureSchema.safeParse(feature).data?.properties ?? {};
+    const column = columns.find(
+      (name) => Number.isInteger(properties[name]) && !Number.isSafeInteger(properties[name]),
+    );
+    if (column === undefined) continue;
+    reject(
+      'ProcessParameterInvalid',
+      `Property ${quote(column)} of inline feature ${index + 1} is too large to stay exact as a JSON number. ` +
+        'Send it as text, or load the file by its URL.',
+    );
+  }
 }
 
 /** The spec's defaults, lowered where they would pass a cap. */
@@ -106,6 +132,8 @@ export function compile(process: unknown, jobOptions: unknown, { config, caps, f
     resources: { ...defaults.resources, ...options.resources },
     limits: { ...defaults.limits, ...options.limits },
   });
+  const codes = asked.train ? [asked.train.target, ...(asked.train.categorical ?? [])] : [];
+  for (const geojson of keys.keys()) checkCodes(geojson, codes);
   // By exception, so that a kind of input which the spec gains later is guarded from the start.
   const guarded = /^train\.(data|labels)\[/;
   for (const { location, field } of locationsOf(asked))

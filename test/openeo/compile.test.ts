@@ -43,6 +43,30 @@ test('merged cubes are stacked in order, and a like target is not read twice', (
   expect(train.labels).toBeUndefined();
 });
 
+test('the columns of labels, weights and the split may be picked, and are no features', () => {
+  const picking = (columns_for_cube) => loading(URL_A, { options: { columns_for_cube } });
+  const train = { weights: { column: 'w' }, validation: { column: 'part', value: 1 } };
+  expect(trainOf(picking(['w', 'B04', 'part', 'target']), { train }).features).toEqual(['B04']);
+  expect(refusalOf(picking(['target']))).toMatchObject({
+    message: expect.stringContaining('no feature column'),
+  });
+});
+
+test('inline codes that JSON has rounded are refused, and other large numbers are not', () => {
+  const inline = (properties) => {
+    const cube = { ...features(), features: [{ type: 'Feature', geometry: null, properties }] };
+    return training({ predictors: cube, target: cube });
+  };
+  const naming = (name) => ({
+    code: 'ProcessParameterInvalid',
+    message: expect.stringContaining(`"${name}" of inline feature 1`),
+  });
+  expect(refusalOf(inline({ target: 2 ** 53 }))).toEqual(naming('target'));
+  const process = inline({ target: 2 ** 53 - 1, cell: 2 ** 60 });
+  expect(refusalOf(process, { train: { categorical: ['cell'] } })).toEqual(naming('cell'));
+  expect(compiled(process).inline.size).toBe(1);
+});
+
 test('another target cube becomes the labels', () => {
   const process = training(
     { target: from('labels') },
