@@ -18,6 +18,10 @@ const limit = z.coerce.number().int().min(1).optional();
 const listQuery = z.object({ limit, cursor: z.string().optional() });
 const logQuery = z.object({ limit, offset: z.string().default(''), level: z.enum(LEVELS).default('debug') });
 
+/** In openEO, a parameter that is sent empty is one that is not sent. */
+const queryOf = (c: Context): Record<string, string> =>
+  Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== ''));
+
 const ownerOf = async ({ plane }: OpenEoServices, c: Context): Promise<string> =>
   (await callerOf(plane, c.req.header('authorization'))).id;
 
@@ -34,7 +38,7 @@ export function jobRoutes(api: Hono, services: OpenEoServices): void {
 
   api.get('/jobs', async (c) => {
     const owner = await ownerOf(services, c);
-    const { limit = MAX_PAGE_JOBS, cursor } = parseOrRefuse(listQuery, c.req.query());
+    const { limit = MAX_PAGE_JOBS, cursor } = parseOrRefuse(listQuery, queryOf(c));
     const page = await listRecords(plane, owner, { limit: Math.min(limit, MAX_PAGE_JOBS), cursor });
     const jobs = await loadJobs(
       plane,
@@ -64,7 +68,7 @@ export function jobRoutes(api: Hono, services: OpenEoServices): void {
 
   api.get('/jobs/:job_id/logs', async (c) => {
     const record = await recordOf(services, c);
-    const query = parseOrRefuse(logQuery, c.req.query());
+    const query = parseOrRefuse(logQuery, queryOf(c));
     const job = await jobOf(plane, record);
     const { entries, more } = job ? await logEntries(services, job, query) : { entries: [], more: false };
     const offset = entries.at(-1)?.id ?? query.offset;

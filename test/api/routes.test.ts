@@ -204,6 +204,7 @@ describe('problems', () => {
     ['an upload over one PUT', 'POST /v1/uploads', upload('a', 6e9), 400, 'BAD_SPEC', /sizeBytes/],
     ['an unknown status', 'GET /v1/jobs?status=done', undefined, 400, 'BAD_REQUEST', /^status.*succeeded/],
     ['a misspelt filter', 'GET /v1/jobs?statsu=failed', undefined, 400, 'BAD_REQUEST', /"status"/],
+    ['a garbled cursor for jobs', 'GET /v1/jobs?cursor=x', undefined, 400, 'BAD_CURSOR', /cursor/],
     ['a garbled cursor', 'GET /v1/tokens?cursor=x', undefined, 400, 'BAD_CURSOR', /cursor/],
     ['a node that the job lacks', `GET /v1/jobs/${JOB_ID}/logs?node=1`, undefined, 400, 'BAD_REQUEST', /last node is 0/],
     ['an unknown job', 'POST /v1/jobs/nope/cancel', undefined, 404, 'NOT_FOUND', /job "nope"/],

@@ -224,6 +224,12 @@ describe('a job', () => {
     expect(second.links).toEqual([]);
   });
 
+  test('takes an empty parameter for an absent one', async () => {
+    const job = await create();
+    expect((await get('/jobs?limit=')).jobs).toHaveLength(1);
+    expect(await get(`${job}/logs?offset=&limit=&level=`)).toEqual({ level: 'debug', logs: [], links: [] });
+  });
+
   test('is polled with a 503, never a 500, while AWS fails', async () => {
     const job = await create();
     services.plane.table.get = () => Promise.reject(new Error('down'));

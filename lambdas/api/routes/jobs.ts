@@ -8,13 +8,14 @@ import {
   MAX_PAGE_JOBS,
 } from '../../../lib/core/api';
 import { type Job, JOB_STATUSES } from '../../../lib/core/job';
-import { closedObject } from '../../../lib/core/refusal';
+import { closedObject, Refusal } from '../../../lib/core/refusal';
 import { specSchema } from '../../../lib/core/spec';
 import { viewJob } from '../../../lib/core/view';
 import { loadGroup } from '../../control/group-store';
 import { listJobs, loadJob } from '../../control/job-store';
 import { acceptJob, cancelJob } from '../../control/jobs';
 import type { Plane } from '../../control/ports';
+import { badCursor } from '../../http/cursor';
 import { liveProgress } from '../../http/progress';
 import { endpoint, MAX_ID_CHARACTERS } from '../endpoint';
 import type { ApiServices } from '../ports';
@@ -40,7 +41,9 @@ async function pageOfJobs(plane: Plane, query: z.infer<typeof listQuery>): Promi
     query.group === undefined
       ? undefined
       : ((await loadGroup(plane, query.group)) ?? notFound('group', query.group));
-  const { jobs, cursor } = await listJobs(plane, { ...query, group });
+  const { jobs, cursor } = await listJobs(plane, { ...query, group }).catch((error: unknown) => {
+    throw error instanceof Refusal ? badCursor() : error;
+  });
   const page = { jobs: jobs.map((job) => view(plane, job)), cursor };
   const fits = query.limit === 1 || Buffer.byteLength(JSON.stringify(page)) <= MAX_PAGE_BYTES;
   return fits ? page : pageOfJobs(plane, { ...query, limit: Math.floor(query.limit / 2) });
