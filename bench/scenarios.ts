@@ -92,11 +92,11 @@ export async function unlikeJobs(count: number, callsPerSecond: number, sharedQu
     usedBySubmits: count / allowed,
     throttled: world.batch.throttled / world.network.total('batch:'),
   };
-  await world.time.pass(MINUTE_MS);
+  await world.runUntilQuiet();
   return {
     ...figures,
     loneSeconds: most(backlog.loneWaitsMs) / 1000,
-    failed: (await countsOf(world, backlog)).failed,
+    failed: count - (await countsOf(world, backlog)).succeeded,
   };
 }
 

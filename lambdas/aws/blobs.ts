@@ -14,12 +14,17 @@ import { httpStatusOf } from './errors';
 const MAX_JSON_BYTES = 8 * 1024 * 1024;
 const COPY_TIMEOUT_MS = 100_000;
 
-/** Undefined for a 404 alone. A 403 is a fault, never proof that something is missing. */
+/** S3's answer to what is wrong with the object or our rights, rather than with the moment. */
+const isRefusal = (error: unknown): boolean => [400, 403].includes(httpStatusOf(error) ?? 0);
+
+function rethrowRefusal(error: unknown): never {
+  if (!isRefusal(error)) throw error;
+  throw new Rejected(`S3 answered ${httpStatusOf(error)} (${String(error)})`, { cause: error });
+}
+
+/** Undefined for a 404 alone. A 403 is never proof that something is missing. */
 const unlessMissing = <T>(call: Promise<T>): Promise<T | undefined> =>
-  call.catch((error: unknown) => {
-    if (httpStatusOf(error) === 404) return undefined;
-    throw error;
-  });
+  call.catch((error: unknown) => (httpStatusOf(error) === 404 ? undefined : rethrowRefusal(error)));
 
 export class S3Blobs implements Blobs {
   constructor(
@@ -68,9 +73,9 @@ export class S3Blobs implements Blobs {
 
   async readRange(key: string, etag: string, offset: number, length: number): Promise<Uint8Array> {
     const Range = `bytes=${offset}-${offset + length - 1}`;
-    const object = await this.client.send(
-      new GetObjectCommand({ Bucket: this.bucket, Key: key, IfMatch: etag, Range }),
-    );
+    const object = await this.client
+      .send(new GetObjectCommand({ Bucket: this.bucket, Key: key, IfMatch: etag, Range }))
+      .catch(rethrowRefusal);
     return (await object.Body?.transformToByteArray()) ?? new Uint8Array();
   }
 
@@ -103,10 +108,8 @@ export class S3Blobs implements Blobs {
       });
       await this.client.send(command, { requestTimeout: COPY_TIMEOUT_MS });
     } catch (error) {
-      const status = httpStatusOf(error);
-      if (status === 404) throw new Rejected('there is no such object', { cause: error });
-      if (status === 403) throw new Rejected('access was denied', { cause: error });
-      throw error;
+      if (httpStatusOf(error) === 404) throw new Rejected('there is no such object', { cause: error });
+      rethrowRefusal(error);
     }
   }
 

@@ -6,6 +6,8 @@ import { EventBridgeClient } from '@aws-sdk/client-eventbridge';
 import { S3Client } from '@aws-sdk/client-s3';
 import { SFNClient } from '@aws-sdk/client-sfn';
 import { SQSClient } from '@aws-sdk/client-sqs';
+import { ConfiguredRetryStrategy } from '@smithy/core/retry';
+import { TABLE_TRIES, tableBackoffMs } from '../../lib/core/wiring';
 
 /** By default the SDK waits for ever, and one hung call would use up a function's whole time. */
 const requestHandler = { connectionTimeout: 3000, requestTimeout: 8000, throwOnRequestTimeout: true };
@@ -17,7 +19,13 @@ export function once<T>(make: () => T): () => T {
 
 /** The SDK must not repeat Batch's calls: the limiter has to see each throttle, and a second SubmitJob is a twin. */
 export const batchClient = once(() => new BatchClient({ requestHandler, maxAttempts: 1 }));
-export const dynamoDb = once(() => new DynamoDBClient({ requestHandler, maxAttempts: 5 }));
+/** A burst of writes is throttled only briefly. The SDK's own wait after a throttle, about a second, would stall it. */
+export const dynamoDb = once(() => {
+  const retryStrategy = new ConfiguredRetryStrategy(TABLE_TRIES, (tries) =>
+    tableBackoffMs(tries, Math.random()),
+  );
+  return new DynamoDBClient({ requestHandler, retryStrategy });
+});
 export const eventBridge = once(() => new EventBridgeClient({ requestHandler }));
 export const logsClient = once(() => new CloudWatchLogsClient({ requestHandler }));
 export const sfn = once(() => new SFNClient({ requestHandler }));

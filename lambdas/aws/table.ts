@@ -12,7 +12,7 @@ import {
 } from '@aws-sdk/client-dynamodb';
 import pMap from 'p-map';
 import type { z } from 'zod';
-import { TABLE } from '../../lib/core/wiring';
+import { TABLE, TABLE_TRIES, tableBackoffMs } from '../../lib/core/wiring';
 import { chunks } from '../control/collections';
 import type { Clock, CounterChange, DueEntry, ListQuery, Row, Table } from '../control/ports';
 import { nameOf } from './errors';
@@ -20,7 +20,6 @@ import { nameOf } from './errors';
 type Item = Record<string, AttributeValue>;
 
 const KEYS_PER_READ = 100;
-const MAX_TRIES = 8;
 
 const keyItem = (key: string): Item => ({ [TABLE.key]: { S: key } });
 const number = (value: number): AttributeValue => ({ N: String(value) });
@@ -69,7 +68,7 @@ export class DynamoTable implements Table {
         );
         if (stale.length > 0) return stale.map((row) => row.key);
         // It met another transaction on the counter, or a throttle. The SDK repeats neither.
-        if (tries === MAX_TRIES) throw error;
+        if (tries === TABLE_TRIES) throw error;
         await this.backOff(tries);
       }
     }
@@ -137,7 +136,7 @@ export class DynamoTable implements Table {
     const readAll = async (some: string[]): Promise<Item[]> => {
       const items: Item[] = [];
       let Keys = some.map(keyItem);
-      for (let tries = 1; tries <= MAX_TRIES; tries++) {
+      for (let tries = 1; tries <= TABLE_TRIES; tries++) {
         const reply = await this.client.send(
           new BatchGetItemCommand({ RequestItems: { [this.name]: { Keys, ConsistentRead: true } } }),
         );
@@ -152,7 +151,7 @@ export class DynamoTable implements Table {
   }
 
   private backOff(tries: number): Promise<void> {
-    return this.clock.sleep(this.clock.random() * Math.min(1000, 25 * 2 ** tries));
+    return this.clock.sleep(tableBackoffMs(tries, this.clock.random()));
   }
 
   private putOf({ key, body, due, list, expiresAtMs }: Row): Put {

@@ -5,13 +5,23 @@ import { scoresSchema } from '../../lib/core/documents';
 import type { Job } from '../../lib/core/job';
 import { outputPrefix } from '../../lib/core/layout';
 import { artifactOf } from '../../lib/core/spec';
-import type { Plane } from './ports';
+import { type Plane, Rejected } from './ports';
 
 /** Up to this size one read serves all: it is quicker than several ranges, and gives the SHA-256 as well. */
 const WHOLE_READ_BYTES = 1024 * 1024;
 
 /** Looks for an attempt's model, and verifies it whoever wrote it. */
-export async function findArtifact({ blobs }: Plane, job: Job, attempt: number): Promise<Artifact | null> {
+export async function findArtifact(plane: Plane, job: Job, attempt: number): Promise<Artifact | null> {
+  try {
+    return await readArtifact(plane, job, attempt);
+  } catch (error) {
+    // A driver can write what we may never read: in an archive's storage class, or under a key of its own.
+    if (error instanceof Rejected) return { valid: false, unreadable: true, reason: error.message };
+    throw error;
+  }
+}
+
+async function readArtifact({ blobs }: Plane, job: Job, attempt: number): Promise<Artifact | null> {
   const prefix = outputPrefix(job.id, attempt);
   const key = prefix + (artifactOf(job.spec) ?? '');
   const info = await blobs.head(key);
@@ -31,7 +41,10 @@ export async function findArtifact({ blobs }: Plane, job: Job, attempt: number):
   if (!verdict.valid) return verdict;
 
   const sha256 = info.sha256 ?? (whole && createHash('sha256').update(whole).digest('hex'));
-  const scores = await blobs.readJson(`${prefix}metrics.json`, scoresSchema);
+  const scores = await blobs.readJson(`${prefix}metrics.json`, scoresSchema).catch((error: unknown) => {
+    if (error instanceof Rejected) return undefined;
+    throw error;
+  });
   return {
     valid: true,
     model: { attempt, key, versionId, sizeBytes, sha256, writtenAtMs },

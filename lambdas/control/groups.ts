@@ -2,13 +2,13 @@
 import pMap from 'p-map';
 import { admit } from '../../lib/core/admission';
 import { type Group, statusOf } from '../../lib/core/group';
-import { expandGrid, parseGroupRequest, within } from '../../lib/core/group-request';
+import { expandGrid, parseGroupRequest } from '../../lib/core/group-request';
 import { groupFileKey, parseS3Uri } from '../../lib/core/layout';
-import { Refusal, refuse } from '../../lib/core/refusal';
-import { parseSpec } from '../../lib/core/spec';
+import { refuse, rethrowUnder, within } from '../../lib/core/refusal';
+import { parseSpec, type Spec } from '../../lib/core/spec';
 import { PARALLEL } from './collections';
 import { countJobs, loadGroup, saveGroup } from './group-store';
-import { assertSameRequest, identify } from './idempotency';
+import { createOnce } from './idempotency';
 import { InputCheck } from './inputs';
 import type { Plane } from './ports';
 
@@ -32,46 +32,44 @@ export async function acceptGroup(
   const fieldOf = (i: number): string => (request.grid ? 'base' : `jobs[${i}]`);
   const parsed = specs.map((spec, i) => within(fieldOf(i), () => parseSpec(spec)));
 
-  const { id, fingerprint } = identify(plane, 'g', options.idempotencyKey, {
-    name,
-    source,
-    maxInFlight,
-    parsed,
+  return createOnce(plane, {
+    kind: 'g',
+    idempotencyKey: options.idempotencyKey,
+    request: { name, source, maxInFlight, parsed },
+    load: (id) => loadGroup(plane, id),
+    prepare: async () => {
+      const inputs = new InputCheck(plane);
+      const check = async (spec: Spec): Promise<void> => inputs.assertExist(admit(spec, plane.config));
+      await pMap(parsed, (spec, i) => check(spec).catch(rethrowUnder(fieldOf(i))), PARALLEL);
+      // As they were given: with its defaults filled in, a spec may be over the size limit.
+      const fileKey =
+        source === undefined ? await writeFile(plane, specs) : groupFileKey(plane.clock.uniqueId());
+      return (id) => startGroup(plane, { id, name, source, maxInFlight, fileKey, total: specs.length });
+    },
   });
-  const earlier = fingerprint && (await loadGroup(plane, id));
-  if (earlier) return assertSameRequest(earlier, fingerprint);
+}
 
-  const inputs = new InputCheck(plane);
-  const admitted = parsed.map((spec, i) => within(fieldOf(i), () => admit(spec, plane.config)));
-  const check = (error: unknown, i: number): never => {
-    throw error instanceof Refusal ? error.under(fieldOf(i)) : error;
-  };
-  await pMap(
-    admitted,
-    (spec, i) => inputs.assertExist(spec).catch((error: unknown) => check(error, i)),
-    PARALLEL,
-  );
-
-  const fileKey = groupFileKey(plane.clock.uniqueId());
-  if (source === undefined) {
-    const text = parsed.map((spec) => `${JSON.stringify(spec)}\n`).join('');
-    if (text.length > MAX_INLINE_BYTES)
-      refuse('grid', `its specs pass ${MAX_INLINE_BYTES} bytes in all; send them as a source`);
-    await plane.blobs.write(fileKey, text);
+async function writeFile(plane: Plane, specs: readonly unknown[]): Promise<string> {
+  const text = specs.map((spec) => `${JSON.stringify(spec)}\n`).join('');
+  if (text.length > MAX_INLINE_BYTES) {
+    refuse('grid', `its specs pass ${MAX_INLINE_BYTES} bytes in all; send them as a source`);
   }
+  const fileKey = groupFileKey(plane.clock.uniqueId());
+  await plane.blobs.write(fileKey, text);
+  return fileKey;
+}
+
+async function startGroup(
+  plane: Plane,
+  fields: Pick<Group, 'id' | 'name' | 'source' | 'maxInFlight' | 'fileKey' | 'total'>,
+): Promise<Group> {
   const nowMs = plane.clock.now();
   const group: Group = {
     format: 1,
-    id,
     version: 1,
-    name,
-    fingerprint,
+    ...fields,
     createdAtMs: nowMs,
-    maxInFlight,
-    source,
-    fileKey,
-    phase: source === undefined ? 'launching' : 'copying',
-    total: parsed.length,
+    phase: fields.source === undefined ? 'launching' : 'copying',
     launched: 0,
     position: 0,
     lines: 0,
@@ -80,10 +78,9 @@ export async function acceptGroup(
     progressAtMs: nowMs,
     dueAtMs: nowMs + FIRST_STEP_PATIENCE_MS,
   };
-  if (!(await saveGroup(plane, group)))
-    return assertSameRequest((await loadGroup(plane, id)) ?? group, fingerprint);
+  const stored = (await saveGroup(plane, group)) ? group : ((await loadGroup(plane, group.id)) ?? group);
   await startLauncher(plane, group);
-  return group;
+  return stored;
 }
 
 /** Once this returns, the cancel is stored, and no job of the group gets as far as a new SubmitJob. */

@@ -1,6 +1,21 @@
+/**
+ * An idempotency key leads to a random id, through a record of its own. An id derived from the key would come
+ * back once its record had expired, and find the old job's model and claims still in S3.
+ */
 import { createHash } from 'node:crypto';
+import { z } from 'zod';
 import { refuse } from '../../lib/core/refusal';
 import type { Plane } from './ports';
+import { expiryMs } from './retention';
+
+export const requestKeySchema = z.object({
+  format: z.literal(1),
+  version: z.int(),
+  id: z.string(),
+  fingerprint: z.string(),
+  /** DynamoDB deletes late, so the key's end is kept here too. It is never after that of the record it names. */
+  untilMs: z.number(),
+});
 
 const sha256 = (text: string): string => createHash('sha256').update(text).digest('hex');
 
@@ -9,25 +24,40 @@ const sortKeys = (_key: string, value: unknown): unknown =>
     ? Object.fromEntries(Object.entries(value).sort(([a], [b]) => (a < b ? -1 : 1)))
     : value;
 
-/** With a key, the id follows from it, so the record's own conditional write makes a repeat harmless. */
-export function identify(
-  plane: Plane,
-  kind: 'j' | 'g',
-  idempotencyKey: string | undefined,
-  request: unknown,
-): { id: string; fingerprint?: string } {
-  if (idempotencyKey === undefined) return { id: kind + plane.clock.uniqueId() };
-  const digits = BigInt(`0x${sha256(idempotencyKey)}`).toString(36);
-  return {
-    id: kind + digits.slice(-20),
-    fingerprint: sha256(JSON.stringify(request, sortKeys)).slice(0, 32),
-  };
+export interface Creation<Stored> {
+  /** Starts the id. */
+  readonly kind: 'j' | 'g';
+  readonly idempotencyKey?: string;
+  readonly request: unknown;
+  readonly load: (id: string) => Promise<Stored | undefined>;
+  /** May refuse, which leaves the key unused. What it returns stores the record, and may be run twice for one id. */
+  readonly prepare: () => Promise<(id: string) => Promise<Stored>>;
 }
 
-export function assertSameRequest<Stored extends { id: string; fingerprint?: string }>(
-  earlier: Stored,
-  fingerprint: string | undefined,
-): Stored {
-  if (earlier.fingerprint === fingerprint) return earlier;
-  return refuse('Idempotency-Key', `was used for ${earlier.id}, with another body`, 'IDEMPOTENCY_MISMATCH');
+/** Creates a job or a group, or returns the one that an earlier request with the same key created. */
+export async function createOnce<Stored>(plane: Plane, creation: Creation<Stored>): Promise<Stored> {
+  const { kind, idempotencyKey, request, load, prepare } = creation;
+  const newId = kind + plane.clock.uniqueId();
+  if (idempotencyKey === undefined) return (await prepare())(newId);
+
+  const key = `key#${kind}#${sha256(idempotencyKey)}`;
+  const fingerprint = sha256(JSON.stringify(request, sortKeys));
+  const read = async (): Promise<{ version: number; id?: string }> => {
+    const used = (await plane.table.get([key], requestKeySchema)).get(key);
+    if (!used || used.untilMs <= plane.clock.now()) return { version: used?.version ?? 0 };
+    if (used.fingerprint === fingerprint) return used;
+    return refuse('Idempotency-Key', `was used for ${used.id}, with another body`, 'IDEMPOTENCY_MISMATCH');
+  };
+
+  const used = await read();
+  const earlier = used.id && (await load(used.id));
+  if (earlier) return earlier;
+  const create = await prepare();
+  if (used.id) return create(used.id);
+
+  const untilMs = expiryMs(plane);
+  const body = { format: 1, version: used.version + 1, id: newId, fingerprint, untilMs };
+  const id = (await plane.table.put({ key, body, expiresAtMs: untilMs })) ? newId : (await read()).id;
+  if (!id) throw new Error('The record of an idempotency key changed while it was being written');
+  return create(id);
 }

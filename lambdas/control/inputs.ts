@@ -2,7 +2,13 @@ import { LRUCache } from 'lru-cache';
 import { parseS3Uri } from '../../lib/core/layout';
 import { quote, refuse } from '../../lib/core/refusal';
 import { locationsOf, type Spec } from '../../lib/core/spec';
-import type { Plane } from './ports';
+import { type Plane, Rejected } from './ports';
+
+/** A bucket's own policy may let the jobs read what we may not list. */
+function leaveToTheJob(error: unknown): true {
+  if (error instanceof Rejected) return true;
+  throw error;
+}
 
 /** Checks that inputs exist before anything starts. Only the buckets that the plane may list can be checked. */
 export class InputCheck {
@@ -25,7 +31,7 @@ export class InputCheck {
     if (!location || (location.bucket !== config.bucket && !config.dataBuckets.includes(location.bucket))) {
       return Promise.resolve(true);
     }
-    const exists = this.known.get(uri) ?? blobs.exists(location);
+    const exists = this.known.get(uri) ?? blobs.exists(location).catch(leaveToTheJob);
     this.known.set(uri, exists);
     return exists;
   }

@@ -3,7 +3,7 @@ import { admit } from '../../lib/core/admission';
 import { type Job, newJob } from '../../lib/core/job';
 import { parseSpec, type Spec } from '../../lib/core/spec';
 import { advance } from './advance';
-import { assertSameRequest, identify } from './idempotency';
+import { createOnce } from './idempotency';
 import { InputCheck } from './inputs';
 import { createJob, loadJob } from './job-store';
 import type { Plane } from './ports';
@@ -22,22 +22,23 @@ export const hasRunner = (plane: Plane, spec: Spec): boolean =>
 /** Throws a `Refusal`, and then has started nothing. */
 export async function acceptJob(plane: Plane, body: unknown, options: AcceptOptions = {}): Promise<Job> {
   const given = parseSpec(body);
-  const { id, fingerprint } = identify(plane, 'j', options.idempotencyKey, given);
-  const earlier = fingerprint && (await loadJob(plane, id));
-  if (earlier) return assertSameRequest(earlier, fingerprint);
+  return createOnce(plane, {
+    kind: 'j',
+    idempotencyKey: options.idempotencyKey,
+    request: given,
+    load: (id) => loadJob(plane, id),
+    prepare: async () => {
+      const spec = admit(given, plane.config);
+      if (!options.unattended) await new InputCheck(plane).assertExist(spec);
+      return (id) => startJob(plane, id, spec, options.maxMemoryMiB);
+    },
+  });
+}
 
-  const spec = admit(given, plane.config);
-  if (!options.unattended) await new InputCheck(plane).assertExist(spec);
+async function startJob(plane: Plane, id: string, spec: Spec, maxMemoryMiB?: number): Promise<Job> {
   const nowMs = plane.clock.now();
-  const { maxMemoryMiB } = options;
-  const job = newJob(
-    { id, spec, runner: hasRunner(plane, spec), fingerprint, maxMemoryMiB, createdAtMs: nowMs },
-    nowMs,
-  );
-  const stored = (await createJob(plane, job))
-    ? job
-    : assertSameRequest((await loadJob(plane, id)) ?? job, fingerprint);
-
+  const job = newJob({ id, spec, runner: hasRunner(plane, spec), maxMemoryMiB, createdAtMs: nowMs }, nowMs);
+  const stored = (await createJob(plane, job)) ? job : ((await loadJob(plane, id)) ?? job);
   plane.telemetry.info('Accepted', { jobId: id });
   // The job is safe once it is stored: the reaper starts an execution that is missing.
   await plane.workflows.startJob(id, 1, 'lone').catch((error: unknown) => {

@@ -1,4 +1,5 @@
 /** Answers the decision function's questions. */
+import { containerOf, nodeId } from '../../lib/core/batch';
 import { decide } from '../../lib/core/decision/decide';
 import type { Decision, Findings, Found, Look, Observations } from '../../lib/core/decision/observations';
 import { claimSchema, heartbeatSchema, reportSchema } from '../../lib/core/documents';
@@ -6,7 +7,16 @@ import { type Attempt, driverOf, type Job } from '../../lib/core/job';
 import { claimKey, heartbeatKey, reportKey } from '../../lib/core/layout';
 import { findArtifact } from './artifact';
 import { queueMovedAtMs } from './movement-store';
+import { pacedBatch } from './paced-batch';
 import { type Plane, Throttled } from './ports';
+
+/** While a multi-node job runs, only its main node knows the name of its stream. */
+async function driverStream(plane: Plane, attempt: Attempt): Promise<string | undefined> {
+  const driver = driverOf(attempt);
+  if (!driver || driver.logStream || attempt.resources.nodes === 1) return driver?.logStream;
+  const [main] = (await pacedBatch(plane).describe([nodeId(driver.id, 0)])).values();
+  return main && containerOf(main).logStreamName;
+}
 
 const LOOKS: { [Kind in keyof Found]: (plane: Plane, job: Job, attempt: Attempt) => Promise<Found[Kind]> } = {
   artifact: (plane, job, { number }) => findArtifact(plane, job, number),
@@ -17,11 +27,12 @@ const LOOKS: { [Kind in keyof Found]: (plane: Plane, job: Job, attempt: Attempt)
   heartbeat: async ({ blobs }, job, { number }) =>
     (await blobs.readJson(heartbeatKey(job.id, number), heartbeatSchema)) ?? null,
   queue: (plane, _job, attempt) => queueMovedAtMs(plane, attempt),
-  log: async ({ logs, telemetry }, job, attempt) => {
+  log: async (plane, job, attempt) => {
     try {
-      return (await logs.tail(driverOf(attempt)?.logStream ?? '')) ?? null;
+      const stream = await driverStream(plane, attempt);
+      return (stream && (await plane.logs.tail(stream))) || null;
     } catch (error) {
-      telemetry.warn('Could not read the log', { jobId: job.id, error });
+      plane.telemetry.warn('Could not read the log', { jobId: job.id, error });
       return 'unavailable';
     }
   },

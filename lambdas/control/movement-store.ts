@@ -1,7 +1,6 @@
 /** Keeps each pool's last starts, which tell a long queue that moves from one that is stuck. */
 import type { BatchJob } from '../../lib/core/batch';
-import type { Attempt, Job } from '../../lib/core/job';
-import { driverOf } from '../../lib/core/job';
+import { type Attempt, driverOf, type Job, laneOf } from '../../lib/core/job';
 import { lastMovedAtMs, movementSchema, type Start, withStarts } from '../../lib/core/movement';
 import { poolOf } from '../../lib/core/placement';
 import { groupBy } from './collections';
@@ -34,7 +33,7 @@ export async function recordStarts(
         const { vcpus, memoryMiB, gpus, nodes } = attempt.resources;
         seen.push({
           key: keyOf(plane, attempt),
-          start: { vcpus, memoryMiB, gpus, nodes, submittedAtMs, startedAtMs },
+          start: { lane: laneOf(job), vcpus, memoryMiB, gpus, nodes, submittedAtMs, startedAtMs },
         });
       }
     }

@@ -70,7 +70,7 @@ export interface BlobInfo {
   readonly sha256?: string;
 }
 
-/** Keys are in the plane's bucket. */
+/** Keys are in the plane's bucket. A read that S3 refuses throws `Rejected`. */
 export interface Blobs {
   head(key: string): Promise<BlobInfo | undefined>;
   /** Undefined where it is missing, too large or not what the schema says: jobs can write these too. */

@@ -38,7 +38,15 @@ export async function launchSome(
   let position = group.position;
   for (const line of lines) {
     if (items.length === room) break;
-    const spec = specOfLine(line);
+    let spec;
+    try {
+      spec = specOfLine(line);
+    } catch (error) {
+      // It was valid when it was checked, so a stack update has changed the rules.
+      if (!(error instanceof Refusal)) throw error;
+      if (items.length > 0) break;
+      return cutShort(group, error.code, `the next job is no longer valid: ${error.message}`);
+    }
     if (spec) items.push({ index: group.launched + items.length, spec, start: position });
     position = line.end;
   }
@@ -64,6 +72,16 @@ export async function launchSome(
     position: first?.item.start ?? position,
     phase: launched === group.total ? 'draining' : 'launching',
   };
+}
+
+/** The jobs that were launched go on. The others never can be, so the group ends with the last of those. */
+export function cutShort(group: Group, code: string, cause: string): Group {
+  const error = {
+    code,
+    message: `Only ${group.launched} of the group's ${group.total} jobs were launched: ${cause}.`,
+    remedy: 'Submit the other jobs as a new group.',
+  };
+  return { ...group, error, total: group.launched, phase: group.launched > 0 ? 'draining' : 'rejected' };
 }
 
 async function roomFor(plane: Plane, group: Group): Promise<number> {

@@ -7,7 +7,7 @@ import { handOver, LAUNCHER_PATIENCE_MS } from '../control/groups';
 import { InputCheck } from '../control/inputs';
 import type { BlobInfo, Plane } from '../control/ports';
 import { cancelSome, stopSome } from './cancel';
-import { launchSome } from './launch';
+import { cutShort, launchSome } from './launch';
 import { copySource, validateSome } from './validate';
 
 export const stepSchema = z.object({ groupId: z.string(), execution: z.int() });
@@ -70,7 +70,10 @@ function worker(plane: Plane, deadlineMs: number): (group: Group) => Promise<Gro
       case 'validating':
       case 'launching':
         file ??= await plane.blobs.head(group.fileKey);
-        if (!file) return withoutFile(plane, group);
+        if (!file) {
+          const cause = `s3://${plane.config.bucket}/${group.fileKey} has been deleted`;
+          return cutShort(group, 'INPUT_UNREACHABLE', cause);
+        }
         return group.phase === 'validating'
           ? validateSome(plane, group, file, inputs)
           : launchSome(plane, group, file, deadlineMs + 10_000);
@@ -88,14 +91,4 @@ function worker(plane: Plane, deadlineMs: number): (group: Group) => Promise<Gro
         return group;
     }
   };
-}
-
-/** The jobs that were launched go on. The others can never be, so the group ends with the last of those. */
-function withoutFile(plane: Plane, group: Group): Group {
-  const error = {
-    code: 'INPUT_UNREACHABLE',
-    message: `The group's file s3://${plane.config.bucket}/${group.fileKey} was deleted after ${group.launched} of its ${group.total} jobs had been launched.`,
-    remedy: 'Submit the other jobs as a new group. If the file expired, deploy with a longer retention.',
-  };
-  return { ...group, error, total: group.launched, phase: group.launched > 0 ? 'draining' : 'rejected' };
 }

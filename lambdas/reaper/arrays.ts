@@ -17,8 +17,11 @@ type Watch = NonNullable<Submission['watch']>;
 type Watched = Submission & { watch: Watch };
 type Words = ReadonlyMap<string, BatchJob | null>;
 
-/** A parent's summary can lag, and never says why its children wait. So now and then a child is asked about too. */
-const SAMPLE_EVERY = 5;
+/** A parent never says why its children wait, so of the arrays nearest the head a child is asked about too. */
+const SAMPLES = 30;
+/** An array that has not moved for this long stands in a long line, and is checked on every other sweep. */
+const LONG_WAIT_MS = 600_000;
+const SKIP_A_SWEEP_MS = 60_000;
 
 const sampleOf = (array: Watched): string => childId(array.batchJobId, array.watch.firstWaiting);
 const isQuiet = (word: BatchJob | null | undefined): boolean =>
@@ -33,7 +36,10 @@ export async function watchArrays(
   const batch = pacedBatch(plane, deadlineMs);
   const loaded = [...(await loadSubmissions(plane, batchJobIds)).values()];
   const arrays = loaded.filter((array): array is Watched => array.watch !== undefined);
-  const samples = arrays.filter((array) => array.version % SAMPLE_EVERY === 1).map(sampleOf);
+  const samples = arrays
+    .toSorted((a, b) => a.atMs - b.atMs)
+    .slice(0, SAMPLES)
+    .map(sampleOf);
   const { words } = await batch.ask([...arrays.map((array) => array.batchJobId), ...samples]);
 
   const canceled = await canceledGroups(
@@ -54,7 +60,9 @@ export async function watchArrays(
     try {
       if (!words.has(array.batchJobId)) throw new Error('Batch could not be asked');
       const watch = hasNews(array, words) ? await tellMembers(plane, array, deadlineMs) : array.watch;
-      const dueAtMs = plane.clock.now() + NEXT_SWEEP_MS;
+      const nowMs = plane.clock.now();
+      const standing = watch?.moved === 0 && nowMs - array.atMs > LONG_WAIT_MS;
+      const dueAtMs = nowMs + NEXT_SWEEP_MS + (standing ? SKIP_A_SWEEP_MS : 0);
       await saveSubmission(plane, {
         ...array,
         version: array.version + 1,

@@ -1,5 +1,5 @@
 /** One SubmitJob call, which has no idempotency token: intent, manifest, call, record. */
-import type { Observations } from '../../lib/core/decision/observations';
+import type { Observations, Rejection } from '../../lib/core/decision/observations';
 import type { Manifest } from '../../lib/core/documents';
 import { currentAttempt, type Job } from '../../lib/core/job';
 import { manifestKey } from '../../lib/core/layout';
@@ -33,7 +33,7 @@ export async function submit(plane: Plane, bundle: Bundle): Promise<void> {
   const [first] = members;
   if (!first) return;
 
-  const withdraw = async (rejection?: string): Promise<void> => {
+  const withdraw = async (rejection?: Rejection): Promise<void> => {
     const { jobs } = await advance(plane, members, () => ({ withdrawn: { names: [name], rejection } }));
     bundle.jobs = [...jobs.values()];
     bundle.onStored(bundle.jobs);
@@ -45,7 +45,7 @@ export async function submit(plane: Plane, bundle: Bundle): Promise<void> {
     batchJobId = await send(plane, manifest, first);
   } catch (error) {
     const refused = error instanceof Rejected || error instanceof Refusal;
-    await withdraw(refused ? error.message : undefined);
+    await withdraw(refused ? { reason: error.message, byBatch: error instanceof Rejected } : undefined);
     if (refused) return;
     throw error;
   }

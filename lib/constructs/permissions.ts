@@ -140,7 +140,7 @@ const GRANTS = {
   submitter: [reconcile, writeManifests, submitToBatch],
   finalizer: [reconcile],
   tracker: [reconcile],
-  reaper: [reconcile, query(TABLE.due, TABLE.list), startLauncher],
+  reaper: [reconcile, query(TABLE.due), startLauncher],
   launcher: [reconcile, query(TABLE.list), feedGroups, startLauncher],
   scheduler: [startJobs],
 } satisfies Record<string, Grant[]>;

@@ -185,7 +185,7 @@ export interface RetentionProps {
 
   /**
    * Uploaded inputs, from their upload. A job that starts later finds them gone.
-   * @default 30
+   * @default 120
    */
   readonly uploadDays?: number;
 

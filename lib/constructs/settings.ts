@@ -87,7 +87,7 @@ const settingsSchema = closedObject({
   }).optional(),
   retention: closedObject({
     logDays: z.enum(RetentionDays).default(RetentionDays.ONE_MONTH),
-    uploadDays: count(30),
+    uploadDays: count(120),
     snapshotDays: count(14),
     heartbeatDays: count(7),
     recordDays: count(90),

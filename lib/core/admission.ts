@@ -33,6 +33,7 @@ function checkImage(spec: Spec, config: Config): void {
   const { files, argv, env } = spec.command;
   const lack = `image ${quote(name)} has no runner`;
   if (files.length > 0) refuse('command.files', `${lack} to fetch files`);
+  if (argv.includes('')) refuse('command.argv', `${lack}, and Batch itself takes no empty argument`);
   if (spec.requires) refuse('requires', `${lack} to check this`);
   const length = JSON.stringify([argv, Object.entries(env).map(([name, value]) => ({ name, value }))]).length;
   if (length > MAX_OVERRIDE_CHARACTERS) {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { MAX_GROUP_JOBS } from './group';
-import { closedObject, parseOrRefuse, Refusal, refuse } from './refusal';
+import { closedObject, parseOrRefuse, refuse, within } from './refusal';
 import { type JobSpec, parseSpec } from './spec';
 
 export const MAX_INLINE_JOBS = 1000;
@@ -26,15 +26,6 @@ export type GroupRequest = { name?: string; maxInFlight?: number } & (
 
 export const parseGroupRequest = (input: unknown): z.infer<typeof groupRequestSchema> =>
   parseOrRefuse(groupRequestSchema, input);
-
-/** Runs a check, and puts what it refuses under `field`. */
-export function within<T>(field: string, check: () => T): T {
-  try {
-    return check();
-  } catch (error) {
-    throw error instanceof Refusal ? error.under(field) : error;
-  }
-}
 
 /** One spec for each combination, named after it. The last parameter varies fastest. */
 export function expandGrid(base: unknown, grid: Record<string, unknown[]>): unknown[] {

@@ -10,7 +10,6 @@ export const groupSchema = z.object({
   id: z.string(),
   version: z.int(),
   name: z.string().optional(),
-  fingerprint: z.string().optional(),
   createdAtMs: z.number(),
   maxInFlight: z.int().optional(),
   /** The caller's file, where the jobs came as one. */

@@ -84,8 +84,6 @@ export const jobSchema = z.object({
   /** Whether its image has the runner. */
   runner: z.boolean(),
   group: z.object({ id: z.string(), index: z.int() }).optional(),
-  /** Of the request, where it came with an idempotency key. */
-  fingerprint: z.string().optional(),
   /** A cap on its retries' memory, where that is below the plane's. */
   maxMemoryMiB: z.number().optional(),
   createdAtMs: z.number(),
@@ -126,7 +124,7 @@ export type Model = NonNullable<Job['model']>;
 export const EXECUTION_PATIENCE_MS: Record<Lane, number> = { lone: 30_000, group: 900_000 };
 
 export function newJob(
-  fields: Pick<Job, 'id' | 'runner' | 'group' | 'fingerprint' | 'maxMemoryMiB' | 'createdAtMs'> & {
+  fields: Pick<Job, 'id' | 'runner' | 'group' | 'maxMemoryMiB' | 'createdAtMs'> & {
     spec: Spec;
   },
   nowMs: number,

@@ -1,8 +1,10 @@
-/** Whether the line in front of a waiting job moves: the last start of each size in one pool. */
+/** Whether the line in front of a waiting job moves: the last start of each size and lane in one pool. */
 import { z } from 'zod';
+import { LANES } from './config';
 import type { Resources } from './spec';
 
 const startSchema = z.object({
+  lane: z.enum(LANES),
   vcpus: z.number(),
   memoryMiB: z.number(),
   gpus: z.number(),
@@ -21,16 +23,18 @@ export const movementSchema = z.object({
 const MAX_SIZES = 30;
 const DIMENSIONS = ['vcpus', 'memoryMiB', 'gpus', 'nodes'] as const;
 
-const sameSize = (a: Start, b: Start): boolean => DIMENSIONS.every((key) => a[key] === b[key]);
+/** Lone jobs overtake a group's, so one of their starts must not hide that the group's line moves too. */
+const sameKind = (a: Start, b: Start): boolean =>
+  a.lane === b.lane && DIMENSIONS.every((key) => a[key] === b[key]);
 
 /** The starts to keep, or undefined where `seen` adds nothing. Within a second, one start is enough. */
 export function withStarts(known: readonly Start[], seen: readonly Start[]): Start[] | undefined {
   const isNews = (start: Start): boolean =>
-    !known.some((old) => sameSize(old, start) && old.startedAtMs > start.startedAtMs - 1000);
+    !known.some((old) => sameKind(old, start) && old.startedAtMs > start.startedAtMs - 1000);
   if (!seen.some(isNews)) return undefined;
   const kept: Start[] = [];
   for (const start of [...known, ...seen].sort((a, b) => b.startedAtMs - a.startedAtMs)) {
-    if (kept.length < MAX_SIZES && !kept.some((newer) => sameSize(newer, start))) kept.push(start);
+    if (kept.length < MAX_SIZES && !kept.some((newer) => sameKind(newer, start))) kept.push(start);
   }
   return kept;
 }

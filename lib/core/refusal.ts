@@ -70,3 +70,19 @@ export function parseOrRefuse<T>(schema: z.ZodType<T>, input: unknown): T {
     })),
   );
 }
+
+/** For a `catch`: puts what was refused under `field`. */
+export const rethrowUnder =
+  (field: string) =>
+  (error: unknown): never => {
+    throw error instanceof Refusal ? error.under(field) : error;
+  };
+
+/** Runs a check, and puts what it refuses under `field`. */
+export function within<T>(field: string, check: () => T): T {
+  try {
+    return check();
+  } catch (error) {
+    return rethrowUnder(field)(error);
+  }
+}

@@ -36,7 +36,7 @@ export type MetricName = (typeof METRICS)[number];
 /** How the submitter is fed. The simulation reads these too. */
 export const SUBMIT_QUEUE = {
   lone: { batchSize: 10, windowSeconds: 0 },
-  group: { batchSize: 1000, windowSeconds: 10 },
+  group: { batchSize: 1000, windowSeconds: 5 },
   maxReceives: 200,
 } as const;
 
@@ -62,3 +62,8 @@ export const MEMORY_MIB = {
   reaper: 1769,
   launcher: 1769,
 } as const;
+
+/** How a call to the table is repeated after a throttle or a conflict. `chance` is in [0, 1). */
+export const TABLE_TRIES = 8;
+export const tableBackoffMs = (tries: number, chance: number): number =>
+  chance * Math.min(1000, 25 * 2 ** tries);

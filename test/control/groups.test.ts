@@ -183,3 +183,30 @@ test('a list pages through each job once, newest first, by group and by status',
   expect(await all({ group: world.group(groupId) })).toEqual(members);
   expect(await all({ status: 'canceled' })).toEqual([members[2]]);
 });
+
+test('a spec just under the size limit is launched', async () => {
+  const world = Setting.where(['model']);
+
+  const id = await world.submitGroup({ jobs: [{ command: { argv: ['x'.repeat(32 * 1024 - 30)] } }] });
+  await world.until(() => world.isQuiet);
+
+  expect((await world.summary(id)).succeeded).toBe(1);
+});
+
+test.each([
+  ['deleted', undefined, /Only 1 of the group's 3 jobs were launched: .* deleted/],
+  ['no longer valid', `${LINE}\n{"later": 1}\n${LINE}\n`, /Only 1 .* no longer valid/],
+])('a group whose file is %s midway ends, and says why', async (_, content, message) => {
+  const world = Setting.where(['model']);
+  const id = await world.submitGroup({ jobs: many(3), maxInFlight: 1 });
+  await world.until(() => world.group(id).launched === 1 && world.batch.occupied === 1);
+
+  if (content) world.blobs.put(world.group(id).fileKey, content);
+  else world.blobs.objects.delete(world.group(id).fileKey);
+  await world.until(() => world.isQuiet);
+
+  expect([(await world.summary(id)).status, world.group(id).error.message]).toEqual([
+    'done',
+    expect.stringMatching(message),
+  ]);
+});

@@ -1,6 +1,9 @@
 import { compareWithBatch, readHealth } from '../../lambdas/control/health';
 import { cancelJob } from '../../lambdas/control/jobs';
-import { driverState } from '../../lib/core/job';
+import { decideWithLooks } from '../../lambdas/control/looks';
+import { Rejected } from '../../lambdas/control/ports';
+import { driverState, newJob } from '../../lib/core/job';
+import { parseSpec } from '../../lib/core/spec';
 import { claimKey, manifestKey, outputPrefix } from '../../lib/core/layout';
 import { MODEL } from '../simulation/containers';
 import { HOUR, many, MINUTE, PLAIN, Setting, TRAIN } from './setting';
@@ -116,7 +119,7 @@ test("a blocked array shows Batch's reason on the job at its head", async () => 
   await world.until(() => world.batch.model.live === 5);
 
   world.batch.model.explainWait('fargate-group', 'CAPACITY:INSUFFICIENT_INSTANCE_CAPACITY');
-  await world.time.pass(7 * MINUTE);
+  await world.time.pass(2 * MINUTE);
 
   expect([...world.jobs()].filter((job) => job.attempts[0].runs[0].blocked)).toHaveLength(1);
 });
@@ -214,4 +217,78 @@ test('doctor sees a record that Batch has left behind, and a reaper that has sto
     { jobId: id, ours: 'waiting', batch: 'FAILED' },
   ]);
   expect(await world.call(readHealth)).toMatchObject({ overdue: 1, lastSweep: undefined });
+});
+
+test("a lone job's start does not hide that a group's line moves", async () => {
+  const world = Setting.where(['model'], { batch: { slots: 1 } }, 200);
+  await world.submitGroup({ jobs: many(12) });
+  await world.time.pass(MINUTE);
+  const large = await world.submitGroup({
+    jobs: many(2, { ...TRAIN, resources: { vcpus: 2 }, limits: { queueSeconds: 900 } }),
+  });
+
+  for (let i = 0; i < 3; i++) {
+    await world.time.pass(11 * MINUTE);
+    await world.submit();
+  }
+  await world.until(() => world.isQuiet);
+
+  expect((await world.summary(large)).succeeded).toBe(2);
+});
+
+test('a job that Batch hid for so long that it counted as lost is stopped all the same', async () => {
+  const world = Setting.where(['forever'], { batch: { slots: 0, visibilityLagMs: 10 * MINUTE } });
+
+  const job = await world.untilFinal(await world.submit({ ...TRAIN, limits: { attempts: 1 } }));
+  await world.time.pass(5000);
+
+  expect([job.error.code, world.batch.model.live]).toEqual(['JOB_LOST', 0]);
+});
+
+test('a model that S3 refuses us fails its job in the end, and metrics that it refuses fail nothing', async () => {
+  const refusing = async (name: string) => {
+    const world = Setting.where(['model']);
+    world.blobs.onRead = (key) => {
+      if (key.endsWith(name)) throw new Rejected('S3 answered 403 (InvalidObjectState)');
+    };
+    return world.run();
+  };
+
+  expect((await refusing('model.cbm')).error).toMatchObject({
+    code: 'ARTIFACT_INVALID',
+    message: expect.stringContaining('cannot be read: S3 answered 403'),
+  });
+  expect((await refusing('metrics.json')).status).toBe('succeeded');
+});
+
+test('a multi-node job whose heartbeat has stopped is spared while its main node still logs', async () => {
+  const world = Setting.where(['model'], { functions: false });
+  const { nowMs } = world.time;
+  const job = newJob(
+    { id: 'j', spec: parseSpec({ ...TRAIN, resources: { nodes: 2 } }), runner: true, createdAtMs: 0 },
+    0,
+  );
+  job.attempts[0].runs.push({ id: 'b', state: 'running', submittedAtMs: 0, startedAtMs: nowMs - HOUR });
+  const word = { jobId: 'b', jobName: 'n', status: 'RUNNING' } as const;
+  const verdictWithLogAt = async (lastAtMs: number) => {
+    const decision = await world.call((plane) => {
+      const batch = {
+        ...plane.batch,
+        describe: async ([jobId]) => [{ ...word, jobId, container: { logStreamName: jobId } }],
+      };
+      const logs = {
+        tail: async (stream: string) => (stream === 'b#0' ? { text: '', lastAtMs } : undefined),
+      };
+      return decideWithLooks({ ...plane, batch, logs } as any, job, {
+        swept: true,
+        batch: new Map([['b', word]]),
+      });
+    });
+    return decision.job.attempts[0].verdict;
+  };
+
+  expect([await verdictWithLogAt(nowMs), await verdictWithLogAt(nowMs - HOUR)]).toEqual([
+    undefined,
+    'silent',
+  ]);
 });

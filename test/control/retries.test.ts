@@ -1,4 +1,5 @@
-import { Setting, TRAIN } from './setting';
+import { acceptJob } from '../../lambdas/control/jobs';
+import { HOUR, Setting, TRAIN } from './setting';
 
 const sizes = (job) => job.attempts.map(({ resources }) => [resources.vcpus, resources.memoryMiB]);
 
@@ -90,13 +91,35 @@ test('a job that someone else terminates in Batch is not started again', async (
   });
 });
 
-test("a submission that Batch rejects fails with Batch's words", async () => {
+test("a submission that Batch rejects is tried again later, and then fails with Batch's words", async () => {
   const world = Setting.where(['model']);
   const id = await world.submit();
   // As after a stack update that removed its image.
   world.job(id).spec.command = { argv: ['x'], files: [], env: {}, image: 'gone', artifact: 'model.cbm' };
 
-  const { error } = await world.untilFinal(id);
+  const { error, attempts } = await world.untilFinal(id);
 
+  expect(attempts).toHaveLength(3);
   expect(error).toMatchObject({ code: 'REJECTED', message: expect.stringContaining('does not exist') });
+});
+
+test('a key that is used again after its job has expired starts a new job', async () => {
+  const world = Setting.where(['model']);
+  const first = await world.run(TRAIN, { idempotencyKey: 'nightly' });
+  expect(await world.submit(TRAIN, { idempotencyKey: 'nightly' })).toBe(first.id);
+
+  const later = Setting.where(['model'], { seed: 2, startMs: world.time.nowMs + 91 * 24 * HOUR });
+  later.table.restore([...world.table.rows.values()], {});
+
+  expect(await later.submit({ ...TRAIN, name: 'other' }, { idempotencyKey: 'nightly' })).not.toBe(first.id);
+});
+
+test('a refused request leaves its key unused, and two at once make one job', async () => {
+  const world = Setting.where(['model']);
+  const accept = (spec) => (plane) => acceptJob(plane, spec, { idempotencyKey: 'once' });
+  await expect(world.call(accept({ ...TRAIN, resources: { gpus: 1 } }))).rejects.toThrow('gpu');
+
+  await world.call((plane) => Promise.all([accept(TRAIN)(plane), accept(TRAIN)(plane)]));
+
+  expect([...world.jobs()]).toHaveLength(1);
 });

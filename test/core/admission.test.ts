@@ -82,6 +82,7 @@ test.each([
   [{ command: { argv: ['x'], image: 'plian' } }, CONFIG, /^command.image: .*"plain"/],
   [{ command: { argv: ['x'], image: 'constructor' } }, CONFIG, /^command.image: no image/],
   [{ command: { ...PLAIN.command, files: ['s3://data/a.py'] } }, CONFIG, /^command.files: .*no runner/],
+  [{ command: { image: 'plain', argv: ['x', ''] } }, CONFIG, /^command.argv: .*empty argument/],
   [{ command: { image: 'plain', argv: ['x'.repeat(8000)] } }, CONFIG, /^command: .*7000 characters/],
 ])('refusal %#: names the field and the way out', (spec, config, message) => {
   expect(() => admitted(spec, config)).toThrow(message);

@@ -3,6 +3,7 @@
  * that stores something else adds a file of its own, and must still open this one.
  */
 import { countJobs, loadGroup } from '../../lambdas/control/group-store';
+import { requestKeySchema } from '../../lambdas/control/idempotency';
 import { listJobs, loadJob } from '../../lambdas/control/job-store';
 import { acceptJob } from '../../lambdas/control/jobs';
 import { loadSubmissions, submissionSchema } from '../../lambdas/control/submission-store';
@@ -22,6 +23,7 @@ const ROWS = {
   job: jobSchema,
   group: groupSchema,
   batch: submissionSchema,
+  key: requestKeySchema,
   rate: rateSchema,
   starts: movementSchema,
   sweep: sweepSchema,

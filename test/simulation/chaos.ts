@@ -13,7 +13,8 @@ import { CONFIG, World } from './world';
 
 const BUSY_MS = 5 * 60_000;
 const LIMITS = { runSeconds: 600, stallSeconds: 120 };
-const DATA = 's3://data/crops.parquet';
+const DATA_KEY = 'uploads/1/crops.parquet';
+const DATA = `s3://${CONFIG.bucket}/${DATA_KEY}`;
 
 /** Each kind of fault is off in half of the runs, so that rare mixes are not drowned by common ones. */
 function faultsOf(chance: Chance): Faults {
@@ -25,6 +26,7 @@ function faultsOf(chance: Chance): Faults {
     lostResponse: some(0.08),
     throttle: some(0.5),
     twin: some(0.4),
+    ignoredTermination: some(1),
     dropEvent: some(1),
     duplicate: some(0.5),
     eventDelayMs: some(180_000),
@@ -88,7 +90,7 @@ export async function runSeed(seed: number, log?: (line: string) => void): Promi
       visibilityLagMs: chance.pick([0, 5000, 80_000]),
     },
   });
-  world.blobs.put(DATA, 'rows');
+  world.blobs.put(DATA_KEY, 'rows');
   const invariants = new Invariants(world, script);
   const users = new Users(world, chance, invariants);
   for (let n = chance.int(1, 6); n > 0; n--) users.soon(() => users.submitJob(`job ${n}`));

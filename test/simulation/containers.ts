@@ -48,11 +48,9 @@ export interface Container {
   readonly runner: boolean;
   /** It holds the claim, or needs none. */
   isWorker: boolean;
-  /** It is doing the honest part of its work. */
-  isWorking: boolean;
+  startedAtMs?: number;
   idleSinceMs?: number;
   frozenAtMs?: number;
-  modelAtMs?: number;
   stop: () => void;
 }
 
@@ -101,7 +99,6 @@ export class Containers {
       id: launch.id,
       ...this.memberOf(launch),
       isWorker: false,
-      isWorking: false,
       stop,
     };
     const beatKey = heartbeatKey(container.jobId, container.attempt);
@@ -112,7 +109,6 @@ export class Containers {
       (await Promise.race(seconds === Infinity ? [stopped] : [stopped, time.sleep(seconds * 1000)])) !==
       'stopped';
     let exit = await this.drive(container, wait);
-    container.isWorking = false;
     if (!exit) {
       await time.sleep(chance.between(500, 5000));
       exit = { exitCode: 143 };
@@ -154,12 +150,12 @@ export class Containers {
         reason: 'DockerTimeoutError: Could not transition to created',
       };
     this.model().started(id);
+    container.startedAtMs = this.network.time.nowMs;
     if (container.runner && !this.claim(container)) return { exitCode: LOSER_EXIT };
-    container.isWorker = container.isWorking = true;
+    container.isWorker = true;
     this.hooks.onWork?.(container);
     if (ending === 'mendedModel') this.write(container, HALF_MODEL);
     if (!(await wait(seconds))) return undefined;
-    container.isWorking = false;
     const exit = this.end(container, ending);
     if (!exit) await wait(Infinity);
     return exit;
@@ -210,7 +206,6 @@ export class Containers {
 
   private write(container: Container, model: Buffer): void {
     const prefix = outputPrefix(container.jobId, container.attempt);
-    if (model === MODEL) container.modelAtMs = this.network.time.nowMs;
     this.blobs.put(`${prefix}metrics.json`, METRICS);
     this.blobs.put(`${prefix}model.cbm`, model);
   }

@@ -105,6 +105,20 @@ test.each([
     breach: /\[(5|7)\]/,
   },
   {
+    broken: 'the patience with a quiet driver',
+    file: 'lib/core/decision/deadlines.ts',
+    from: 'idleSeconds >= stallSeconds',
+    to: 'idleSeconds >= 1',
+    breach: /\[5\]/,
+  },
+  {
+    broken: 'the grace',
+    file: 'lib/core/decision/clean-up.ts',
+    from: 'exitGraceSeconds * 1000',
+    to: 'exitGraceSeconds * 0',
+    breach: /\[grace\]/,
+  },
+  {
     broken: 'the census that finds twins',
     file: 'lambdas/reaper/census.ts',
     from: '!known.has(listed.jobId)',

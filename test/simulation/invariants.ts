@@ -161,11 +161,24 @@ export class Invariants {
     const job = world.job(run.jobId);
     const attempt = currentAttempt(job);
     const groupCanceled = job.group && world.group(job.group.id).canceledAtMs !== undefined;
-    if (isFinal(job.status) || groupCanceled || attempt.number !== run.attempt) return;
     const container = world.containers.live.get(id);
+    const { runSeconds, stallSeconds, exitGraceSeconds } = job.spec.limits;
+    // S3's times are rounded down to the second.
+    const past = (sinceMs: number | undefined, seconds: number) =>
+      world.time.nowMs + 1000 >= (sinceMs ?? Infinity) + seconds * 1000;
+    if (job.model?.attempt === run.attempt && container?.isWorker && job.runner && !groupCanceled) {
+      this.check(
+        'grace',
+        past(job.model.writtenAtMs, exitGraceSeconds),
+        `${id} was terminated within its grace`,
+      );
+    }
+    if (isFinal(job.status) || groupCanceled || attempt.number !== run.attempt) return;
     const workers = this.workers.get(`${job.id} ${attempt.number}`) ?? [];
     const isTwin = job.runner ? workers.length > 0 && !container?.isWorker : attempt.claimedBy !== id;
-    const misbehaves = container?.isWorker && !container.isWorking;
+    const misbehaves =
+      past(container?.idleSinceMs ?? container?.frozenAtMs, stallSeconds) ||
+      past(container?.startedAtMs, runSeconds);
     this.check(5, isTwin || misbehaves, `${id} was terminated while ${job.id} needed it`);
   }
 

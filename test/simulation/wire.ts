@@ -14,6 +14,8 @@ export interface Faults {
   throttle: number;
   /** One SubmitJob request reaches Batch twice. */
   twin: number;
+  /** Batch takes a termination, and does not act on it. */
+  ignoredTermination: number;
   dropEvent: number;
   /** For events and for queue messages. */
   duplicate: number;
@@ -29,6 +31,7 @@ export const NO_FAULTS: Faults = {
   lostResponse: 0,
   throttle: 0,
   twin: 0,
+  ignoredTermination: 0,
   dropEvent: 0,
   duplicate: 0,
   eventDelayMs: 0,

@@ -72,11 +72,13 @@ function absorbSilence(draft: Draft, run: Run): void {
   if (draft.nowMs - run.missingSinceMs < LOST_AFTER_MS) return;
   run.state = 'lost';
   draft.note(`Batch no longer knows ${run.id}`);
+  // In case it is only hidden. For an id that is really unknown this does nothing.
+  draft.effects.push({ kind: 'terminate', batchJobId: run.id });
 }
 
 function absorbState(draft: Draft, run: Run, word: BatchJob): void {
-  // An event may be older than the silence that made a run lost. Only a fresh answer brings it back to life.
-  if (run.state === 'stopped' || (run.state === 'lost' && !draft.seen.swept && !hasEnded(word))) return;
+  if (run.state === 'stopped') return;
+  // An event may be older than the silence. If it revives a lost run wrongly, the next empty answer ends that.
   if (draft.seen.swept) run.missingSinceMs = undefined;
   const container = containerOf(word);
   run.logStream ??= container.logStreamName;

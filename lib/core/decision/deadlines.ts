@@ -44,7 +44,7 @@ function runningVerdict(draft: Draft, attempt: Attempt, driver: Run): Attempt['v
   if (!isOld(heartbeat?.writtenAtMs)) return undefined;
 
   // The runner may only have lost its way to S3.
-  const log = driver.logStream ? draft.find('log', attempt) : null;
+  const log = draft.find('log', attempt);
   return log !== undefined && log !== 'unavailable' && isOld(log?.lastAtMs) ? 'silent' : undefined;
 }
 

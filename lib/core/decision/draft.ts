@@ -1,7 +1,7 @@
 import type { Config } from '../config';
 import type { Warning } from '../documents';
 import type { Attempt, Job } from '../job';
-import type { Effect, Findings, Found, Look, Observations } from './observations';
+import type { Effect, Findings, Found, Look, Observations, Rejection } from './observations';
 
 const MAX_TIMELINE = 100;
 const MAX_WARNINGS = 20;
@@ -19,8 +19,8 @@ export class Draft {
   readonly config: Config;
   readonly effects: Effect[] = [];
   readonly looks: Look[] = [];
-  /** Why Batch will not take the current attempt. */
-  rejection?: string;
+  /** Of the current attempt. */
+  rejection?: Rejection;
   private readonly findings: Findings;
 
   constructor(

@@ -5,7 +5,7 @@ import type { Report, Warning } from '../documents';
 import type { Attempt, Job, Run } from '../job';
 import { outputPrefix, s3Uri } from '../layout';
 import { artifactOf } from '../spec';
-import type { Artifact } from './observations';
+import type { Artifact, Rejection } from './observations';
 
 export type Failure = Omit<Diagnosis, 'recovery'> & { recovery: Diagnosis['recovery'] | 'once' | 'onDemand' };
 
@@ -32,12 +32,12 @@ export const reapedWarning = (job: Job, report: Report | null): Warning => ({
     (report ? ` See ${DUMP}.` : ''),
 });
 
-export const rejected = (reason: string): Failure => ({
+export const rejected = ({ reason, byBatch }: Rejection): Failure => ({
   code: 'REJECTED',
   message: `The job could not be submitted to Batch: ${redact(reason).slice(0, 1000)}`,
   remedy:
     "Run `catherd doctor` to check the job queues, and check that the stack still has this job's image and compute.",
-  recovery: 'none',
+  recovery: byBatch ? 'longBackoff' : 'none',
 });
 
 export const lost = (run: Run): Failure => ({
@@ -59,8 +59,10 @@ export function artifactFailure(
   if (artifact?.valid === false) {
     return {
       code: 'ARTIFACT_INVALID',
-      message: `The driver exited with code 0, but ${uri} is not a whole CatBoost model: ${artifact.reason}`,
-      remedy: "Save the model in CatBoost's own format (`cbm`), and close the file before uploading it.",
+      message: `The driver exited with code 0, but ${uri} ${artifact.unreadable ? 'cannot be read' : 'is not a whole CatBoost model'}: ${artifact.reason}`,
+      remedy: artifact.unreadable
+        ? "Upload it with the bucket's default storage class and encryption."
+        : "Save the model in CatBoost's own format (`cbm`), and close the file before uploading it.",
       recovery: 'none',
     };
   }

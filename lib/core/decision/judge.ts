@@ -12,6 +12,8 @@ import { failAttempt } from './retry';
 export const STOP_PATIENCE_MS = 300_000;
 /** How long a diagnosis waits for a log that cannot be read. */
 const LOG_PATIENCE_MS = 120_000;
+/** And for a model that S3 refuses us, which may be a policy that someone is about to mend. */
+const UNREADABLE_PATIENCE_MS = 600_000;
 
 export function judge(draft: Draft): void {
   const { job } = draft;
@@ -95,13 +97,15 @@ function failureOf(draft: Draft, attempt: Attempt, driver: Run, sinceStopMs: num
   const cleanExit = driver.exit?.succeeded === true && !attempt.verdict;
   if (cleanExit && sinceStopMs < job.spec.limits.artifactWaitSeconds * 1000) return undefined;
   if (driver.state === 'lost' && !attempt.verdict) return lost(driver);
+  const artifact = artifactOf(job.spec) === null ? null : (draft.find('artifact', attempt) ?? null);
+  const unreadable = artifact?.valid === false && artifact.unreadable;
+  if (unreadable && driver.state === 'stopped' && sinceStopMs < UNREADABLE_PATIENCE_MS) return undefined;
 
   const words = lastWords(draft, attempt, driver);
   if (!words || (words.unavailable && sinceStopMs < LOG_PATIENCE_MS && !isLive(driver))) return undefined;
   const { report, tail } = words;
   if (attempt.verdict) return verdictFailure(job, attempt.verdict, driver, { report, tail });
-  if (cleanExit)
-    return artifactFailure(job, attempt, draft.config, draft.find('artifact', attempt) ?? null, tail);
+  if (cleanExit) return artifactFailure(job, attempt, draft.config, artifact, tail);
   return diagnose({
     ...driver.exit,
     status: 'FAILED',

@@ -12,6 +12,13 @@ export interface Placement {
   readonly atMs: number;
 }
 
+/** Why an attempt could not be submitted. */
+export interface Rejection {
+  readonly reason: string;
+  /** Batch's own refusals may pass, as when someone has disabled a queue for a while. */
+  readonly byBatch: boolean;
+}
+
 /** What the caller has learnt. All of it may be old or repeated, except that `swept` vouches for `batch`. */
 export interface Observations {
   readonly cancel?: 'job' | 'group';
@@ -19,8 +26,8 @@ export interface Observations {
   readonly callback?: { readonly token: string; readonly enteredAt: string };
   /** The caller is about to submit this attempt under this name, if the job still wants that. */
   readonly intend?: { readonly attempt: number; readonly name: string };
-  /** Submissions that are not in Batch. With a `rejection`, Batch will never take them. */
-  readonly withdrawn?: { readonly names: readonly string[]; readonly rejection?: string };
+  /** Submissions that are not in Batch. With a `rejection`, their attempt has failed. */
+  readonly withdrawn?: { readonly names: readonly string[]; readonly rejection?: Rejection };
   readonly placed?: readonly Placement[];
   /** Batch's word on runs, by id. Null: it was asked, and left the run out. */
   readonly batch?: ReadonlyMap<string, BatchJob | null>;
@@ -34,7 +41,7 @@ export interface Observations {
 
 export type Artifact =
   | { readonly valid: true; readonly model: Model; readonly scores?: Scores }
-  | { readonly valid: false; readonly reason: string };
+  | { readonly valid: false; readonly reason: string; readonly unreadable?: true };
 
 /** What each kind of look finds. Null: it is not there. A look that fails finds nothing at all. */
 export interface Found {

@@ -33,7 +33,7 @@ const resourceSchema = z.object({ type: z.enum(['VCPU', 'MEMORY', 'GPU']), value
 export type Resource = z.infer<typeof resourceSchema>;
 
 const overridesSchema = z.strictObject({
-  command: z.array(z.string()).optional(),
+  command: z.array(z.string().min(1, 'Command cannot be empty')).optional(),
   environment: z.array(variableSchema).optional(),
   resourceRequirements: z.array(resourceSchema).optional(),
 });

@@ -101,6 +101,7 @@ export class FakeBatch {
         call('TerminateJobs', () => {
           const throttled = new Set(ids.filter(() => network.fault('throttle')));
           for (const id of ids) if (!throttled.has(id)) hooks.onTerminate?.(id);
+          if (throttled.size === 0 && network.fault('ignoredTermination')) return [];
           const { errors } = model.terminateJobs({ jobs: ids, reason }, (id) => throttled.has(id));
           return errors.map(({ job }) => ({ id: job, throttled: true }));
         }),

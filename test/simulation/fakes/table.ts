@@ -2,6 +2,7 @@
 import BTree from 'sorted-btree';
 import { chunks } from '../../../lambdas/control/collections';
 import type { CounterChange, DueEntry, ListQuery, Row, Table } from '../../../lambdas/control/ports';
+import { TABLE_TRIES, tableBackoffMs } from '../../../lib/core/wiring';
 import type { Network, Wire } from '../wire';
 
 const UNITS_PER_SECOND = {
@@ -12,7 +13,6 @@ const MAX_ITEM_BYTES = 400 * 1024;
 /** Keys, version and attribute names. */
 const OVERHEAD_BYTES = 200;
 const TRANSACTION_MS = 25;
-const MAX_TRIES = 8;
 const BUSY = Symbol('throttled, or in conflict with a transaction');
 
 type Stored = Row & { bytes: number };
@@ -50,8 +50,8 @@ export class FakeTable {
       for (let tries = 1; ; tries++) {
         const result = await wire.call('dynamodb', action, effect, latencyMs);
         if (result !== BUSY) return result;
-        if (tries === MAX_TRIES) throw new Error(`${action} was throttled or in conflict ${tries} times`);
-        await wire.sleep(this.network.chance.next() * Math.min(1000, 25 * 2 ** tries));
+        if (tries === TABLE_TRIES) throw new Error(`${action} was throttled or in conflict ${tries} times`);
+        await wire.sleep(tableBackoffMs(tries, this.network.chance.next()));
       }
     };
     return {
