@@ -3,10 +3,9 @@ import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { admit } from '../../lib/core/admission';
 import type { Config } from '../../lib/core/config';
-import { within } from '../../lib/core/group-request';
 import { s3Uri } from '../../lib/core/layout';
-import { closedObject, parseOrRefuse, quote, refuse } from '../../lib/core/refusal';
-import { locationsOf, parseSpec, type Spec, specSchema } from '../../lib/core/spec';
+import { closedObject, parseOrRefuse, quote, refuse, within } from '../../lib/core/refusal';
+import { isRounded, locationsOf, parseSpec, type Spec, specSchema } from '../../lib/core/spec';
 import { reject } from './errors';
 import { evaluateGraph } from './graph';
 import { type Caps, guardLocation, guardSize } from './guards';
@@ -86,9 +85,7 @@ function checkCodes(geojson: object, columns: readonly string[]): void {
   const { data } = z.object({ features: z.array(z.unknown()) }).safeParse(geojson);
   for (const [index, feature] of (data?.features ?? []).entries()) {
     const properties = featureSchema.safeParse(feature).data?.properties ?? {};
-    const column = columns.find(
-      (name) => Number.isInteger(properties[name]) && !Number.isSafeInteger(properties[name]),
-    );
+    const column = columns.find((name) => isRounded(properties[name]));
     if (column === undefined) continue;
     reject(
       'ProcessParameterInvalid',

@@ -8,6 +8,9 @@ export const MAX_ATTEMPTS = 10;
 /** Fargate promises nothing beyond 14 days. */
 const MAX_SECONDS = 14 * 24 * 3600;
 
+/** Whether this is a whole number that reading it as JSON or YAML may have changed. */
+export const isRounded = (value: unknown): boolean => Number.isInteger(value) && !Number.isSafeInteger(value);
+
 const text = z
   .string()
   .refine((value) => !value.includes('\0'), 'must not contain a NUL character')
@@ -32,7 +35,11 @@ const validationSchema = closedObject({
   data: locations.optional().describe('Files to validate on.'),
   fraction: z.number().gt(0).lt(1).optional().describe('The share of each class to hold out.'),
   column: word.optional().describe('The column that marks validation rows.'),
-  value: z.union([text, z.number(), z.boolean()]).optional().describe("The column's value in those rows."),
+  value: z
+    .union([text, z.number(), z.boolean()])
+    .refine((value) => !isRounded(value), 'is too large to stay exact as a number: give it as text')
+    .optional()
+    .describe("The column's value in those rows."),
 }).refine(
   (given) => ['data', 'fraction', 'column,value'].includes(Object.keys(given).sort().join()),
   'give exactly one of: data, fraction, or column with value',

@@ -118,3 +118,9 @@ test('a refusal can be moved under a larger document', () => {
   ]);
   expect(refusal.under('jobs[3]').message).toBe('jobs[3]: a; jobs[3].name: b');
 });
+
+test('a split value that JSON has rounded is refused', () => {
+  const marking = (value) => ({ train: { data: ['a'], validation: { column: 'cell', value } } });
+  expect(() => parseSpec(marking(2 ** 53))).toThrow('train.validation.value: is too large');
+  expect(parseSpec(marking(2 ** 53 - 1)).train.validation.value).toBe(2 ** 53 - 1);
+});
