@@ -33,3 +33,8 @@ def _unwrapped(ip: IPv4Address | IPv6Address) -> IPv4Address | IPv6Address:
 def shown_url(url: str) -> str:
     """The URL without the parts where secrets live: query, fragment, user and password."""
     return re.sub(r"//[^/]*@", "//", re.split(r"[?#]", url, maxsplit=1)[0], count=1)
+
+
+def shown_text(text: str) -> str:
+    """People name jobs after their inputs, signature and all."""
+    return re.sub(r"https?://\S+", lambda url: shown_url(url[0]), text, flags=re.IGNORECASE)

@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from catherd.problem import Problem
+from catherd.training.addresses import shown_text
 
 T = TypeVar("T")
 
@@ -75,7 +76,7 @@ def parse_spec(document: object, folder: Path) -> TrainSpec:
             _typed(weights, dict, "train.weights").get("column"), str, "train.weights.column"
         )
     return TrainSpec(
-        name=_typed(root["name"], str, "name") if "name" in root else None,
+        name=shown_text(_typed(root["name"], str, "name")) if "name" in root else None,
         data=_locations(train.get("data"), folder, "train.data"),
         labels=_locations(train["labels"], folder, "train.labels") if "labels" in train else [],
         target=_typed(train.get("target", "target"), str, "train.target"),

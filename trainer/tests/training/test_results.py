@@ -166,3 +166,10 @@ def test_the_command_runs_on_local_files_without_loading_what_it_does_not_need(
     assert not imported & {"boto3", "urllib3", "pyproj", "shapely", "matplotlib"}
     assert sorted(path.name for path in tmp_path.iterdir()) == ["mes données", "out"]
     assert (tmp_path / "out/model.cbm").read_bytes().startswith(b"CBM1")
+
+
+def test_a_url_in_the_name_loses_its_signature(train, parquet, samples):
+    run = train(parquet(samples), name="why? https://me:secret@data.test/a.parquet?sig=secret, seed 1")
+
+    assert run.item["properties"]["title"] == "why? https://data.test/a.parquet seed 1"
+    assert "secret" not in run.file("report.html").read_text()
