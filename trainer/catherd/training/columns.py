@@ -11,16 +11,20 @@ from catherd.training.console import listing, quoted
 from catherd.training.spec import TrainSpec, ValidationColumn
 from catherd.training.tables import Table, is_number, is_text
 
+# What GIS tools and joins append to a name that two tables share.
+_JOINED = r"(?:_(?:x|y|left|right)\d*)?"
+# Only ids may be numbered: `index_1` can be a spectral index, and `class_10` a share of land cover.
+_COPY = rf"(?:[_.]?\d+)?{_JOINED}"
 # A model that learns from these scores well and then fails in use. `_index` is no mark of an index:
 # many real features are named like `vegetation_index`.
 _REASONS_BY_NAME = {
-    "id": r"(?i:(.*[_ .:-])?(id|fid|gid|oid|uid|uuid|objectid)|id[_ .:-].*)|.*[a-z](Id|ID)",
-    "index": r"(?i:index|idx|(feature|row|sample|geometry)_index|index_(left|right)|level_\d+|unnamed: \d+)"
-    r"|__index_level_\d+__|__null_dask_index__",
-    "label": r"(?i:target|labels?|class)",
+    "id": rf"(?i:(.*[_ .:-])?(id|fid|gid|oid|uid|uuid|objectid){_COPY}|id[_ .:-].*)|.*[a-z](Id|ID){_COPY}",
+    "index": rf"(?i:(index|idx|(feature|row|sample|geometry|system)[_:]index|row_?num(ber)?){_JOINED})"
+    r"|(?i:level_\d+|unnamed: [\d.]+)|__index_level_\d+__|__null_dask_index__|",
+    "label": rf"(?i:(target|class)(_?(code|int|num|encoded))?{_JOINED}|(.*[_ .:-])?labels?([_ .:-].*)?)",
     "weight": r"(?i:(sample_)?weight)",
     "split": r"(?i:split|fold)",
-    "geometry": r"(?i:geometry|geom)",
+    "geometry": r"(?i:geometry|geom|bbox[_.][xyz](min|max))",
 }
 
 
@@ -69,6 +73,10 @@ def select_columns(spec: TrainSpec, tables: list[Table]) -> Columns:
         message = f"{tables[0].name} has no feature columns. Left out: {columns.describe_left_out()}."
         raise Problem("BAD_DATA", message, "Store features as numbers, or name them in train.categorical.")
     return columns
+
+
+def is_id(name: str) -> bool:
+    return _by_name(name) == "id"
 
 
 def _roles(spec: TrainSpec) -> dict[str, str]:

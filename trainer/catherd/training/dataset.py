@@ -1,5 +1,6 @@
 """Decides what is trained on: the columns, the classes and the held-out rows. Shared by all engines."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -8,7 +9,15 @@ from numpy.typing import NDArray
 from catherd.problem import Problem
 from catherd.training.columns import Columns, select_columns
 from catherd.training.console import Console, counted, listing, quoted
-from catherd.training.labels import Label, Labels, check_label_types, describe_counts, lookalikes, read_labels
+from catherd.training.labels import (
+    Label,
+    Labels,
+    check_label_types,
+    describe_counts,
+    lookalikes,
+    may_be_rounded,
+    read_labels,
+)
 from catherd.training.spec import TrainSpec, ValidationColumn, ValidationFraction
 from catherd.training.split import marked_holdout, stratified_holdout
 from catherd.training.tables import Table, table_names
@@ -57,7 +66,7 @@ def plan_dataset(spec: TrainSpec, inputs: Inputs, console: Console) -> Dataset:
     _check_row_counts(inputs, labels)
     _warn_of_repeats(inputs, console)
 
-    holdout = _holdout(spec, inputs.data, labels)
+    holdout = _holdout(spec, inputs.data, labels, console)
     training, validation = labels, None
     if holdout is not None:
         training, validation = labels.take(~holdout), labels.take(holdout)
@@ -109,6 +118,13 @@ def _check_row_counts(inputs: Inputs, labels: Labels) -> None:
 
 def _warn_of_repeats(inputs: Inputs, console: Console) -> None:
     trained_on = {table.source.sha256 for table in inputs.data}
+    copies = Counter(table.source.sha256 for table in inputs.data)
+    if repeats := [table for table in inputs.data if copies[table.source.sha256] > 1]:
+        console.warn(
+            "REPEATED_DATA",
+            f"The same content is given more than once: {table_names(repeats)}. Its rows weigh more, "
+            "and those held out for validation may also be trained on.",
+        )
     if repeats := [table for table in inputs.validation if table.source.sha256 in trained_on]:
         console.warn(
             "VALIDATION_IN_TRAINING",
@@ -116,11 +132,13 @@ def _warn_of_repeats(inputs: Inputs, console: Console) -> None:
         )
 
 
-def _holdout(spec: TrainSpec, tables: list[Table], labels: Labels) -> NDArray[np.bool_] | None:
+def _holdout(
+    spec: TrainSpec, tables: list[Table], labels: Labels, console: Console
+) -> NDArray[np.bool_] | None:
     if isinstance(spec.validation, ValidationFraction):
         return stratified_holdout(labels, spec.validation.fraction)
     if isinstance(spec.validation, ValidationColumn):
-        return marked_holdout(tables, spec.validation)
+        return marked_holdout(tables, spec.validation, console)
     return None
 
 
@@ -138,8 +156,16 @@ def _classes(labels: Labels, spec: TrainSpec, tables: list[Table], console: Cons
             "Is it an id or a measurement?",
         )
     if alike := lookalikes(list(counts)):
-        message = f"{where} has classes that differ only in spelling: {listing(map(quoted, alike))}."
+        message = (
+            f"{where} has classes that differ only in spelling or precision: {listing(map(quoted, alike))}."
+        )
         console.warn("SIMILAR_CLASSES", f"{message} Each is a class of its own.")
+    if coarse := [table for table in tables if may_be_rounded(table, spec.target)]:
+        console.warn(
+            "ROUNDED_LABELS",
+            f"{table_names(coarse)}: column {quoted(spec.target)} holds codes too large for its "
+            "floating-point type, so classes may have merged. Store them as integers or text.",
+        )
     if spec.nodata in counts:
         message = f"{where} has the nodata value {spec.nodata} in {counted(counts[spec.nodata], 'row')}."
         console.warn("NODATA_AS_CLASS", f"{message} It is a class: remove those rows if they have no label.")

@@ -81,13 +81,24 @@ def describe_counts(counts: dict[Label, int], limit: int = 12) -> str:
     return listing((f"{quoted(label)} ({counted(count, 'row')})" for label, count in counts.items()), limit)
 
 
-def lookalikes(labels: list[Label]) -> list[str]:
-    """The labels that equal another but for case, spacing or the way an accent is encoded."""
-    groups = defaultdict(list)
+def lookalikes(labels: list[Label]) -> list[Label]:
+    """The labels that equal another but for case, spacing, the encoding of an accent or a float's width."""
+    groups: dict[str | np.float32, list[Label]] = defaultdict(list)
     for label in labels:
         if isinstance(label, str):
             groups[" ".join(unicodedata.normalize("NFKC", label).casefold().split())].append(label)
+        elif isinstance(label, float) and not label.is_integer():
+            groups[np.float32(label)].append(label)
     return [label for group in groups.values() if len(group) > 1 for label in group]
+
+
+def may_be_rounded(table: Table, target: str) -> bool:
+    """Whether the labels are floats of a size at which their type skips whole numbers."""
+    kind = table.types[target]
+    if not pa.types.is_floating(kind):
+        return False
+    exact_bits = 24 if pa.types.is_float32(kind) else 53
+    return bool(pc.max(pc.abs(table.column(target))).as_py() >= 2**exact_bits)
 
 
 def _read_part(table: Table, target: str) -> Labels:

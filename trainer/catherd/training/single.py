@@ -1,5 +1,7 @@
 """The engine that trains on one machine, with all rows in its memory."""
 
+from dataclasses import replace
+
 import numpy as np
 import pyarrow as pa
 from catboost import CatBoostClassifier
@@ -10,6 +12,7 @@ from catherd.training.dataset import Inputs
 from catherd.training.extent import Box, wgs84_extent
 from catherd.training.fit import fit
 from catherd.training.job import Job
+from catherd.training.leaks import check_label_order, warn_of_giveaways
 from catherd.training.rows import Rows, read_rows
 from catherd.training.sources import Fetcher
 from catherd.training.spec import TrainSpec
@@ -25,8 +28,16 @@ class SingleEngine:
         return Inputs(*(with_rows([open_table(source) for source in fetcher.fetch(role)]) for role in roles))
 
     def read(self, job: Job) -> FeatureStats:
+        check_label_order(job.inputs)
         self._training, self._validation = read_rows(job.spec, job.inputs, job.dataset)
-        return FeatureStats.of(self._training.numbers, self._training.categories)
+        warn_of_giveaways(self._training, job.console)
+        stats = FeatureStats.of(self._training.numbers, self._training.categories)
+        if not self._validation:
+            return stats
+        # Nodata that only the validation rows have spoils the scores instead of the model.
+        return replace(
+            stats, suspects=stats.suspects + FeatureStats.of(self._validation.numbers, {}).suspects
+        )
 
     def extent(self, job: Job) -> Box | None:
         return wgs84_extent(job.inputs.data)

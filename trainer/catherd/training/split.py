@@ -5,8 +5,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from catherd.problem import Problem
-from catherd.training.console import counted, listing, quoted
-from catherd.training.labels import Labels, describe_counts
+from catherd.training.console import Console, counted, listing, quoted
+from catherd.training.labels import Labels, describe_counts, lookalikes
 from catherd.training.spec import ValidationColumn
 from catherd.training.tables import Table, table_names
 from catherd.training.values import category_text, read_categories
@@ -28,7 +28,7 @@ def stratified_holdout(labels: Labels, fraction: float) -> NDArray[np.bool_]:
     return mask
 
 
-def marked_holdout(tables: list[Table], rule: ValidationColumn) -> NDArray[np.bool_]:
+def marked_holdout(tables: list[Table], rule: ValidationColumn, console: Console) -> NDArray[np.bool_]:
     remedy = "Set train.validation's column and value so that they mark some of the rows."
     for table in tables:
         table.require([rule.column], "split", remedy)
@@ -41,4 +41,12 @@ def marked_holdout(tables: list[Table], rule: ValidationColumn) -> NDArray[np.bo
             f"Its values: {listing(map(quoted, pc.unique(marks).to_pylist()))}."
         )
         raise Problem("BAD_DATA", message, remedy)
+    value, others = category_text(rule.value), pc.unique(marks.filter(~mask)).to_pylist()
+    console.say(f"Rows are trained on where {quoted(rule.column)} is {listing(map(quoted, others))}.")
+    if alike := [other for other in others if lookalikes([value, other])]:
+        console.warn(
+            "SIMILAR_SPLITS",
+            f"Column {quoted(rule.column)} also has {listing(map(quoted, alike))}. "
+            f"Those rows are trained on: only {quoted(value)} is held out.",
+        )
     return mask

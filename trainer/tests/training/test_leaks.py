@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+
+ROWS = np.arange(120)
+
+
+def test_labels_ids_and_indexes_are_left_out_as_joins_and_gis_tools_name_them(train, parquet, samples):
+    labels = ["CROPTYPE_LABEL", "label_int", "class_code", "target_x"]
+    ids = ["FID_1", "OBJECTID_1", "ID1", "sample_id_left", "system:index", "index_right0", "Unnamed: 0.1", ""]
+    kept = ["soil_class", "target_distance", "mid_1", "labelled_area", "index_1", "class_10"]
+
+    run = train(parquet(samples | dict.fromkeys([*labels, *ids, "bbox.xmin", *kept], ROWS)))
+
+    assert run.model.feature_names_ == ["B04", "B08", *kept]
+
+
+def test_a_feature_that_gives_the_label_away_is_named(train, parquet, samples):
+    target = samples["target"]
+    finer, name = target * 10 + ROWS % 2, np.array(["", "maize", "rye", "oats"])[target]
+    columns = samples | {"legend": finer, "crop": name, "month": ROWS % 4, "wet": target == 1}
+
+    message = train(parquet(columns), categorical=["crop"]).warnings["LABEL_IN_FEATURES"]
+
+    assert "Each value of 'legend', 'crop' occurs" in message
+    assert train(parquet(samples)).warnings == {}
+
+
+def test_one_exception_beyond_the_sample_clears_a_feature(train, parquet):
+    target = np.arange(6000) % 2
+    almost = np.where(np.arange(6000) == 1, 0, target)
+
+    assert train(parquet({"almost": almost, "target": target})).warnings == {}
+
+
+def test_a_file_that_is_given_twice_is_named(train, parquet, samples):
+    run = train(parquet(samples, "a.parquet"), parquet(samples, "copy.parquet"), validation={"fraction": 0.2})
+
+    assert "copy.parquet" in run.warnings["REPEATED_DATA"]
+
+
+def test_labels_whose_ids_are_in_another_order_are_refused(train, parquet, samples):
+    target = samples.pop("target")
+    data = parquet(samples | {"sample_id": ROWS})
+
+    def labelled(ids):
+        return train(data, labels=[parquet({"sample_id": ids, "target": target})])
+
+    labelled(ROWS[::-1]).failed("BAD_DATA", "'sample_id'", "row 1 is '0' in the data and '119' in the labels")
+    assert labelled(ROWS).model_bytes == labelled(ROWS + 1).model_bytes
+
+
+def test_nodata_in_the_validation_rows_alone_is_noticed(train, parquet, samples):
+    cloudy = parquet(samples | {"B08": np.where(ROWS < 7, 65535, samples["B08"])})
+
+    run = train(parquet(samples), validation={"data": [cloudy]})
+
+    assert "65535 occurs 7 times in 'B08'" in run.warnings["POSSIBLE_NODATA"]
+
+
+def test_other_spellings_of_the_validation_mark_are_named(train, parquet, samples):
+    path = parquet(samples | {"split": ["val", "Val ", "train", "test"] * 30})
+
+    run = train(path, validation={"column": "split", "value": "val"})
+
+    assert "also has 'Val '." in run.warnings["SIMILAR_SPLITS"]
+    assert "trained on where 'split' is 'Val ', 'train', 'test'." in run.log
+
+
+@pytest.mark.parametrize(("kind", "warned"), [("float32", True), ("float64", False), ("int64", False)])
+def test_codes_that_their_file_cannot_hold_exactly_are_noticed(train, parquet, samples, kind, warned):
+    codes = (2001020021 + samples["target"] * 1000).astype(kind)
+
+    assert ("ROUNDED_LABELS" in train(parquet(samples | {"target": codes})).warnings) == warned
+
+
+def test_one_label_at_two_precisions_is_noticed(train, parquet, samples):
+    files = [parquet(samples | {"target": (samples["target"] / 10).astype(kind)}) for kind in ("f4", "f8")]
+
+    assert "0.1, 0.10000000149011612" in train(*files).warnings["SIMILAR_CLASSES"]
