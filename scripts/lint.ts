@@ -1,7 +1,8 @@
 /** `npm run lint`: every check that runs no test. */
 import { runSteps, setUpPython } from './steps';
 
-const RUFF = ['--config', 'trainer/pyproject.toml', '.'];
+/** From trainer/, where ruff can tell the package's own imports, over all of the project. */
+const RUFF = ['--config', 'pyproject.toml', '..'];
 
 void setUpPython('test', 'lint').then(() =>
   runSteps([
@@ -9,8 +10,8 @@ void setUpPython('test', 'lint').then(() =>
     { command: ['eslint', '--max-warnings=0', '.'] },
     { command: ['tsc'] },
     { command: ['depcruise', 'bin', 'lib', 'lambdas'] },
-    { command: ['ruff', 'format', '--check', ...RUFF] },
-    { command: ['ruff', 'check', ...RUFF] },
+    { command: ['ruff', 'format', '--check', ...RUFF], folder: 'trainer' },
+    { command: ['ruff', 'check', ...RUFF], folder: 'trainer' },
     { command: ['mypy'], folder: 'trainer' },
     { command: ['npm', 'run', '-s', 'lint:templates'] },
   ]),

@@ -6,7 +6,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 
-const [entry, ...args] = process.argv.slice(2);
+const [entry = '', ...args] = process.argv.slice(2);
 const folder = mkdtempSync(path.join(tmpdir(), 'catherd-'));
 try {
   const outfile = path.join(folder, 'main.js');

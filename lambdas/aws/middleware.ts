@@ -13,11 +13,11 @@ export function instrumented<Event, Result>(handler: Handler<Event, Result>): Ha
     // Without the early timeout, which would leave the work running into the next invocation.
     middy<Event, Result>({ timeoutEarlyInMillis: 0 })
       .use({
-        before: ({ context }) => awsPlane().telemetry.logger.addContext(context),
+        before: ({ context }: { context: Context }) => awsPlane().telemetry.logger.addContext(context),
         after: flush,
         onError: flush,
       })
-      .handler((event, context) => handler(event, context))
+      .handler((event: Event, context: Context) => handler(event, context))
   );
 }
 

@@ -62,7 +62,7 @@ function overridesOf(name: string, job: Job, config: Config): ContainerOverrides
     { type: 'MEMORY', value: String(resources.memoryMiB) },
   ];
   if (resources.gpus > 0) resourceRequirements.push({ type: 'GPU', value: String(resources.gpus) });
-  const variables = job.runner
+  const variables: Record<string, string> = job.runner
     ? { CATHERD_MANIFEST_URI: s3Uri(config.bucket, manifestKey(name)) }
     : {
         ...job.spec.command?.env,
