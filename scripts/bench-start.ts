@@ -4,7 +4,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { parse } from 'yaml';
-import { parseSpec } from '../lib/core/spec';
+import { mapLocations, parseSpec } from '../lib/core/spec';
 import { PACKAGE_ROOT } from '../lib/local/paths';
 import { TRAINER_DIRECTORY } from '../lib/local/python';
 import { setUpPython } from './steps';
@@ -23,7 +23,7 @@ function medianSeconds(
 ): number {
   const [, ...seconds] = Array.from({ length: RUNS + 1 }, () => {
     const startMs = performance.now();
-    execFileSync(program, args, { cwd, env: { ...process.env, ...env }, stdio: 'pipe' });
+    execFileSync(program, args, { cwd, env: { ...process.env, ...env }, encoding: 'utf8', stdio: 'pipe' });
     return (performance.now() - startMs) / 1000;
   });
   const median = seconds.sort((a, b) => a - b)[Math.floor(RUNS / 2)] ?? NaN;
@@ -33,10 +33,11 @@ function medianSeconds(
 
 function measure(scratch: string): boolean {
   const spec = path.join(scratch, 'spec.json');
-  writeFileSync(spec, JSON.stringify(parseSpec(parse(readFileSync(path.join(EXAMPLE, 'job.yaml'), 'utf8')))));
+  const example = parseSpec(parse(readFileSync(path.join(EXAMPLE, 'job.yaml'), 'utf8')));
+  writeFileSync(spec, JSON.stringify(mapLocations(example, (file) => path.join(EXAMPLE, file))));
   const env = { PYTHONPATH: TRAINER_DIRECTORY, CATHERD_OUTPUT_URI: scratch };
 
-  const bare = medianSeconds('The training alone', ['python', '-m', 'catherd.training', spec], EXAMPLE, env);
+  const bare = medianSeconds('The training alone', ['python', '-m', 'catherd.training', spec], scratch, env);
   const start = medianSeconds('npm start', ['npm', 'start', '--', '--out', scratch]);
   const help = medianSeconds('npm run -s catherd -- --help', ['npm', 'run', '-s', 'catherd', '--', '--help']);
   medianSeconds('catherd --help, installed', [process.execPath, 'dist/bin/catherd.js', '--help']);
