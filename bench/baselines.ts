@@ -3,13 +3,11 @@
  * They only submit: leaving out their status polling favours them.
  */
 import { Throttled } from '../lambdas/control/ports';
-import type { SubmitRequest } from '../lib/core/batch';
-import { jobDefinitionName } from '../lib/core/config';
 import { DEFAULT_BATCH, FakeBatch } from '../test/simulation/fakes/batch';
 import { QUOTAS } from '../test/simulation/fakes/workflows';
 import { Chance, START_MS, VirtualTime } from '../test/simulation/time';
 import { Network, NO_FAULTS, Wire } from '../test/simulation/wire';
-import { CONFIG } from '../test/simulation/world';
+import { CONFIG, foreignRequest } from '../test/simulation/world';
 import { DROP } from './scenarios';
 
 export type Limit = number | 'drops';
@@ -36,21 +34,7 @@ class Service {
 
   /** Each caller has a CPU of its own. Returns false on a throttle. */
   async submit(size = 1): Promise<boolean> {
-    const request: SubmitRequest = {
-      jobName: 'peer',
-      jobQueue: CONFIG.pools.fargate!.queues.lone,
-      jobDefinition: jobDefinitionName(CONFIG.prefix, 'plain', 'fargate'),
-      arrayProperties: size > 1 ? { size } : undefined,
-      containerOverrides: {
-        environment: [],
-        resourceRequirements: [
-          { type: 'VCPU', value: '1' },
-          { type: 'MEMORY', value: '2048' },
-        ],
-      },
-      retryStrategy: { attempts: 1 },
-      timeout: { attemptDurationSeconds: 3600 },
-    };
+    const request = { ...foreignRequest('peer'), arrayProperties: size > 1 ? { size } : undefined };
     try {
       await this.batch.port(new Wire(this.network, Infinity, () => {})).submit(request);
       this.submitted += size;

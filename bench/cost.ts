@@ -1,26 +1,83 @@
-/** The control plane's cost, from the calls that a simulated run made and the us-east-1 prices in docs/cost.md. */
+/** The control plane's cost, from the calls that simulated runs make and the prices in docs/cost.md. */
+import { acceptJob } from '../lambdas/control/jobs';
 import { MEMORY_MIB } from '../lib/core/wiring';
-import type { World } from '../test/simulation/world';
+import { World } from '../test/simulation/world';
+import { likeJob, putData, succeedsAfter, WORK_SECONDS } from './workloads';
+
+export type Dollars = Record<string, number>;
 
 const MILLION = 1e6;
+const HOUR_MS = 3_600_000;
+const HOURS_PER_MONTH = 730;
 const LOG_BYTES_PER_LINE = 600;
 /** Lambda's own START, END and REPORT lines, and one line of metrics. */
 const LOG_BYTES_PER_INVOCATION = 700;
+const USD_PER_PUT = 5 / MILLION;
 
-export function costPerThousandJobs(world: World, jobs: number, viaApi: boolean): Record<string, number> {
+export const total = (dollars: Dollars): number => Object.values(dollars).reduce((a, b) => a + b);
+export const times = (dollars: Dollars, factor: number): Dollars =>
+  Object.fromEntries(Object.entries(dollars).map(([name, amount]) => [name, amount * factor]));
+
+/** All that a world has cost so far. */
+export function costOf(world: World): Dollars {
   const { network, table, workflows } = world;
   const usage = [...world.usage];
   const invocations = usage.reduce((sum, [, one]) => sum + one.invocations, 0);
   const gbSeconds = usage.reduce((sum, [name, one]) => sum + (one.ms / 1000) * (MEMORY_MIB[name] / 1024), 0);
   const logBytes = world.logLines * LOG_BYTES_PER_LINE + invocations * LOG_BYTES_PER_INVOCATION;
-  const dollars = {
+  const events = [...world.jobs()].filter((job) => job.endedAtMs).length;
+  return {
     'Step Functions': (workflows.transitions * 25) / MILLION,
     Lambda: (invocations * 0.2) / MILLION + gbSeconds * 0.0000133334,
     DynamoDB: (table.units.write * 0.625 + table.units.read * 0.125) / MILLION,
-    S3: ((network.total('s3:PUT') + network.total('s3:LIST')) * 5 + network.total('s3:GET') * 0.4) / MILLION,
+    S3:
+      (network.total('s3:PUT') + network.total('s3:LIST')) * USD_PER_PUT +
+      (network.total('s3:GET') * 0.4) / MILLION,
     SQS: (network.total('sqs:') * 0.4) / MILLION,
-    'EventBridge and HTTP API': (jobs * (viaApi ? 2 : 1)) / MILLION,
+    'EventBridge and HTTP API': (events + (world.usage.get('api')?.invocations ?? 0)) / MILLION,
     Logs: (logBytes / 1e9) * 0.5,
   };
-  return Object.fromEntries(Object.entries(dollars).map(([name, amount]) => [name, (amount / jobs) * 1000]));
+}
+
+/** With an idempotency key, as the client sends one. */
+async function submitOneByOne(world: World, count: number, everyMs: number): Promise<void> {
+  putData(world);
+  for (let i = 0; i < count; i++) {
+    world.time.spawn(() =>
+      world.invoke('api', (plane) => acceptJob(plane, likeJob(i), { idempotencyKey: String(i) })),
+    );
+    await world.time.pass(everyMs);
+  }
+}
+
+async function costOfAnHour(world: World): Promise<number> {
+  await world.time.pass(HOUR_MS / 2);
+  const before = total(costOf(world));
+  await world.time.pass(HOUR_MS);
+  return total(costOf(world)) - before;
+}
+
+/** What AWS charges whether or not a call is made, for the default stack. */
+const FIXED_MONTHLY: Dollars = {
+  Dashboard: 3,
+  Alarms: 6 * 0.1,
+  // Four queues, five pollers each, three long polls a minute.
+  'SQS polling': (4 * 5 * 3 * 60 * HOURS_PER_MONTH * 0.4) / MILLION,
+  'The image in ECR': 0.4 * 0.1,
+};
+
+export async function costs() {
+  const lone = new World({ script: succeedsAfter(WORK_SECONDS) });
+  await submitOneByOne(lone, 1000, 5000);
+  await lone.runUntilQuiet();
+
+  const running = new World({ script: succeedsAfter(3 * 3600) });
+  await submitOneByOne(running, 100, 1000);
+  const idleHour = await costOfAnHour(new World());
+  return {
+    thousandLoneJobs: costOf(lone),
+    checksPerRunningHour: ((await costOfAnHour(running)) - idleHour) / 100,
+    heartbeatsPerRunningHour: (3600 / 30) * USD_PER_PUT,
+    idleMonth: { ...FIXED_MONTHLY, Sweeps: idleHour * HOURS_PER_MONTH },
+  };
 }

@@ -1,5 +1,6 @@
 /** The figures, beside the baselines and against the targets. */
 import { QUOTAS } from '../test/simulation/fakes/workflows';
+import { total } from './cost';
 import { type Results, UNLIKE_JOBS } from './runs';
 
 export interface Line {
@@ -18,7 +19,6 @@ const seconds = (n: number) => `${n.toFixed(n < 10 ? 1 : 0)} s`;
 const percent = (n: number) => `${(100 * n).toFixed(1)}%`;
 const times = (n: number) => `${n.toFixed(1)}×`;
 const dollars = (n: number) => `${n.toFixed(3)} USD`;
-const sum = (parts: Record<string, number>) => Object.values(parts).reduce((a, b) => a + b);
 
 type Format = (n: number) => string;
 const atMost = (figure: string, value: number, limit: number, show: Format): Line => ({
@@ -149,13 +149,23 @@ function scaleLines(r: Results): Line[] {
   ];
 }
 
-const costLines = (r: Results): Line[] => [
-  ...Object.entries(r.like.cost).map(([service, amount]) => ({
+const costLines = ({ like, costs }: Results): Line[] => [
+  ...Object.entries(like.cost).map(([service, amount]) => ({
     figure: `${service}: in a group; alone`,
-    catherd: `${amount.toFixed(3)}; ${dollars(r.loneCost[service]!)}`,
+    catherd: `${amount.toFixed(3)}; ${costs.thousandLoneJobs[service]!.toFixed(3)}`,
   })),
-  atMost('In a group', sum(r.like.cost), 0.25, dollars),
-  atMost('Each alone', sum(r.loneCost), 0.25, dollars),
+  atMost('In a group', total(like.cost), 0.25, dollars),
+  atMost('Each alone', total(costs.thousandLoneJobs), 0.25, dollars),
+  { figure: 'Heartbeats, for 1,000 running hours', catherd: dollars(1000 * costs.heartbeatsPerRunningHour) },
+  {
+    figure: "The reaper's checks, for 1,000 running hours",
+    catherd: dollars(1000 * costs.checksPerRunningHour),
+  },
+];
+
+const idleLines = ({ costs }: Results): Line[] => [
+  ...Object.entries(costs.idleMonth).map(([figure, amount]) => ({ figure, catherd: dollars(amount) })),
+  atMost('In all', total(costs.idleMonth), 5, dollars),
 ];
 
 export const sectionsOf = (r: Results, jobs: number): [string, Line[]][] => [
@@ -165,4 +175,5 @@ export const sectionsOf = (r: Results, jobs: number): [string, Line[]][] => [
   [`Cancel with ${whole(r.cancel.inBatch)} in Batch and the rest of ${whole(jobs)} to come`, cancelLines(r)],
   [`${whole(jobs)} jobs against ${whole(jobs / 10)}`, scaleLines(r)],
   ['Control plane cost of 1,000 four-minute jobs, without heartbeats', costLines(r)],
+  ['An idle month', idleLines(r)],
 ];

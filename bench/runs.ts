@@ -3,6 +3,7 @@ import { fork } from 'node:child_process';
 import { availableParallelism } from 'node:os';
 import pMap from 'p-map';
 import { nextflow, stepFunctionsAlone } from './baselines';
+import { costs } from './cost';
 import { launcherHeap } from './memory';
 import * as scenarios from './scenarios';
 
@@ -27,7 +28,7 @@ const planOf = (jobs: number) => ({
   nextflowUnlike: () => nextflow(UNLIKE_JOBS, 20),
   nextflowDrop: () => nextflow(UNLIKE_JOBS, 'drops'),
   nextflowArrays: () => nextflow(jobs, 50, NEXTFLOW_ARRAY),
-  loneCost: () => scenarios.loneJobsCost(1000),
+  costs,
 });
 
 type Plan = ReturnType<typeof planOf>;

@@ -1,20 +1,17 @@
 /** catherd's production logic on the simulated services. Each scenario returns plain figures. */
 import { countJobs } from '../lambdas/control/group-store';
 import { cancelGroup } from '../lambdas/control/groups';
-import { acceptJob } from '../lambdas/control/jobs';
 import { spread } from '../lib/core/hash';
 import type { Job } from '../lib/core/job';
 import type { Script } from '../test/simulation/containers';
 import { LATENCY_MS } from '../test/simulation/wire';
 import { World } from '../test/simulation/world';
-import { costPerThousandJobs } from './cost';
-import { Backlog, likeJob, unlikeJob } from './workloads';
+import { costOf, times } from './cost';
+import { Backlog, likeJob, succeedsAfter, unlikeJob, WORK_SECONDS } from './workloads';
 
 const MINUTE_MS = 60_000;
-/** At 20 starts a second, that keeps 5,000 containers running. */
-const WORK_SECONDS = 244;
 
-const succeeds: Script = () => ({ ending: 'model', seconds: WORK_SECONDS });
+const succeeds = succeedsAfter(WORK_SECONDS);
 const sometimesHangs: Script = (jobId) => ({
   ending: spread(jobId, 200) === 0 ? 'hang' : 'model',
   seconds: WORK_SECONDS,
@@ -61,7 +58,7 @@ export async function likeJobs(count: number) {
     mostBytesRead: Object.fromEntries([...world.usage].map(([name, usage]) => [name, usage.mostBytesRead])),
     timeouts: [...world.usage.values()].reduce((sum, usage) => sum + usage.timeouts, 0),
     tableThrottles: world.table.throttled,
-    cost: costPerThousandJobs(world, count, false),
+    cost: times(costOf(world), 1000 / count),
   };
 }
 
@@ -126,7 +123,7 @@ export async function limitDrops(count: number) {
 }
 
 export async function cancelMidway(count: number) {
-  const world = new World({ script: () => ({ ending: 'model', seconds: 3600 }) });
+  const world = new World({ script: succeedsAfter(3600) });
   const { time, batch } = world;
   const backlog = await new Backlog(world, count).start(likeJob);
   await time.runUntil(() => backlog.inBatch >= count / 5, 60 * MINUTE_MS);
@@ -154,16 +151,4 @@ export async function cancelMidway(count: number) {
     notCanceled: count - (await countsOf(world, backlog)).canceled,
     terminateCalls: world.network.total('batch:TerminateJobs'),
   };
-}
-
-/** The dearest way to run jobs: one at a time, each through the API, with nothing to batch. */
-export async function loneJobsCost(count: number) {
-  const world = new World({ script: succeeds });
-  world.blobs.put('s3://data/crops.parquet', 'rows');
-  for (let i = 0; i < count; i++) {
-    world.time.spawn(() => world.invoke('api', (plane) => acceptJob(plane, likeJob(i))));
-    await world.time.pass(5000);
-  }
-  await world.runUntilQuiet();
-  return costPerThousandJobs(world, count, true);
 }

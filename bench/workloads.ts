@@ -3,10 +3,18 @@ import { acceptGroup } from '../lambdas/control/groups';
 import { acceptJob } from '../lambdas/control/jobs';
 import { manifestSchema } from '../lib/core/documents';
 import { manifestKey } from '../lib/core/layout';
+import type { Script } from '../test/simulation/containers';
 import { CONFIG, type World } from '../test/simulation/world';
 
 const DATA = 's3://data/crops.parquet';
 const LONE_EVERY_MS = 15_000;
+/** At 20 starts a second, that keeps 5,000 containers running. */
+export const WORK_SECONDS = 244;
+
+export const succeedsAfter =
+  (seconds: number): Script =>
+  () => ({ ending: 'model', seconds });
+export const putData = (world: World) => world.blobs.put(DATA, 'rows');
 
 export const likeJob = (i: number) => ({
   train: { data: [DATA], params: { iterations: 100, random_seed: i } },
@@ -17,7 +25,7 @@ export const unlikeJob = (i: number) => ({
 });
 
 export function putSource(world: World, count: number, specOf: (i: number) => object): string {
-  world.blobs.put(DATA, 'rows');
+  putData(world);
   world.blobs.put(
     'uploads/jobs.jsonl',
     Array.from({ length: count }, (_, i) => JSON.stringify(specOf(i))).join('\n'),

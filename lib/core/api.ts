@@ -1,6 +1,6 @@
 /** The bodies of the `/v1` API. Its handler, its OpenAPI document and the client all read them from here. */
 import { z } from 'zod';
-import { JOB_STATUSES, jobErrorSchema } from './job';
+import { JOB_STATUSES, jobErrorSchema, sizeSchema } from './job';
 import { closedObject } from './refusal';
 import { relativePathSchema, storedSpecSchema } from './spec';
 
@@ -36,13 +36,7 @@ const attempt = z.object({
   number: z.int(),
   batchJobId: z.string().optional(),
   driver: z.enum(['pending', 'running', 'exited', 'reaped', 'lost']),
-  resources: z.object({
-    vcpus: z.number(),
-    memoryMiB: z.number(),
-    gpus: z.number(),
-    nodes: z.number(),
-    spot: z.boolean(),
-  }),
+  resources: sizeSchema,
   startedAt: time.optional(),
   stoppedAt: time.optional(),
   exitCode: z.number().optional(),

@@ -42,15 +42,18 @@ const runSchema = z.object({
 });
 export type Run = z.infer<typeof runSchema>;
 
+/** The resources that an attempt really gets. */
+export const sizeSchema = z.object({
+  vcpus: z.number(),
+  memoryMiB: z.number(),
+  gpus: z.number(),
+  nodes: z.number(),
+  spot: z.boolean(),
+});
+
 const attemptSchema = z.object({
   number: z.int(),
-  resources: z.object({
-    vcpus: z.number(),
-    memoryMiB: z.number(),
-    gpus: z.number(),
-    nodes: z.number(),
-    spot: z.boolean(),
-  }),
+  resources: sizeSchema,
   /** Not to be submitted before this. */
   queuedAtMs: z.number(),
   /** A SubmitJob call whose result is not known yet. */

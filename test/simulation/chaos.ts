@@ -2,14 +2,13 @@
 import { acceptGroup, cancelGroup } from '../../lambdas/control/groups';
 import { acceptJob, cancelJob } from '../../lambdas/control/jobs';
 import type { Plane } from '../../lambdas/control/ports';
-import { jobDefinitionName } from '../../lib/core/config';
 import { memberId } from '../../lib/core/group';
 import type { JobSpec } from '../../lib/core/spec';
 import { type Behaviour, type Ending, ENDINGS, type Script } from './containers';
 import { Invariants } from './invariants';
 import { Chance, START_MS } from './time';
 import type { Faults } from './wire';
-import { CONFIG, World } from './world';
+import { CONFIG, foreignRequest, World } from './world';
 
 const BUSY_MS = 5 * 60_000;
 const LIMITS = { runSeconds: 600, stallSeconds: 120 };
@@ -170,23 +169,7 @@ class Users {
   }
 
   submitForeignJob(): void {
-    this.world.batch.submit({
-      jobName: this.chance.pick([
-        'nightly-report',
-        `${CONFIG.prefix}-report`,
-        `catherd-other-${'a'.repeat(20)}`,
-      ]),
-      jobQueue: CONFIG.pools.fargate!.queues.lone,
-      jobDefinition: jobDefinitionName(CONFIG.prefix, 'plain', 'fargate'),
-      containerOverrides: {
-        environment: [],
-        resourceRequirements: [
-          { type: 'VCPU', value: '1' },
-          { type: 'MEMORY', value: '2048' },
-        ],
-      },
-      retryStrategy: { attempts: 1 },
-      timeout: { attemptDurationSeconds: 3600 },
-    });
+    const names = ['nightly-report', `${CONFIG.prefix}-report`, `catherd-other-${'a'.repeat(20)}`];
+    this.world.batch.submit(foreignRequest(this.chance.pick(names)));
   }
 }

@@ -6,7 +6,8 @@ import { step } from '../../lambdas/launcher/launcher';
 import { type Sweep, sweep } from '../../lambdas/reaper/reaper';
 import { submitQueued, type Ticket } from '../../lambdas/submitter/submitter';
 import { type StateChange, track } from '../../lambdas/tracker/tracker';
-import { type Config, LANES } from '../../lib/core/config';
+import type { SubmitRequest } from '../../lib/core/batch';
+import { type Config, jobDefinitionName, LANES } from '../../lib/core/config';
 import type { Group } from '../../lib/core/group';
 import type { Job } from '../../lib/core/job';
 import * as wiring from '../../lib/core/wiring';
@@ -38,6 +39,22 @@ export const CONFIG: Config = {
   maxRetryMemoryMiB: 30_720,
   recordRetentionDays: 90,
 };
+
+/** A Batch job that someone else might put in our queue. */
+export const foreignRequest = (jobName: string): SubmitRequest => ({
+  jobName,
+  jobQueue: CONFIG.pools.fargate!.queues.lone,
+  jobDefinition: jobDefinitionName(CONFIG.prefix, 'plain', 'fargate'),
+  containerOverrides: {
+    environment: [],
+    resourceRequirements: [
+      { type: 'VCPU', value: '1' },
+      { type: 'MEMORY', value: '2048' },
+    ],
+  },
+  retryStrategy: { attempts: 1 },
+  timeout: { attemptDurationSeconds: 3600 },
+});
 
 export const SWEEP_MS = 60_000;
 const EVENT_MS = 500;
