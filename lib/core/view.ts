@@ -22,12 +22,15 @@ export function redactSpec(spec: Spec): Spec {
   return { ...named, command: { ...shown.command, env, argv: shown.command.argv.map(hideUrlSecrets) } };
 }
 
+const hasBegun = ({ runs, intent, error }: Attempt): boolean => runs.length > 0 || !!intent || !!error;
+
 function viewAttempt(job: Job, attempt: Attempt, bucket: string): JobView['attempts'][number] {
   const run = driverOf(attempt);
   return {
     number: attempt.number,
     batchJobId: run?.id,
-    driver: run ? driverState(run) : 'pending',
+    // An attempt that Batch rejected has no driver to wait for.
+    driver: run ? driverState(run) : attempt.error ? 'exited' : 'pending',
     resources: attempt.resources,
     startedAt: optionalTime(run?.startedAtMs),
     stoppedAt: optionalTime(run?.stoppedAtMs),
@@ -63,7 +66,9 @@ export function viewJob(job: Job, bucket: string, nowMs = job.timeline.at(-1)?.a
     metrics: job.metrics && Object.keys(job.metrics).length > 0 ? job.metrics : undefined,
     warnings: job.warnings.map(({ code, message }) => ({ code: redact(code), message: redact(message) })),
     error: viewError(job.error),
-    attempts: job.attempts.map((attempt) => viewAttempt(job, attempt, bucket)),
+    attempts: job.attempts
+      .filter((attempt) => hasBegun(attempt) || !isFinal(job.status))
+      .map((attempt) => viewAttempt(job, attempt, bucket)),
     transport: job.attempts.findLast((attempt) => attempt.transport)?.transport,
     usage: usageOf(job, nowMs),
     timeline: job.timeline.map(({ atMs, text }) => ({ at: isoTime(atMs), text: redact(text) })),

@@ -1,3 +1,4 @@
+import { advance } from '../../lambdas/control/advance';
 import { compareWithBatch, readHealth } from '../../lambdas/control/health';
 import { cancelJob } from '../../lambdas/control/jobs';
 import { decideWithLooks } from '../../lambdas/control/looks';
@@ -5,6 +6,7 @@ import { Rejected } from '../../lambdas/control/ports';
 import { driverState, newJob } from '../../lib/core/job';
 import { parseSpec } from '../../lib/core/spec';
 import { claimKey, manifestKey, outputPrefix } from '../../lib/core/layout';
+import { viewJob } from '../../lib/core/view';
 import { MODEL } from '../simulation/containers';
 import { HOUR, many, MINUTE, PLAIN, Setting, TRAIN } from './setting';
 
@@ -291,4 +293,29 @@ test('a multi-node job whose heartbeat has stopped is spared while its main node
     undefined,
     'silent',
   ]);
+});
+
+test('a twin that writes the model before anyone has seen it start gets its grace', async () => {
+  const world = Setting.where(['hang'], { ...full, deaf: true });
+  let request;
+  world.taps.onSubmit = (sent) => (request = sent);
+  const id = await world.submit();
+  await world.until(() => world.job(id).status === 'waiting');
+  world.batch.submit(request);
+  await world.until(() => world.job(id).attempts[0].runs.length === 2);
+
+  world.blobs.put(`${outputPrefix(id, 1)}model.cbm`, MODEL);
+  await world.call((plane) => advance(plane, [world.job(id)], () => ({ written: [1] })));
+
+  expect([world.job(id).status, world.batch.model.live]).toEqual(['succeeded', 2]);
+  await world.until(() => world.isQuiet);
+});
+
+test('a job that is canceled before it reaches Batch shows no driver to wait for', async () => {
+  const world = Setting.where(['model'], { functions: false });
+  const id = await world.submit();
+
+  const job = await world.call((plane) => cancelJob(plane, id));
+
+  expect(viewJob(job, 'bucket')).toMatchObject({ status: 'canceled', attempts: [] });
 });

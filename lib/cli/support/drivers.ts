@@ -9,9 +9,8 @@ const REAPING_SECONDS = 300;
 /** A driver that ends by itself has done so by then, and is not worth a word. */
 const REMARK_AFTER_MS = 3000;
 
-/** An attempt that never reached Batch has no driver. */
 export const hasLiveDriver = ({ attempts }: Job): boolean =>
-  attempts.some(({ batchJobId, driver }) => batchJobId && (driver === 'pending' || driver === 'running'));
+  attempts.some(({ driver }) => driver === 'pending' || driver === 'running');
 
 /** Waits, for a bounded time, until a final job's drivers have stopped. Ctrl-C ends only the waiting. */
 export async function awaitDrivers(cli: Cli, final: Job, onUpdate?: (job: Job) => void): Promise<Job> {

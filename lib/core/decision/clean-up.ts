@@ -5,10 +5,14 @@ import { whyStopped } from './failures';
 
 const DONE = { done: true, waitSeconds: 0 };
 
+/** Until the claim has been read, any twin of the model's attempt may be the one that wrote it. */
+const mayHaveWrittenModel = (job: Job, attempt: Attempt, run: Run): boolean =>
+  job.model?.attempt === attempt.number && (attempt.claimedBy ?? run.id) === run.id;
+
 /** When a live run must stop: now, at the end of its grace, or not as things stand. */
 export function stopAtMs(job: Job, attempt: Attempt, run: Run): number {
   if (run.unwantedAtMs !== undefined) return 0;
-  if (job.model?.attempt === attempt.number && run === driverOf(attempt)) {
+  if (job.model && mayHaveWrittenModel(job, attempt, run)) {
     return job.model.writtenAtMs + job.spec.limits.exitGraceSeconds * 1000;
   }
   if (isFinal(job.status) || attempt.error || attempt.verdict) return 0;
@@ -44,7 +48,7 @@ function stopIfDue(draft: Draft, attempt: Attempt, run: Run): void {
   const { job, seen } = draft;
   if (draft.nowMs < stopAtMs(job, attempt, run)) return;
   // After a success, the record may only be behind: most drivers exit by themselves. Ask Batch first.
-  if (job.model?.attempt === attempt.number && run === driverOf(attempt) && !seen.swept) return;
+  if (mayHaveWrittenModel(job, attempt, run) && !seen.swept) return;
   if (run.unwantedAtMs === undefined) {
     run.unwantedAtMs = draft.nowMs;
     draft.note(`Stopping ${run.id}. ${reasonToStop(job, attempt, run)}`);
