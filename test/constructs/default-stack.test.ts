@@ -241,7 +241,7 @@ describe('the flow', () => {
       mappings.map((one) => [one.EventSourceArn, one.FunctionName, one.MaximumBatchingWindowInSeconds]),
     ).toEqual([
       ['<QueuesLone.Arn>', '<Functionssubmitter>', undefined],
-      ['<QueuesGroup.Arn>', '<Functionssubmitter>', 10],
+      ['<QueuesGroup.Arn>', '<Functionssubmitter>', 5],
       ['<QueuesArtifacts.Arn>', '<Functionsfinalizer>', undefined],
       ['<QueuesBatchStates.Arn>', '<Functionstracker>', undefined],
     ]);
