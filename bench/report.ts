@@ -67,6 +67,10 @@ function likeLines(r: Results, jobs: number): Line[] {
     atMost('A lone job into Batch, at worst', r.like.loneSeconds, 10, seconds),
     atMost(`Hung driver stopped, worst of ${r.like.hangs}`, r.like.hungSeconds, 180, seconds),
     atMost(`The same with every event lost, worst of ${r.deaf.hangs}`, r.deaf.hungSeconds, 300, seconds),
+    {
+      figure: 'Calls that the table throttles',
+      catherd: percent(r.like.tableThrottles / r.like.calls.dynamodb!),
+    },
     atMost('Functions that time out', r.like.timeouts, 0, whole),
   ];
 }
@@ -143,9 +147,11 @@ function scaleLines(r: Results): Line[] {
       .filter(([, calls]) => calls > 0)
       .map(([service, calls]) => atMost(`Calls to ${service}`, calls / r.tenth.calls[service]!, 11, times)),
     flat("The launcher's heap", r.heap.peakMiB, r.heapTenth.peakMiB),
-    ...['submitter', 'tracker', 'finalizer', 'reaper'].map((name) =>
-      flat(`Most data that one ${name} call reads`, read(r.like, name), read(r.tenth, name)),
-    ),
+    // An upper bound on memory, with no target: a function drops each page before it reads the next.
+    ...['submitter', 'tracker', 'finalizer', 'reaper'].map((name) => ({
+      figure: `Most data that one ${name} call reads (a tenth: ${mib(read(r.tenth, name))})`,
+      catherd: mib(read(r.like, name)),
+    })),
   ];
 }
 

@@ -64,6 +64,6 @@ export const MEMORY_MIB = {
 } as const;
 
 /** How a call to the table is repeated after a throttle or a conflict. `chance` is in [0, 1). */
-export const TABLE_TRIES = 8;
+export const TABLE_TRIES = 16;
 export const tableBackoffMs = (tries: number, chance: number): number =>
-  chance * Math.min(1000, 25 * 2 ** tries);
+  chance * Math.min(600, 25 * 2 ** tries);
