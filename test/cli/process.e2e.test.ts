@@ -82,7 +82,7 @@ test.concurrent(
       7,
       expect.stringContaining('mine\n'),
     ]);
-    writeFileSync(path.join(cwd, 'here/work/bin/job.sh'), 'exit 0');
+    writeFileSync(path.join(cwd, 'here', 'work', 'bin/job.sh'), 'exit 0');
     expect((await here({ WORD: 'mine' })).code).toBe(0);
   },
 );
