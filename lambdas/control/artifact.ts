@@ -1,10 +1,10 @@
-import { createHash } from 'node:crypto';
 import { verifyModel } from '../../lib/core/cbm';
 import type { Artifact } from '../../lib/core/decision/observations';
 import { scoresSchema } from '../../lib/core/documents';
 import type { Job } from '../../lib/core/job';
 import { outputPrefix } from '../../lib/core/layout';
 import { artifactOf } from '../../lib/core/spec';
+import { sha256 } from './digest';
 import { type Plane, Rejected } from './ports';
 
 /** Up to this size one read serves all: it is quicker than several ranges, and gives the SHA-256 as well. */
@@ -40,14 +40,14 @@ async function readArtifact({ blobs }: Plane, job: Job, attempt: number): Promis
   );
   if (!verdict.valid) return verdict;
 
-  const sha256 = info.sha256 ?? (whole && createHash('sha256').update(whole).digest('hex'));
+  const digest = info.sha256 ?? (whole && sha256(whole));
   const scores = await blobs.readJson(`${prefix}metrics.json`, scoresSchema).catch((error: unknown) => {
     if (error instanceof Rejected) return undefined;
     throw error;
   });
   return {
     valid: true,
-    model: { attempt, key, versionId, sizeBytes, sha256, writtenAtMs },
+    model: { attempt, key, versionId, sizeBytes, sha256: digest, writtenAtMs },
     scores: scores?.value,
   };
 }

@@ -2,9 +2,9 @@
  * An idempotency key leads to a random id, through a record of its own. An id derived from the key would come
  * back once its record had expired, and find the old job's model and claims still in S3.
  */
-import { createHash } from 'node:crypto';
 import { z } from 'zod';
 import { refuse } from '../../lib/core/refusal';
+import { sha256 } from './digest';
 import type { Plane } from './ports';
 import { expiryMs } from './retention';
 
@@ -16,8 +16,6 @@ export const requestKeySchema = z.object({
   /** DynamoDB deletes late, so the key's end is kept here too. It is never after that of the record it names. */
   untilMs: z.number(),
 });
-
-const sha256 = (text: string): string => createHash('sha256').update(text).digest('hex');
 
 const sortKeys = (_key: string, value: unknown): unknown =>
   typeof value === 'object' && value !== null && !Array.isArray(value)

@@ -1,8 +1,9 @@
 /** The credentials of openEO users. `/v1` makes and revokes them; the openEO API checks them. */
-import { createHash, randomBytes, timingSafeEqual } from 'node:crypto';
+import { randomBytes, timingSafeEqual } from 'node:crypto';
 import { z } from 'zod';
 import type { NewToken, Token, TokenPage } from '../../lib/core/api';
 import { isoTime } from '../../lib/core/view';
+import { sha256 } from '../control/digest';
 import type { Plane } from '../control/ports';
 import { listRows, sortKey } from './listing';
 
@@ -21,7 +22,6 @@ const recordSchema = z.object({
 type TokenRecord = z.infer<typeof recordSchema>;
 
 const keyOf = (id: string): string => `token#${id}`;
-const sha256 = (text: string): string => createHash('sha256').update(text).digest('hex');
 const view = ({ id, name, createdAtMs }: TokenRecord): Token => ({
   id,
   name,

@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { MAX_GROUP_JOBS } from './group';
 import { closedObject, parseOrRefuse, refuse, within } from './refusal';
-import { type JobSpec, parseSpec } from './spec';
+import { parseSpec } from './spec';
 
 export const MAX_INLINE_JOBS = 1000;
 export const MAX_GRID_JOBS = 10_000;
@@ -18,10 +18,6 @@ export const groupRequestSchema = closedObject({
     [jobs, source, grid].filter((form) => form !== undefined).length === 1 &&
     (base === undefined) === (grid === undefined),
   'give exactly one of: jobs, source, or base with grid',
-);
-
-export type GroupRequest = { name?: string; maxInFlight?: number } & (
-  { jobs: JobSpec[] } | { source: string } | { base: JobSpec; grid: Record<string, unknown[]> }
 );
 
 export const parseGroupRequest = (input: unknown): z.infer<typeof groupRequestSchema> =>
