@@ -102,6 +102,11 @@ const requiresSchema = closedObject({
 
 const limitsSchema = closedObject({
   attempts: z.int().min(1).max(MAX_ATTEMPTS).default(3),
+  retryOnExit: z
+    .array(z.int().min(1).max(255))
+    .max(255)
+    .optional()
+    .describe('Exit codes that deserve another attempt.'),
   runSeconds: seconds(21_600, 'How long one attempt may run.'),
   queueSeconds: seconds(21_600, 'How long to wait in Batch while its queue starts nothing of this size.'),
   stallSeconds: seconds(900, 'How long the driver may show no output, no progress and next to no CPU.'),

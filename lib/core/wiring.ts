@@ -30,6 +30,7 @@ export const METRICS = [
   'JobsFailed',
   /** As JobsFailed, with one more dimension: `code`. */
   'Failures',
+  'UnreadableRecords',
 ] as const;
 export type MetricName = (typeof METRICS)[number];
 
