@@ -3,8 +3,10 @@ import type { Doctor } from '../../lib/core/api';
 import { batchQueuesOf } from '../../lib/core/config';
 import { redact } from '../../lib/core/redact';
 import { compareWithBatch, readHealth } from '../control/health';
+import { listJobs } from '../control/job-store';
 import { pacedBatch } from '../control/paced-batch';
-import type { Plane } from '../control/ports';
+import { type Plane, Throttled } from '../control/ports';
+import { recentlyUnreadable } from '../control/unreadable';
 import { describeError } from '../http/errors';
 import type { ApiServices } from './ports';
 
@@ -16,7 +18,9 @@ const SWEEP_OVERDUE_MS = 3 * 60_000;
 const RECENT_THROTTLE_MS = 5 * 60_000;
 /** Lone jobs are submitted within seconds, so so many waiting means that they are not. */
 const LONE_BACKLOG = 100;
-const SHOWN_MISMATCHES = 5;
+const EXAMPLES_SHOWN = 5;
+/** Nothing scans the table, so an ended job's record is found unreadable only by reading it. */
+const NEWEST_JOBS_READ = 100;
 
 const ok = (message: string): Finding => ({ status: 'ok', message });
 const warning = (message: string, remedy: string): Finding => ({ status: 'warning', message, remedy });
@@ -28,7 +32,7 @@ async function records(plane: Plane): Promise<Finding> {
   const scope = `${checked} ${truncated ? 'jobs, a sample' : 'jobs'}`;
   if (mismatches.length === 0) return ok(`Records and Batch agree (${scope}).`);
   const examples = mismatches
-    .slice(0, SHOWN_MISMATCHES)
+    .slice(0, EXAMPLES_SHOWN)
     .map(
       ({ jobId, batchJobId, ours, batch }) => `${jobId ?? batchJobId} is ${ours} here and ${batch} in Batch`,
     );
@@ -36,6 +40,22 @@ async function records(plane: Plane): Promise<Finding> {
     `Records and Batch differ in ${mismatches.length} (of ${scope}): ${examples.join('; ')}.`,
     'A job that has just changed differs for a moment. If the same ones differ in five minutes, read the log of the reaper.',
   );
+}
+
+async function unreadable(plane: Plane): Promise<Finding> {
+  const notes = await recentlyUnreadable(plane);
+  if (notes.length === 0) return ok('No record or document has been found unreadable in the last 24 hours.');
+  const examples = notes.slice(0, EXAMPLES_SHOWN).map(({ subject, reason }) => `${subject} (${reason})`);
+  return failed(
+    `Found unreadable in the last 24 hours: ${examples.join('; ')}${notes.length > EXAMPLES_SHOWN ? '; and more' : ''}.`,
+    'Only the jobs named are affected. See "Unreadable records" in docs/runbook.md.',
+  );
+}
+
+function notChecked(error: unknown): Finding {
+  return error instanceof Throttled
+    ? warning('Not checked: all calls that the rate limit allows are being used for jobs.', 'Nothing is broken. Try again when fewer jobs are being submitted.')
+    : failed(`Could not be checked: ${describeError(error)}`, "Try again; then check the API's role.");
 }
 
 async function backlog({ queues }: Plane): Promise<Finding> {
@@ -101,8 +121,11 @@ async function compute({ plane, inspector }: ApiServices): Promise<Finding> {
 export async function examine(services: ApiServices): Promise<Doctor> {
   const { plane } = services;
   const health = readHealth(plane);
+  const compared = records(plane);
+  const allRead = Promise.allSettled([health, compared, listJobs(plane, { limit: NEWEST_JOBS_READ })]);
   const findings = {
-    records: records(plane),
+    records: compared,
+    unreadable: allRead.then(() => unreadable(plane)),
     backlog: backlog(plane),
     deadLetters: deadLetters(services),
     limiter: health.then((known) => limiter(plane, known)),
@@ -111,9 +134,7 @@ export async function examine(services: ApiServices): Promise<Doctor> {
   };
   const checks = await Promise.all(
     Object.entries(findings).map(async ([name, pending]) => {
-      const finding = await pending.catch((error: unknown) =>
-        failed(`Could not be checked: ${describeError(error)}`, "Try again; then check the API's role."),
-      );
+      const finding = await pending.catch(notChecked);
       return { name, ...finding, message: redact(finding.message) };
     }),
   );

@@ -3,16 +3,21 @@ import {
   GetObjectCommand,
   HeadObjectCommand,
   ListObjectsV2Command,
+  ListObjectVersionsCommand,
   PutObjectCommand,
   type S3Client,
 } from '@aws-sdk/client-s3';
 import type { z } from 'zod';
 import type { S3Location } from '../../lib/core/layout';
-import { type BlobInfo, type Blobs, Rejected } from '../control/ports';
+import { decode } from '../control/encoding';
+import { type BlobInfo, type Blobs, type BlobVersion, Rejected } from '../control/ports';
 import { httpStatusOf } from './errors';
 
-const MAX_JSON_BYTES = 8 * 1024 * 1024;
 const COPY_TIMEOUT_MS = 100_000;
+
+/** Listings ask for URL-encoded keys, because a job can put characters in a key that XML cannot hold. */
+export const listedKey = (page: { EncodingType?: string }, key = ''): string =>
+  page.EncodingType === 'url' ? decodeURIComponent(key.replaceAll('+', ' ')) : key;
 
 /** S3's answer to what is wrong with the object or our rights, rather than with the moment. */
 const isRefusal = (error: unknown): boolean => [400, 403].includes(httpStatusOf(error) ?? 0);
@@ -54,21 +59,42 @@ export class S3Blobs implements Blobs {
   async readJson<T>(
     key: string,
     schema: z.ZodType<T>,
-  ): Promise<{ value: T; writtenAtMs: number } | undefined> {
+    maxBytes: number,
+  ): Promise<{ value: T; writtenAtMs: number } | { unreadable: string } | undefined> {
     const object = await unlessMissing(
       this.client.send(new GetObjectCommand({ Bucket: this.bucket, Key: key })),
     );
     if (!object?.Body) return undefined;
-    if ((object.ContentLength ?? 0) > MAX_JSON_BYTES) {
+    if ((object.ContentLength ?? 0) > maxBytes) {
       await object.Body.transformToWebStream().cancel();
-      return undefined;
+      return { unreadable: `it is larger than ${maxBytes} bytes` };
     }
-    const text = await object.Body.transformToString();
-    try {
-      return { value: schema.parse(JSON.parse(text)), writtenAtMs: object.LastModified?.getTime() ?? 0 };
-    } catch {
-      return undefined;
+    const decoded = decode(await object.Body.transformToString(), schema);
+    return { ...decoded, writtenAtMs: object.LastModified?.getTime() ?? 0 };
+  }
+
+  async stream(key: string, versionId: string): Promise<AsyncIterable<Uint8Array> | Iterable<Uint8Array>> {
+    const object = await this.client
+      .send(new GetObjectCommand({ Bucket: this.bucket, Key: key, VersionId: versionId }))
+      .catch(rethrowRefusal);
+    return (object.Body as AsyncIterable<Uint8Array> | undefined) ?? [];
+  }
+
+  async latestVersions(prefix: string, limit: number): Promise<BlobVersion[]> {
+    const versions: BlobVersion[] = [];
+    let KeyMarker: string | undefined;
+    // A page begins after the last key of the one before. So it skips that key's old versions, and adds at least one key.
+    for (let pages = 0; pages < limit && versions.length < limit; pages++) {
+      const page = await this.client.send(
+        new ListObjectVersionsCommand({ Bucket: this.bucket, Prefix: prefix, KeyMarker, EncodingType: 'url' }),
+      );
+      for (const { IsLatest, Key, VersionId = 'null', Size = 0 } of page.Versions ?? []) {
+        if (IsLatest) versions.push({ key: listedKey(page, Key), versionId: VersionId, sizeBytes: Size });
+      }
+      if (!page.IsTruncated) break;
+      KeyMarker = listedKey(page, page.NextKeyMarker);
     }
+    return versions.slice(0, limit);
   }
 
   async readRange(key: string, etag: string, offset: number, length: number): Promise<Uint8Array> {
@@ -114,12 +140,12 @@ export class S3Blobs implements Blobs {
   }
 
   async exists({ bucket, key }: S3Location): Promise<boolean> {
-    const firstKey = async (Prefix: string): Promise<string | undefined> =>
-      (
-        await unlessMissing(
-          this.client.send(new ListObjectsV2Command({ Bucket: bucket, Prefix, MaxKeys: 1 })),
-        )
-      )?.Contents?.[0]?.Key;
+    const firstKey = async (Prefix: string): Promise<string | undefined> => {
+      const page = await unlessMissing(
+        this.client.send(new ListObjectsV2Command({ Bucket: bucket, Prefix, MaxKeys: 1, EncodingType: 'url' })),
+      );
+      return page?.Contents?.[0] && listedKey(page, page.Contents[0].Key);
+    };
     const folder = key === '' || key.endsWith('/') ? key : `${key}/`;
     const first = await firstKey(key);
     if (first === undefined) return false;

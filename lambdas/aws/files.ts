@@ -7,6 +7,7 @@ import {
 } from '@aws-sdk/client-s3';
 import { getSignedUrl } from '@aws-sdk/s3-request-presigner';
 import type { Files } from '../http/ports';
+import { listedKey } from './blobs';
 
 /** A URL also ends with its signer's credentials, so a longer promise could not be kept. */
 const URL_SECONDS = 3600;
@@ -15,8 +16,8 @@ export function s3Files(client: S3Client, Bucket: string): Files {
   const options = { expiresIn: URL_SECONDS };
   return {
     async list(Prefix, MaxKeys, StartAfter) {
-      const page = await client.send(new ListObjectsV2Command({ Bucket, Prefix, MaxKeys, StartAfter }));
-      const entries = (page.Contents ?? []).map(({ Key = '', Size = 0 }) => ({ key: Key, sizeBytes: Size }));
+      const page = await client.send(new ListObjectsV2Command({ Bucket, Prefix, MaxKeys, StartAfter, EncodingType: 'url' }));
+      const entries = (page.Contents ?? []).map(({ Key, Size = 0 }) => ({ key: listedKey(page, Key), sizeBytes: Size }));
       return { entries, more: page.IsTruncated === true };
     },
     signRead: (method, Key, VersionId) =>

@@ -14,7 +14,8 @@ import pMap from 'p-map';
 import type { z } from 'zod';
 import { TABLE, TABLE_TRIES, tableBackoffMs } from '../../lib/core/wiring';
 import { chunks } from '../control/collections';
-import type { Clock, CounterChange, DueEntry, ListQuery, Row, Table } from '../control/ports';
+import { decodeRows, encodeBody } from '../control/encoding';
+import { type Clock, type CounterChange, type DueEntry, type ListQuery, Rejected, type Row, type Salvage, type StoredRow, type Table } from '../control/ports';
 import { nameOf } from './errors';
 
 type Item = Record<string, AttributeValue>;
@@ -26,6 +27,18 @@ const number = (value: number): AttributeValue => ({ N: String(value) });
 const expiry = (atMs: number): AttributeValue => number(Math.ceil(atMs / 1000));
 const keyOf = (item: Item): string => item[TABLE.key]?.S ?? '';
 
+function storedRowOf(item: Item): StoredRow {
+  const [due, list] = [item[TABLE.due.partition]?.S, item[TABLE.list.partition]?.S];
+  return {
+    key: keyOf(item),
+    version: Number(item.version?.N ?? 0),
+    text: item.body?.S ?? '',
+    spare: item.spare?.S,
+    due: due === undefined ? undefined : { partition: due, atMs: Number(item[TABLE.due.sort]?.N ?? 0) },
+    list: list === undefined ? undefined : { partition: list, sort: item[TABLE.list.sort]?.S ?? '' },
+  };
+}
+
 /** A row's body is one attribute of JSON: nothing queries into it, and it is far cheaper to encode than a map. */
 export class DynamoTable implements Table {
   constructor(
@@ -34,9 +47,8 @@ export class DynamoTable implements Table {
     private readonly clock: Clock,
   ) {}
 
-  async get<T>(keys: readonly string[], schema: z.ZodType<T>): Promise<Map<string, T>> {
-    const items = await this.read(keys);
-    return new Map(items.map((item) => [keyOf(item), schema.parse(JSON.parse(item.body?.S ?? 'null'))]));
+  async get<T extends Row['body']>(keys: readonly string[], schema: z.ZodType<T>, salvage: Salvage<T>): Promise<Map<string, T>> {
+    return decodeRows((await this.read(keys)).map(storedRowOf), schema, salvage);
   }
 
   async put(row: Row): Promise<boolean> {
@@ -62,6 +74,8 @@ export class DynamoTable implements Table {
         await this.client.send(new TransactWriteItemsCommand({ TransactItems }));
         return [];
       } catch (error) {
+        // As for rows that pass a transaction's 4 MB together.
+        if (nameOf(error) === 'ValidationException') throw new Rejected(String(error), { cause: error });
         if (!(error instanceof TransactionCanceledException)) throw error;
         const stale = rows.filter(
           (_, i) => error.CancellationReasons?.[i]?.Code === 'ConditionalCheckFailed',
@@ -154,11 +168,13 @@ export class DynamoTable implements Table {
     return this.clock.sleep(tableBackoffMs(tries, this.clock.random()));
   }
 
-  private putOf({ key, body, due, list, expiresAtMs }: Row): Put {
+  private putOf(row: Row): Put {
+    const { key, body, spare, due, list, expiresAtMs } = row;
     const Item: Item = {
       ...keyItem(key),
       version: number(body.version),
-      body: { S: JSON.stringify(body) },
+      body: { S: encodeBody(row) },
+      ...(spare && { spare: { S: JSON.stringify(spare) } }),
       ...(due && {
         [TABLE.due.partition]: { S: due.partition },
         [TABLE.due.sort]: number(Math.ceil(due.atMs)),

@@ -1,22 +1,18 @@
 /** Ties Batch jobs to the jobs that they were submitted for, however we came to know of them. */
 import { type BatchJob, childId, hasEnded } from '../../lib/core/batch';
-import { type Manifest, manifestSchema } from '../../lib/core/documents';
+import type { Manifest } from '../../lib/core/documents';
 import type { Job } from '../../lib/core/job';
-import { manifestKey } from '../../lib/core/layout';
 import { advance, type Advanced } from './advance';
 import { STOP_REASON } from './effects';
 import { canceledGroups } from './group-store';
 import { loadJobs } from './job-store';
+import { loadManifest } from './manifests';
 import { pacedBatch } from './paced-batch';
 import type { Plane } from './ports';
 import { saveSubmission } from './submission-store';
 
 /** By then Batch shows a new array, so that its first check is not wasted. */
 const FIRST_WATCH_MS = 20_000;
-
-export async function loadManifest(plane: Plane, name: string): Promise<Manifest | undefined> {
-  return (await plane.blobs.readJson(manifestKey(name), manifestSchema))?.value;
-}
 
 export const runIdOf = (batchJobId: string, size: number, index: number): string =>
   size > 1 ? childId(batchJobId, index) : batchJobId;

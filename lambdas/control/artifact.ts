@@ -1,6 +1,5 @@
 import { verifyModel } from '../../lib/core/cbm';
 import type { Artifact } from '../../lib/core/decision/observations';
-import { scoresSchema } from '../../lib/core/documents';
 import type { Job } from '../../lib/core/job';
 import { outputPrefix } from '../../lib/core/layout';
 import { artifactOf } from '../../lib/core/spec';
@@ -22,8 +21,7 @@ export async function findArtifact(plane: Plane, job: Job, attempt: number): Pro
 }
 
 async function readArtifact({ blobs }: Plane, job: Job, attempt: number): Promise<Artifact | null> {
-  const prefix = outputPrefix(job.id, attempt);
-  const key = prefix + (artifactOf(job.spec) ?? '');
+  const key = outputPrefix(job.id, attempt) + (artifactOf(job.spec) ?? '');
   const info = await blobs.head(key);
   if (!info) return null;
 
@@ -41,13 +39,5 @@ async function readArtifact({ blobs }: Plane, job: Job, attempt: number): Promis
   if (!verdict.valid) return verdict;
 
   const digest = info.sha256 ?? (whole && sha256(whole));
-  const scores = await blobs.readJson(`${prefix}metrics.json`, scoresSchema).catch((error: unknown) => {
-    if (error instanceof Rejected) return undefined;
-    throw error;
-  });
-  return {
-    valid: true,
-    model: { attempt, key, versionId, sizeBytes, sha256: digest, writtenAtMs },
-    scores: scores?.value,
-  };
+  return { valid: true, model: { attempt, key, versionId, sizeBytes, sha256: digest, writtenAtMs } };
 }

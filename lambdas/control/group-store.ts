@@ -1,8 +1,9 @@
 /** Group records, and the counters that keep a group's counts exact without a hot key. */
 import { type Counts, countsOf, type Group, groupSchema } from '../../lib/core/group';
 import type { JobStatus } from '../../lib/core/job';
-import type { CounterChange, Plane } from './ports';
+import type { CounterChange, Plane, StoredRow } from './ports';
 import { DAY_MS, expiryMs } from './retention';
+import { readRecord, readRecords, type RecordKind, spareCopy } from './unreadable';
 
 export const GROUPS_DUE = 'groups';
 const COUNTERS = 32;
@@ -11,9 +12,38 @@ const PREFIX = 'group#';
 const keyOf = (id: string): string => PREFIX + id;
 export const groupIdOf = (key: string): string => key.slice(PREFIX.length);
 
-export async function loadGroup(plane: Plane, id: string): Promise<Group | undefined> {
-  return (await plane.table.get([keyOf(id)], groupSchema)).get(keyOf(id));
+/** Where the spare copy is lost too, no more of the group is launched. Its jobs need no group to end. */
+function lostGroup(row: StoredRow, reason: string, nowMs: number): Group {
+  return {
+    format: 1,
+    id: groupIdOf(row.key),
+    version: row.version,
+    createdAtMs: nowMs,
+    fileKey: '',
+    phase: 'rejected',
+    total: 0,
+    launched: 0,
+    position: 0,
+    lines: 0,
+    badLines: [],
+    error: {
+      code: 'RECORD_UNREADABLE',
+      message: `The group's stored record could not be read (${reason}), so no more of its jobs are launched.`,
+      remedy: 'The jobs that were launched go on, and `catherd list` shows them. Submit the others again.',
+    },
+    execution: row.version,
+    progressAtMs: nowMs,
+    dueAtMs: row.due?.atMs,
+  };
 }
+
+const GROUPS: RecordKind<Group> = {
+  schema: groupSchema,
+  standIn: (row, reason, nowMs) => spareCopy(row, groupSchema) ?? lostGroup(row, reason, nowMs),
+};
+
+export const loadGroup = (plane: Plane, id: string): Promise<Group | undefined> =>
+  readRecord(plane, GROUPS, keyOf(id));
 
 /** Those among these groups that have been canceled. */
 export async function canceledGroups(
@@ -22,7 +52,7 @@ export async function canceledGroups(
 ): Promise<Set<string>> {
   const keys = [...new Set(ids)].flatMap((id) => (id ? [keyOf(id)] : []));
   if (keys.length === 0) return new Set();
-  const groups = [...(await plane.table.get(keys, groupSchema)).values()];
+  const groups = [...(await readRecords(plane, GROUPS, keys)).values()];
   return new Set(groups.filter((group) => group.canceledAtMs !== undefined).map((group) => group.id));
 }
 
@@ -32,6 +62,8 @@ export function saveGroup(plane: Plane, group: Group): Promise<boolean> {
   return plane.table.put({
     key: keyOf(group.id),
     body: group,
+    schema: groupSchema,
+    spare: group,
     due: dueAtMs === undefined ? undefined : { partition: GROUPS_DUE, atMs: dueAtMs },
     expiresAtMs: dueAtMs === undefined ? expiryMs(plane) : undefined,
   });

@@ -7,6 +7,7 @@ import { refuse } from '../../lib/core/refusal';
 import { sha256 } from './digest';
 import type { Plane } from './ports';
 import { expiryMs } from './retention';
+import { readRecord, type RecordKind, spareCopy } from './unreadable';
 
 export const requestKeySchema = z.object({
   format: z.literal(1),
@@ -16,6 +17,13 @@ export const requestKeySchema = z.object({
   /** DynamoDB deletes late, so the key's end is kept here too. It is never after that of the record it names. */
   untilMs: z.number(),
 });
+
+/** A key whose record is lost counts as used for another request: taking it as free could start a job twice. */
+const KEYS: RecordKind<z.infer<typeof requestKeySchema>> = {
+  schema: requestKeySchema,
+  standIn: (row) =>
+    spareCopy(row, requestKeySchema) ?? { format: 1, version: 0, id: 'a request whose record is unreadable', fingerprint: '', untilMs: Infinity },
+};
 
 const sortKeys = (_key: string, value: unknown): unknown =>
   typeof value === 'object' && value !== null && !Array.isArray(value)
@@ -41,7 +49,7 @@ export async function createOnce<Stored>(plane: Plane, creation: Creation<Stored
   const key = `key#${kind}#${sha256(idempotencyKey)}`;
   const fingerprint = sha256(JSON.stringify(request, sortKeys));
   const read = async (): Promise<{ version: number; id?: string }> => {
-    const used = (await plane.table.get([key], requestKeySchema)).get(key);
+    const used = await readRecord(plane, KEYS, key);
     if (!used || used.untilMs <= plane.clock.now()) return { version: used?.version ?? 0 };
     if (used.fingerprint === fingerprint) return used;
     return refuse('Idempotency-Key', `was used for ${used.id}, with another body`, 'IDEMPOTENCY_MISMATCH');
@@ -55,7 +63,8 @@ export async function createOnce<Stored>(plane: Plane, creation: Creation<Stored
 
   const untilMs = expiryMs(plane);
   const body = { format: 1, version: used.version + 1, id: newId, fingerprint, untilMs };
-  const id = (await plane.table.put({ key, body, expiresAtMs: untilMs })) ? newId : (await read()).id;
+  const row = { key, body, schema: requestKeySchema, spare: body, expiresAtMs: untilMs };
+  const id = (await plane.table.put(row)) ? newId : (await read()).id;
   if (!id) throw new Error('The record of an idempotency key changed while it was being written');
   return create(id);
 }

@@ -6,12 +6,14 @@ import { type Job, JOB_STATUSES, jobSchema, type JobStatus, type Urgency } from 
 import { refuse } from '../../lib/core/refusal';
 import { chunks, groupBy, PARALLEL } from './collections';
 import { counterChange, counterKey } from './group-store';
-import type { Plane, Row } from './ports';
+import { spareOf, standInJob, withoutNullMetrics } from './job-salvage';
+import { type Plane, Rejected, type Row } from './ports';
 import { expiryMs } from './retention';
+import { readRecords, type RecordKind } from './unreadable';
 
 /** An index partition takes 1,000 writes a second, and a launch at full speed needs about 1,500. */
 const SHARDS = [0, 1, 2, 3];
-/** Well inside a transaction's 100 items and 4 MB. */
+/** Well inside a transaction's 100 items and, for all but the largest records, its 4 MB. */
 const JOBS_PER_TRANSACTION = 25;
 
 const PREFIX = 'job#';
@@ -22,11 +24,19 @@ export const duePartitions = (urgency: Urgency): string[] => SHARDS.map((shard) 
 /** A group's jobs share its creation time, so that they lie together in the list. */
 const sortOf = (createdAtMs: number, id: string): string => `${String(createdAtMs).padStart(14, '0')}.${id}`;
 
+const JOBS: RecordKind<Job> = {
+  schema: jobSchema,
+  repair: withoutNullMetrics,
+  standIn: (row, reason, nowMs) => standInJob(jobIdOf(row.key), row, reason, nowMs),
+};
+
 function rowOf(plane: Plane, job: Job): Row {
   const shard = spread(job.id, SHARDS.length);
   return {
     key: keyOf(job.id),
     body: job,
+    schema: jobSchema,
+    spare: spareOf(job),
     list: { partition: `${job.status}#${shard}`, sort: sortOf(job.createdAtMs, job.id) },
     due: job.due && { partition: `${job.due.urgency}#${shard}`, atMs: job.due.atMs },
     expiresAtMs: job.due ? undefined : expiryMs(plane, job.endedAtMs),
@@ -34,7 +44,7 @@ function rowOf(plane: Plane, job: Job): Row {
 }
 
 export async function loadJobs(plane: Plane, ids: readonly string[]): Promise<Map<string, Job>> {
-  const jobs = await plane.table.get(ids.map(keyOf), jobSchema);
+  const jobs = await readRecords(plane, JOBS, ids.map(keyOf));
   return new Map([...jobs.values()].map((job) => [job.id, job]));
 }
 
@@ -61,16 +71,21 @@ export async function saveJobs(plane: Plane, changes: readonly Change[]): Promis
   const writes = [...byCounter].flatMap(([counter, same]) =>
     counter ? [{ counter, same }] : same.map((change) => ({ counter, same: [change] })),
   );
+  const save = async (chunk: readonly Change[], counter?: string): Promise<void> => {
+    try {
+      const stored = await write(plane, chunk, counter);
+      for (const { after } of chunk) results.set(after.id, stored.has(after.id) ? 'stored' : 'stale');
+    } catch (error) {
+      // One record that cannot be stored must not hold up the others in its transaction.
+      if (error instanceof Rejected && chunk.length > 1) for (const one of chunk) await save([one], counter);
+      else for (const { after } of chunk) results.set(after.id, { error });
+    }
+  };
   await pMap(
     writes,
     async ({ counter, same }) => {
       // One after the other: transactions on one counter would cancel each other.
-      for (const chunk of chunks(same, JOBS_PER_TRANSACTION)) {
-        const result = await write(plane, chunk, counter).catch((error: unknown) => ({ error }));
-        for (const { after } of chunk) {
-          results.set(after.id, result instanceof Set ? (result.has(after.id) ? 'stored' : 'stale') : result);
-        }
-      }
+      for (const chunk of chunks(same, JOBS_PER_TRANSACTION)) await save(chunk, counter);
     },
     PARALLEL,
   );

@@ -9,6 +9,7 @@ import {
   UNUSED_RATE,
 } from '../../lib/core/rate';
 import { type Plane, Rejected, Throttled } from './ports';
+import { readRecord } from './unreadable';
 
 export interface Limit extends Omit<Demand, 'count'> {
   /** Names the shared record. */
@@ -30,8 +31,11 @@ const MAX_FAILURES = 3;
 const keyOf = (name: string): string => `rate#${name}`;
 
 export async function readRate(plane: Plane, name: string): Promise<Rate> {
-  return (await plane.table.get([keyOf(name)], rateSchema)).get(keyOf(name)) ?? UNUSED_RATE;
+  return (await readRecord(plane, { schema: rateSchema, standIn: () => UNUSED_RATE }, keyOf(name))) ?? UNUSED_RATE;
 }
+
+const saveRate = (plane: Plane, name: string, rate: Rate): Promise<boolean> =>
+  plane.table.put({ key: keyOf(name), body: rate, schema: rateSchema });
 
 interface Task<Item> {
   readonly item: Item;
@@ -103,7 +107,7 @@ async function bookPermits(
   const bookedAtMs = clock.now();
   const { rate, permitsAtMs } = book(before, { ...limit, count }, bookedAtMs);
   const lastAtMs = permitsAtMs.at(-1);
-  if (lastAtMs !== undefined && (await plane.table.put({ key: keyOf(limit.name), body: rate }))) {
+  if (lastAtMs !== undefined && (await saveRate(plane, limit.name, rate))) {
     return { permitsAtMs, bookedAtMs, againAtMs: lastAtMs - BOOK_AHEAD_MS };
   }
   // Either all is booked as far ahead as we may look, or another instance was quicker.
@@ -117,7 +121,7 @@ async function reportThrottle(plane: Plane, limit: Limit, bookedAtMs: number): P
       const nowMs = plane.clock.now();
       const rate = slowDown(await readRate(plane, limit.name), limit.ceiling, bookedAtMs, nowMs);
       if (!rate) return;
-      if (await plane.table.put({ key: keyOf(limit.name), body: rate })) {
+      if (await saveRate(plane, limit.name, rate)) {
         plane.telemetry.info('Throttled; slowing down', {
           limit: limit.name,
           perSecond: perSecond(rate, limit.ceiling, nowMs),

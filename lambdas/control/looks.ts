@@ -2,13 +2,16 @@
 import { containerOf, nodeId } from '../../lib/core/batch';
 import { decide } from '../../lib/core/decision/decide';
 import type { Decision, Findings, Found, Look, Observations } from '../../lib/core/decision/observations';
-import { claimSchema, heartbeatSchema, reportSchema } from '../../lib/core/documents';
+import { heartbeatSchema, MAX_DOCUMENT_BYTES, reportSchema } from '../../lib/core/documents';
 import { type Attempt, driverOf, type Job } from '../../lib/core/job';
-import { claimKey, heartbeatKey, reportKey } from '../../lib/core/layout';
+import { heartbeatKey, reportKey } from '../../lib/core/layout';
 import { findArtifact } from './artifact';
+import { findClaim } from './claims';
 import { queueMovedAtMs } from './movement-store';
 import { pacedBatch } from './paced-batch';
 import { type Plane, Throttled } from './ports';
+import { findResults } from './results';
+import { readDocument } from './unreadable';
 
 /** While a multi-node job runs, only its main node knows the name of its stream. */
 async function driverStream(plane: Plane, attempt: Attempt): Promise<string | undefined> {
@@ -20,12 +23,12 @@ async function driverStream(plane: Plane, attempt: Attempt): Promise<string | un
 
 const LOOKS: { [Kind in keyof Found]: (plane: Plane, job: Job, attempt: Attempt) => Promise<Found[Kind]> } = {
   artifact: (plane, job, { number }) => findArtifact(plane, job, number),
-  claim: async ({ blobs }, job, { number }) =>
-    (await blobs.readJson(claimKey(job.id, number), claimSchema))?.value ?? null,
-  report: async ({ blobs }, job, { number }) =>
-    (await blobs.readJson(reportKey(job.id, number), reportSchema))?.value ?? null,
-  heartbeat: async ({ blobs }, job, { number }) =>
-    (await blobs.readJson(heartbeatKey(job.id, number), heartbeatSchema)) ?? null,
+  results: (plane, job, { number }) => findResults(plane, job, number),
+  claim: findClaim,
+  report: async (plane, job, { number }) =>
+    (await readDocument(plane, reportKey(job.id, number), reportSchema, MAX_DOCUMENT_BYTES))?.value ?? null,
+  heartbeat: async (plane, job, { number }) =>
+    (await readDocument(plane, heartbeatKey(job.id, number), heartbeatSchema, MAX_DOCUMENT_BYTES)) ?? null,
   queue: (plane, _job, attempt) => queueMovedAtMs(plane, attempt),
   log: async (plane, job, attempt) => {
     try {

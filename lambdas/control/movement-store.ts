@@ -5,13 +5,16 @@ import { lastMovedAtMs, movementSchema, type Start, withStarts } from '../../lib
 import { poolOf } from '../../lib/core/placement';
 import { groupBy } from './collections';
 import type { Plane } from './ports';
+import { readRecord } from './unreadable';
 
 const MAX_TRIES = 4;
 
 const keyOf = (plane: Plane, attempt: Attempt): string => `starts#${poolOf(attempt.resources, plane.config)}`;
 
+const NO_STARTS = { format: 1 as const, version: 0, starts: [] };
+
 const read = async (plane: Plane, key: string): Promise<{ version: number; starts: Start[] }> =>
-  (await plane.table.get([key], movementSchema)).get(key) ?? { version: 0, starts: [] };
+  (await readRecord(plane, { schema: movementSchema, standIn: () => NO_STARTS }, key)) ?? NO_STARTS;
 
 export async function queueMovedAtMs(plane: Plane, attempt: Attempt): Promise<number> {
   const { starts } = await read(plane, keyOf(plane, attempt));
@@ -47,7 +50,7 @@ export async function recordStarts(
         entries.map((entry) => entry.start),
       );
       const body = { format: 1, version: known.version + 1, starts };
-      if (!starts || (await plane.table.put({ key, body }))) break;
+      if (!starts || (await plane.table.put({ key, body, schema: movementSchema }))) break;
     }
   }
 }

@@ -20,10 +20,24 @@ export interface Row {
   readonly key: string;
   /** The row is stored only over the version before its body's; version 1 only where there is no row. */
   readonly body: { readonly version: number };
+  /** The body is stored only if this can read it back. */
+  readonly schema: z.ZodType;
+  /** Stored beside the body: what it takes to wind things up should the body become unreadable. */
+  readonly spare?: object;
   readonly due?: { readonly partition: string; readonly atMs: number };
   readonly list?: { readonly partition: string; readonly sort: string };
   readonly expiresAtMs?: number;
 }
+
+/** A row as the table holds it, with its body and its spare as JSON text. */
+export interface StoredRow extends Pick<Row, 'key' | 'due' | 'list'> {
+  readonly version: number;
+  readonly text: string;
+  readonly spare?: string;
+}
+
+/** Gives what to return in place of an unreadable row, or undefined to leave it out. */
+export type Salvage<T> = (row: StoredRow, reason: string) => T | undefined;
 
 export interface CounterChange {
   readonly key: string;
@@ -41,9 +55,9 @@ export interface ListQuery {
 }
 
 export interface Table {
-  /** Consistent reads of any number of keys. A missing key is absent from the map. */
-  get<T>(keys: readonly string[], schema: z.ZodType<T>): Promise<Map<string, T>>;
-  /** False where the version check fails, which a retry after a lost response can cause too. */
+  /** Consistent reads of any number of keys. A missing key is absent from the map. Use it through `readRecords`. */
+  get<T extends Row['body']>(keys: readonly string[], schema: z.ZodType<T>, salvage: Salvage<T>): Promise<Map<string, T>>;
+  /** False where the version check fails, which a retry after a lost response can cause too. Throws `Rejected` for a row that cannot be stored. */
   put(row: Row): Promise<boolean>;
   /** Stores all rows and changes the counter, or does nothing and returns the keys of the stale rows. */
   putCounted(rows: readonly Row[], counter: CounterChange): Promise<string[]>;
@@ -70,11 +84,25 @@ export interface BlobInfo {
   readonly sha256?: string;
 }
 
+export interface BlobVersion {
+  readonly key: string;
+  readonly versionId: string;
+  readonly sizeBytes: number;
+}
+
 /** Keys are in the plane's bucket. A read that S3 refuses throws `Rejected`. */
 export interface Blobs {
   head(key: string): Promise<BlobInfo | undefined>;
-  /** Undefined where it is missing, too large or not what the schema says: jobs can write these too. */
-  readJson<T>(key: string, schema: z.ZodType<T>): Promise<{ value: T; writtenAtMs: number } | undefined>;
+  /** Undefined where it is missing. Use it through `readDocument`. */
+  readJson<T>(
+    key: string,
+    schema: z.ZodType<T>,
+    maxBytes: number,
+  ): Promise<{ value: T; writtenAtMs: number } | { unreadable: string } | undefined>;
+  /** The bytes of one version. The caller may stop reading early. */
+  stream(key: string, versionId: string): Promise<AsyncIterable<Uint8Array> | Iterable<Uint8Array>>;
+  /** The current version of the first `limit` objects under the prefix, in the order of their keys. */
+  latestVersions(prefix: string, limit: number): Promise<BlobVersion[]>;
   /** Fails if the object no longer has that ETag. The range must start inside the object. */
   readRange(key: string, etag: string, offset: number, length: number): Promise<Uint8Array>;
   write(key: string, text: string): Promise<void>;

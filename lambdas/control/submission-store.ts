@@ -2,6 +2,7 @@
 import { z } from 'zod';
 import type { Plane } from './ports';
 import { expiryMs } from './retention';
+import { readRecords, withSpareCopy } from './unreadable';
 
 export const ARRAYS_DUE = 'arrays';
 
@@ -30,11 +31,13 @@ const PREFIX = 'batch#';
 const keyOf = (batchJobId: string): string => PREFIX + batchJobId;
 export const batchJobIdOf = (key: string): string => key.slice(PREFIX.length);
 
+const SUBMISSIONS = withSpareCopy(submissionSchema);
+
 export async function loadSubmissions(
   plane: Plane,
   ids: readonly string[],
 ): Promise<Map<string, Submission>> {
-  const found = await plane.table.get(ids.map(keyOf), submissionSchema);
+  const found = await readRecords(plane, SUBMISSIONS, ids.map(keyOf));
   return new Map([...found.values()].map((one) => [one.batchJobId, one]));
 }
 
@@ -43,6 +46,8 @@ export function saveSubmission(plane: Plane, submission: Submission): Promise<bo
   return plane.table.put({
     key: keyOf(batchJobId),
     body: submission,
+    schema: submissionSchema,
+    spare: submission,
     due: watch && { partition: ARRAYS_DUE, atMs: watch.dueAtMs },
     list: groupId
       ? { partition: PREFIX + groupId, sort: `${String(Math.floor(atMs)).padStart(14, '0')}.${batchJobId}` }

@@ -1,6 +1,7 @@
 /** What one sweep leaves for the next, and for `doctor`. */
 import { z } from 'zod';
 import type { Plane } from './ports';
+import { readRecord } from './unreadable';
 
 const KEY = 'sweep';
 
@@ -22,11 +23,13 @@ export const sweepSchema = z.object({
 });
 export type SweepRecord = z.infer<typeof sweepSchema>;
 
+const NO_SWEEP: SweepRecord = { format: 1, version: 0, census: {} };
+
 export async function loadSweep(plane: Plane): Promise<SweepRecord> {
-  return (await plane.table.get([KEY], sweepSchema)).get(KEY) ?? { format: 1, version: 0, census: {} };
+  return (await readRecord(plane, { schema: sweepSchema, standIn: () => NO_SWEEP }, KEY)) ?? NO_SWEEP;
 }
 
 /** Of two sweeps that overlap, the first to end is kept. That only makes the next census list a little more. */
 export async function saveSweep(plane: Plane, sweep: SweepRecord): Promise<void> {
-  await plane.table.put({ key: KEY, body: { ...sweep, version: sweep.version + 1 } });
+  await plane.table.put({ key: KEY, body: { ...sweep, version: sweep.version + 1 }, schema: sweepSchema });
 }

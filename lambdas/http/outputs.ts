@@ -21,6 +21,14 @@ export function verifiedModel({ id, model }: Job): Output | undefined {
   return { name: key.slice(outputPrefix(id, model.attempt).length), key, sizeBytes, versionId, sha256 };
 }
 
+/** The version of a file that was pinned when the job succeeded. A file that came later has none. */
+export function pinnedOutput(job: Job, attempt: number, name: string): Output | undefined {
+  const model = job.model?.attempt === attempt ? verifiedModel(job) : undefined;
+  if (name === model?.name) return model;
+  const pinned = job.attempts[attempt - 1]?.outputs?.find((output) => output.name === name);
+  return pinned && { ...pinned, key: outputPrefix(job.id, attempt) + name };
+}
+
 /** The first page starts with the verified model. `next` is the `after` of the page that follows. */
 export async function listOutputs(
   files: Files,
@@ -30,7 +38,10 @@ export async function listOutputs(
 ): Promise<{ outputs: Output[]; next?: string }> {
   const prefix = outputPrefix(job.id, attempt);
   const { entries, more } = await files.list(prefix, PAGE_FILES, after && prefix + after);
-  const listed = entries.map((entry) => ({ ...entry, name: entry.key.slice(prefix.length) }));
+  const listed = entries.map((entry) => {
+    const name = entry.key.slice(prefix.length);
+    return pinnedOutput(job, attempt, name) ?? { ...entry, name };
+  });
   const model = job.model?.attempt === attempt ? verifiedModel(job) : undefined;
   const others = listed.filter(({ key }) => key !== model?.key && !key.endsWith('/'));
   return {

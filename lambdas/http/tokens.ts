@@ -2,9 +2,11 @@
 import { randomBytes, timingSafeEqual } from 'node:crypto';
 import { z } from 'zod';
 import type { NewToken, Token, TokenPage } from '../../lib/core/api';
+import { timeSchema } from '../../lib/core/job';
 import { isoTime } from '../../lib/core/view';
 import { sha256 } from '../control/digest';
 import type { Plane } from '../control/ports';
+import { readRecord } from '../control/unreadable';
 import { listRows, sortKey } from './listing';
 
 const PARTITION = 'tokens';
@@ -17,7 +19,7 @@ const recordSchema = z.object({
   name: z.string(),
   /** A fast hash is enough for 256 random bits. */
   passwordSha256: z.string(),
-  createdAtMs: z.number(),
+  createdAtMs: timeSchema,
 });
 type TokenRecord = z.infer<typeof recordSchema>;
 
@@ -32,9 +34,9 @@ const view = ({ id, name, createdAtMs }: TokenRecord): Token => ({
 export const sameSecret = (a: string, b: string): boolean =>
   timingSafeEqual(Buffer.from(sha256(a)), Buffer.from(sha256(b)));
 
-async function load({ table }: Plane, id: string): Promise<TokenRecord | undefined> {
+async function load(plane: Plane, id: string): Promise<TokenRecord | undefined> {
   if (!/^t[a-z0-9]{20}$/.test(id)) return undefined;
-  return (await table.get([keyOf(id)], recordSchema)).get(keyOf(id));
+  return readRecord(plane, { schema: recordSchema }, keyOf(id));
 }
 
 export async function createToken({ table, clock }: Plane, name: string): Promise<NewToken> {
@@ -50,12 +52,12 @@ export async function createToken({ table, clock }: Plane, name: string): Promis
     createdAtMs,
   };
   // The id is new, so a failed version check can only have met this very write.
-  await table.put({ key: keyOf(id), body, list: { partition: PARTITION, sort: sortKey(createdAtMs, id) } });
+  await table.put({ key: keyOf(id), body, schema: recordSchema, list: { partition: PARTITION, sort: sortKey(createdAtMs, id) } });
   return { ...view(body), password };
 }
 
-export async function listTokens({ table }: Plane, cursor?: string): Promise<TokenPage> {
-  const page = await listRows(table, recordSchema, { partition: PARTITION, limit: PAGE_TOKENS, cursor });
+export async function listTokens(plane: Plane, cursor?: string): Promise<TokenPage> {
+  const page = await listRows(plane, recordSchema, { partition: PARTITION, limit: PAGE_TOKENS, cursor });
   return { tokens: page.rows.map(view), cursor: page.cursor };
 }
 

@@ -1,9 +1,11 @@
 /** An openEO job exists before it is started and can be started again, so it has a record beside ours. */
 import { z } from 'zod';
+import { timeSchema } from '../../lib/core/job';
 import { quote } from '../../lib/core/refusal';
-import { storedSpecSchema } from '../../lib/core/spec';
+import { intactSpecSchema } from '../../lib/core/stored-spec';
 import type { Plane } from '../control/ports';
 import { DAY_MS, expiryMs } from '../control/retention';
+import { readRecord } from '../control/unreadable';
 import { HttpError } from '../http/errors';
 import { listRows, sortKey } from '../http/listing';
 
@@ -17,11 +19,11 @@ const recordSchema = z.object({
   description: z.string().optional(),
   /** As it is shown: without secrets. */
   process: z.unknown(),
-  spec: storedSpecSchema,
+  spec: intactSpecSchema,
   assets: z.array(z.string()).readonly().optional(),
   /** Signs the links to its results. */
   linkKey: z.string(),
-  createdAtMs: z.number(),
+  createdAtMs: timeSchema,
   starts: z.int(),
   /** Our job of the latest start. */
   jobId: z.string().optional(),
@@ -37,9 +39,9 @@ const isRecord = (row?: z.infer<typeof rowSchema>): row is OpenEoJob =>
 const keyOf = (id: string): string => `openeo#${id}`;
 const partitionOf = (owner: string): string => `openeo#${owner}`;
 
-export async function findRecord({ table }: Plane, id: string): Promise<OpenEoJob | undefined> {
+export async function findRecord(plane: Plane, id: string): Promise<OpenEoJob | undefined> {
   if (!/^o[a-z0-9]{20}$/.test(id)) return undefined;
-  const row = (await table.get([keyOf(id)], rowSchema)).get(keyOf(id));
+  const row = await readRecord(plane, { schema: rowSchema }, keyOf(id));
   return isRecord(row) ? row : undefined;
 }
 
@@ -58,20 +60,21 @@ export const storeRecord = (plane: Plane, record: OpenEoJob): Promise<boolean> =
   plane.table.put({
     key: keyOf(record.id),
     body: record,
+    schema: rowSchema,
     list: { partition: partitionOf(record.owner), sort: sortKey(record.createdAtMs, record.id) },
     expiresAtMs: expiryMs(plane),
   });
 
 export function buryRecord({ table, clock }: Plane, { id, version }: OpenEoJob): Promise<boolean> {
   const body: z.infer<typeof tombstoneSchema> = { format: 1, version: version + 1, deleted: true };
-  return table.put({ key: keyOf(id), body, expiresAtMs: clock.now() + DAY_MS });
+  return table.put({ key: keyOf(id), body, schema: rowSchema, expiresAtMs: clock.now() + DAY_MS });
 }
 
 export async function listRecords(
-  { table }: Plane,
+  plane: Plane,
   owner: string,
   page: { limit: number; cursor?: string },
 ): Promise<{ records: OpenEoJob[]; cursor?: string }> {
-  const { rows, cursor } = await listRows(table, rowSchema, { ...page, partition: partitionOf(owner) });
+  const { rows, cursor } = await listRows(plane, rowSchema, { ...page, partition: partitionOf(owner) });
   return { records: rows.filter(isRecord), cursor };
 }

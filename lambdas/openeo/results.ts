@@ -9,8 +9,9 @@ import type { Job } from '../../lib/core/job';
 import { outputPrefix } from '../../lib/core/layout';
 import { quote } from '../../lib/core/refusal';
 import type { Plane } from '../control/ports';
+import { readDocument } from '../control/unreadable';
 import { HttpError } from '../http/errors';
-import { listOutputs, verifiedModel } from '../http/outputs';
+import { listOutputs, pinnedOutput } from '../http/outputs';
 import type { Services } from '../http/ports';
 import { sameSecret, tokenExists } from '../http/tokens';
 import { openEoTime, statusOf } from './describe';
@@ -20,6 +21,7 @@ import { MODEL_ASSETS } from './processes';
 import { findRecord, type OpenEoJob } from './records';
 
 const LINK_SECONDS = 7 * 24 * 3600;
+const MAX_ITEM_BYTES = 8 * 1024 * 1024;
 export const ITEM_NAME = 'ml_model_metadata.json';
 const ARCHIVE_NAME = 'catboost_model.cbm.tar.gz';
 
@@ -89,7 +91,7 @@ export async function followLink(plane: Plane, id: string, query: Record<string,
 }
 
 async function storedItem(plane: Plane, { job, attempt }: Finished): Promise<z.infer<typeof itemSchema>> {
-  const item = await plane.blobs.readJson(outputPrefix(job.id, attempt) + ITEM_NAME, itemSchema);
+  const item = await readDocument(plane, outputPrefix(job.id, attempt) + ITEM_NAME, itemSchema, MAX_ITEM_BYTES);
   if (item) return item.value;
   throw new HttpError(410, 'ResultsGone', "The job's results are no longer in storage. Start it again.");
 }
@@ -139,10 +141,5 @@ export function assetUrl(
   method: 'GET' | 'HEAD',
 ): Promise<string> {
   if (!Object.hasOwn(ASSETS, name)) throw new HttpError(404, 'NotFound', `There is no asset ${quote(name)}.`);
-  const model = verifiedModel(job);
-  return files.signRead(
-    method,
-    outputPrefix(job.id, attempt) + name,
-    name === model?.name ? model.versionId : undefined,
-  );
+  return files.signRead(method, outputPrefix(job.id, attempt) + name, pinnedOutput(job, attempt, name)?.versionId);
 }

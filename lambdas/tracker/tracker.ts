@@ -3,10 +3,11 @@ import { z } from 'zod';
 import { type BatchJob, batchJobSchema, hasEnded, progressOf, splitBatchId } from '../../lib/core/batch';
 import type { Placement } from '../../lib/core/decision/observations';
 import { isOurs } from '../../lib/core/submission';
-import { loadManifest, stopOrphans } from '../control/adopt';
+import { stopOrphans } from '../control/adopt';
 import { advance } from '../control/advance';
 import { groupBy } from '../control/collections';
 import { loadJobs } from '../control/job-store';
+import { loadManifest } from '../control/manifests';
 import type { Message, Plane } from '../control/ports';
 
 export const stateChangeSchema = z.object({ detail: batchJobSchema });

@@ -1,4 +1,4 @@
-/** Each alarm reads one metric that AWS publishes for free, which keeps the idle cost low. */
+/** Each alarm reads one metric that costs nothing while all is well, which keeps the idle cost low. */
 import { Duration, Stack } from 'aws-cdk-lib';
 import { Alarm, ComparisonOperator, type Metric, TreatMissingData } from 'aws-cdk-lib/aws-cloudwatch';
 import { SnsAction } from 'aws-cdk-lib/aws-cloudwatch-actions';
@@ -7,12 +7,14 @@ import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import { type ITopic, Topic } from 'aws-cdk-lib/aws-sns';
 import type { IStateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { Construct } from 'constructs';
+import { planeMetric } from './metrics';
 import type { Queues } from './queues';
 
 /** Well above the longest that the submitter postpones a message while Batch throttles. */
 const BACKLOG_AGE = { lone: Duration.minutes(15), group: Duration.hours(1) };
 
 interface Watched {
+  readonly prefix: string;
   readonly queues: Queues;
   readonly reaper: IFunction;
   readonly jobMachine: IStateMachine;
@@ -27,10 +29,11 @@ interface Watch {
   readonly metric: Metric;
   readonly threshold?: number;
   readonly periods?: number;
-  readonly whenSilent?: TreatMissingData;
+  /** Whether to notify, too, when the metric stops coming. */
+  readonly alsoWhenSilent?: boolean;
 }
 
-function watches({ queues, reaper, jobMachine, launchMachine }: Watched): Record<string, Watch> {
+function watches({ prefix, queues, reaper, jobMachine, launchMachine }: Watched): Record<string, Watch> {
   const backlog = (lane: keyof typeof BACKLOG_AGE): Watch => ({
     meaning: `A job has waited over ${BACKLOG_AGE[lane].toHumanString()} in the ${lane} lane to enter Batch.`,
     runbook: 'backlog',
@@ -55,7 +58,12 @@ function watches({ queues, reaper, jobMachine, launchMachine }: Watched): Record
       // A good sweep reports 0 errors, a bad one 1, and one that never starts nothing.
       metric: reaper.metricErrors({ statistic: 'Minimum' }),
       periods: 3,
-      whenSilent: TreatMissingData.BREACHING,
+      alsoWhenSilent: true,
+    },
+    UnreadableRecords: {
+      meaning: 'A stored record or document could not be read.',
+      runbook: 'unreadable-records',
+      metric: planeMetric(prefix, 'UnreadableRecords'),
     },
     LoneBacklog: backlog('lone'),
     GroupBacklog: backlog('group'),
@@ -78,9 +86,12 @@ export class Alarms extends Construct {
         comparisonOperator: ComparisonOperator.GREATER_THAN_THRESHOLD,
         threshold: watch.threshold ?? 0,
         evaluationPeriods: watch.periods ?? 1,
-        treatMissingData: watch.whenSilent ?? TreatMissingData.NOT_BREACHING,
+        treatMissingData: watch.alsoWhenSilent ? TreatMissingData.MISSING : TreatMissingData.NOT_BREACHING,
       });
       alarm.addAlarmAction(new SnsAction(this.topic));
+      // Counting silence as a breach would set a new alarm off before the first data point. This notifies only when
+      // the state changes to INSUFFICIENT_DATA, which is the state that an alarm is created in.
+      if (watch.alsoWhenSilent) alarm.addInsufficientDataAction(new SnsAction(this.topic));
       return alarm;
     });
   }

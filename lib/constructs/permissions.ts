@@ -67,9 +67,10 @@ const reconcile: Grant = (role, resources) => {
   startJobs(role, resources);
   allow(role, ['dynamodb:UpdateItem'], [storage.table.tableArn]);
   objects(['s3:GetObject'], 'manifests', 'outputs', 'claims', 'heartbeats', 'reports')(role, resources);
+  objects(['s3:GetObjectVersion'], 'outputs')(role, resources);
   objects(['s3:PutObject'], 'claims')(role, resources);
   // Without this, a missing key is a 403. A condition on the prefix would bring that back.
-  allow(role, ['s3:ListBucket'], [storage.bucket.bucketArn]);
+  allow(role, ['s3:ListBucket', 's3:ListBucketVersions'], [storage.bucket.bucketArn]);
   allow(role, ['batch:DescribeJobs', 'batch:ListJobs'], ['*']);
   // Job ids are random, and array children carry no tags to set a condition on.
   allow(role, ['batch:TerminateJob'], [arn(role, 'batch', 'job', '*')]);
@@ -104,10 +105,9 @@ const feedGroups: Grant = (role, resources) => {
   allow(role, ['sqs:GetQueueAttributes'], [resources.queues.submit.group.queueArn]);
 };
 
-/** A presigned URL can do only what its signer can, hence the grants on uploads and outputs. */
+/** A presigned URL can do only what its signer can, hence the grants on uploads. */
 const serveJobs: Grant = (role, resources) => {
   objects(['s3:GetObject', 's3:PutObject'], 'uploads')(role, resources);
-  objects(['s3:GetObjectVersion'], 'outputs')(role, resources);
   const dataBucketArns = resources.dataBuckets.map((bucket) => bucket.bucketArn);
   allow(role, ['s3:ListBucket'], dataBucketArns);
 };

@@ -1,11 +1,17 @@
 /** What the control plane and a job's container tell each other through S3. */
 import { z } from 'zod';
 import { storedSpecSchema } from './spec';
+import { clippedText, usableItems } from './untrusted';
 
 const format = z.literal(1);
-const clipped = (length: number) => z.string().transform((text) => text.slice(0, length));
 
-export const warningSchema = z.object({ code: clipped(64), message: clipped(1000) });
+/** The most that is read of a claim, a heartbeat or a report. */
+export const MAX_DOCUMENT_BYTES = 256 * 1024;
+export const MAX_MANIFEST_READ_BYTES = 8 * 1024 * 1024;
+export const MAX_WARNINGS = 20;
+
+export const warningSchema = z.object({ code: clippedText(64), message: clippedText(1000) });
+export const warningsSchema = usableItems(warningSchema, MAX_WARNINGS);
 export type Warning = z.infer<typeof warningSchema>;
 
 /** The jobs of one SubmitJob call. An array child runs the member at its index. */
@@ -23,7 +29,7 @@ export type Claim = z.infer<typeof claimSchema>;
 export const TOMBSTONE: Claim = { format: 1, batchJobId: null };
 
 export const progressSchema = z.object({
-  stage: clipped(40),
+  stage: clippedText(40),
   iteration: z.number().optional(),
   iterations: z.number().optional(),
   loss: z.number().optional(),
@@ -45,36 +51,25 @@ export const transportSchema = z.object({
   nodes: z.array(z.object({ node: z.int(), rdmaBytes: z.number(), tcpBytes: z.number() })).max(100),
 });
 
-/** The runner's last word on an attempt. */
+/** What the runner writes when an attempt ends. A part that makes no sense is left out, and the rest is kept. */
 export const reportSchema = z.object({
   format,
-  tail: z.string(),
+  tail: z.string().catch(''),
   problem: z
     .object({
-      code: clipped(64),
-      message: clipped(2000),
-      remedy: clipped(1000),
+      code: clippedText(64),
+      message: clippedText(2000),
+      remedy: clippedText(1000),
       transient: z.boolean().optional(),
     })
     .optional()
     .catch(undefined),
-  threads: z.array(clipped(100)).optional(),
-  firstError: z.object({ node: z.int(), source: clipped(100), text: clipped(2000) }).optional(),
-  warnings: z.array(warningSchema).default([]),
-  transport: transportSchema.optional(),
+  threads: usableItems(clippedText(100), 1000).optional(),
+  firstError: z
+    .object({ node: z.int(), source: clippedText(100), text: clippedText(2000) })
+    .optional()
+    .catch(undefined),
+  warnings: warningsSchema,
+  transport: transportSchema.optional().catch(undefined),
 });
 export type Report = z.infer<typeof reportSchema>;
-
-const MAX_METRICS = 20;
-
-/** What a job takes from the `metrics.json` beside its model: the top-level numbers, and the warnings. */
-export const scoresSchema = z
-  .looseObject({ warnings: z.array(warningSchema).catch([]) })
-  .transform(({ warnings, ...rest }) => {
-    const numbers = Object.entries(rest).filter(
-      (entry): entry is [string, number] =>
-        typeof entry[1] === 'number' && entry[0] !== 'format' && entry[0].length <= 64,
-    );
-    return { metrics: Object.fromEntries(numbers.slice(0, MAX_METRICS)), warnings };
-  });
-export type Scores = z.infer<typeof scoresSchema>;

@@ -2,10 +2,14 @@
 import { z } from 'zod';
 import type { Lane } from './config';
 import { transportSchema, warningSchema } from './documents';
-import { type Spec, storedSpecSchema } from './spec';
+import type { Spec } from './spec';
+import { intactSpecSchema } from './stored-spec';
 
 export const JOB_STATUSES = ['queued', 'waiting', 'running', 'succeeded', 'failed', 'canceled'] as const;
 export type JobStatus = (typeof JOB_STATUSES)[number];
+
+/** Any time that `Date` can show. */
+export const timeSchema = z.number().min(0).max(8.64e15);
 
 export const jobErrorSchema = z.object({ code: z.string(), message: z.string(), remedy: z.string() });
 export type JobError = z.infer<typeof jobErrorSchema>;
@@ -14,19 +18,19 @@ export type JobError = z.infer<typeof jobErrorSchema>;
 const runSchema = z.object({
   id: z.string(),
   state: z.enum(['waiting', 'running', 'stopped', 'lost']),
-  submittedAtMs: z.number(),
-  startedAtMs: z.number().optional(),
-  stoppedAtMs: z.number().optional(),
+  submittedAtMs: timeSchema,
+  startedAtMs: timeSchema.optional(),
+  stoppedAtMs: timeSchema.optional(),
   /** When Batch was first seen to have a machine for it. */
-  startingAtMs: z.number().optional(),
+  startingAtMs: timeSchema.optional(),
   /** When the line that it waits in last moved, as far as we have looked. */
-  queueMovedAtMs: z.number().optional(),
+  queueMovedAtMs: timeSchema.optional(),
   /** When we first decided that it must stop. */
-  unwantedAtMs: z.number().optional(),
+  unwantedAtMs: timeSchema.optional(),
   /** The first of an unbroken row of answers from Batch that left it out. */
-  missingSinceMs: z.number().optional(),
+  missingSinceMs: timeSchema.optional(),
   /** Batch's reason for not starting it. */
-  blocked: z.object({ reason: z.string(), sinceMs: z.number() }).optional(),
+  blocked: z.object({ reason: z.string(), sinceMs: timeSchema }).optional(),
   logStream: z.string().optional(),
   exit: z
     .object({
@@ -51,13 +55,20 @@ export const sizeSchema = z.object({
   spot: z.boolean(),
 });
 
+export const MAX_PINNED_OUTPUTS = 100;
+export const MAX_PINNED_NAME_BYTES = 256;
+
+/** The version that an output had when its job succeeded. That one is served, whatever is written over it. */
+const pinnedOutputSchema = z.object({ name: z.string(), versionId: z.string(), sizeBytes: z.number() });
+export type PinnedOutput = z.infer<typeof pinnedOutputSchema>;
+
 const attemptSchema = z.object({
   number: z.int(),
   resources: sizeSchema,
   /** Not to be submitted before this. */
-  queuedAtMs: z.number(),
+  queuedAtMs: timeSchema,
   /** A SubmitJob call whose result is not known yet. */
-  intent: z.object({ name: z.string(), atMs: z.number() }).optional(),
+  intent: z.object({ name: z.string(), atMs: timeSchema }).optional(),
   runs: z.array(runSchema),
   /** The Batch job that holds the claim; null for a tombstone. Without the runner, the first one recorded. */
   claimedBy: z.string().nullable().optional(),
@@ -66,6 +77,8 @@ const attemptSchema = z.object({
   /** Set once the runner's report has been taken in, or found absent. */
   reported: z.literal(true).optional(),
   transport: transportSchema.optional(),
+  /** Set on the attempt that succeeded. */
+  outputs: z.array(pinnedOutputSchema).optional(),
   error: jobErrorSchema.optional(),
 });
 export type Attempt = z.infer<typeof attemptSchema>;
@@ -83,14 +96,14 @@ export const jobSchema = z.object({
   id: z.string(),
   version: z.int(),
   status: z.enum(JOB_STATUSES),
-  spec: storedSpecSchema,
+  spec: intactSpecSchema,
   /** Whether its image has the runner. */
   runner: z.boolean(),
   group: z.object({ id: z.string(), index: z.int() }).optional(),
   /** A cap on its retries' memory, where that is below the plane's. */
   maxMemoryMiB: z.number().optional(),
-  createdAtMs: z.number(),
-  endedAtMs: z.number().optional(),
+  createdAtMs: timeSchema,
+  endedAtMs: timeSchema.optional(),
   attempts: z.array(attemptSchema).min(1),
   model: z
     .object({
@@ -99,13 +112,15 @@ export const jobSchema = z.object({
       versionId: z.string().optional(),
       sizeBytes: z.number(),
       sha256: z.string().optional(),
-      writtenAtMs: z.number(),
+      writtenAtMs: timeSchema,
     })
     .optional(),
   metrics: z.record(z.string(), z.number()).optional(),
   warnings: z.array(warningSchema),
   error: jobErrorSchema.optional(),
-  timeline: z.array(z.object({ atMs: z.number(), text: z.string() })),
+  timeline: z.array(z.object({ atMs: timeSchema, text: z.string() })),
+  /** Set where this record stands in for one that could not be read. */
+  unreadable: jobErrorSchema.optional(),
   /** Counts its executions, and so names the current one. */
   execution: z.int(),
   /** The newest task token, until it has been answered. */
@@ -115,7 +130,7 @@ export const jobSchema = z.object({
   /** Set from the final status until its event has been published. */
   unannounced: z.literal(true).optional(),
   /** When the reaper must look next. Absent once nothing is left to do. */
-  due: z.object({ atMs: z.number(), urgency: z.enum(URGENCIES) }).optional(),
+  due: z.object({ atMs: timeSchema, urgency: z.enum(URGENCIES) }).optional(),
 });
 export type Job = z.infer<typeof jobSchema>;
 export type Model = NonNullable<Job['model']>;
@@ -158,9 +173,16 @@ export function currentAttempt(job: Job): Attempt {
   return attempt;
 }
 
-/** The claim's holder; while none is known, a run that can still take the claim. */
-export const driverOf = (attempt: Attempt): Run | undefined =>
-  attempt.runs.find((run) => run.id === attempt.claimedBy) ?? attempt.runs.find(isLive) ?? attempt.runs[0];
+/** The exit code of a runner that found its attempt claimed by another. */
+export const LOST_CLAIM_EXIT_CODE = 86;
+export const lostTheClaim = (run: Run): boolean => run.exit?.exitCode === LOST_CLAIM_EXIT_CODE;
+
+/** The claim's holder; while none is known, a run that can still take the claim, or else may have held it. */
+export const driverOf = ({ runs, claimedBy }: Attempt): Run | undefined =>
+  runs.find((run) => run.id === claimedBy) ??
+  runs.find(isLive) ??
+  runs.find((run) => run.startedAtMs !== undefined && !lostTheClaim(run)) ??
+  runs[0];
 
 export type DriverState = 'pending' | 'running' | 'exited' | 'reaped' | 'lost';
 

@@ -73,6 +73,8 @@ export interface WorldOptions {
   deaf?: boolean;
   /** False leaves the services on their own, with no function running. */
   functions?: boolean;
+  /** False keeps records as objects instead of text, for speed in large benchmarks. */
+  encodesRows?: boolean;
   batch?: Partial<BatchOptions>;
   region?: keyof typeof QUOTAS;
   script?: Script;
@@ -110,7 +112,7 @@ export class World {
       this.chance,
       options.faults ? { ...NO_FAULTS, ...options.faults } : NO_FAULTS,
     ));
-    this.table = new FakeTable(network);
+    this.table = new FakeTable(network, options.encodesRows);
     this.blobs = new FakeBlobs(network, CONFIG.bucket);
     this.queues = {
       lone: new FakeQueue<Ticket>(network),

@@ -9,6 +9,10 @@ export const LOST_AFTER_MS = 180_000;
 
 export function absorb(draft: Draft): void {
   const { job, seen } = draft;
+  if (job.unreadable && !isFinal(job.status)) {
+    job.error = job.unreadable;
+    draft.end('failed', `Failed with ${job.error.code}: what it was doing is unknown`);
+  }
   absorbCallback(draft);
   if (seen.cancel && !isFinal(job.status)) {
     draft.end('canceled', seen.cancel === 'group' ? 'Canceled with its group' : 'Canceled on request');

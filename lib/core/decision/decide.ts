@@ -3,7 +3,7 @@ import { absorb } from './absorb';
 import { cleanUp } from './clean-up';
 import { type Circumstances, Draft } from './draft';
 import { nextDue } from './due';
-import { identifyDrivers, takeReports } from './evidence';
+import { identifyDrivers, takeReports, takeResults } from './evidence';
 import { judge } from './judge';
 import type { Decision, Observations, Question } from './observations';
 
@@ -13,7 +13,7 @@ import type { Decision, Observations, Question } from './observations';
  */
 export function decide(job: Job, seen: Observations, circumstances: Circumstances): Decision | Question {
   const draft = new Draft(job, seen, circumstances);
-  for (const step of [absorb, identifyDrivers, takeReports, judge, cleanUp]) {
+  for (const step of [absorb, identifyDrivers, takeReports, judge, takeResults, cleanUp]) {
     step(draft);
     if (draft.looks.length > 0) return { looks: draft.looks };
   }

@@ -1,10 +1,9 @@
 import type { Config } from '../config';
-import type { Warning } from '../documents';
+import { MAX_WARNINGS, type Warning } from '../documents';
 import type { Attempt, Job } from '../job';
 import type { Effect, Findings, Found, Look, Observations, Rejection } from './observations';
 
 const MAX_TIMELINE = 100;
-const MAX_WARNINGS = 20;
 
 export interface Circumstances {
   readonly nowMs: number;
@@ -15,12 +14,15 @@ export interface Circumstances {
 /** The working copy of one decision. Its steps change `job` in place; the caller's job is left alone. */
 export class Draft {
   readonly job: Job;
+  readonly statusBefore: Job['status'];
   readonly nowMs: number;
   readonly config: Config;
   readonly effects: Effect[] = [];
   readonly looks: Look[] = [];
   /** Of the current attempt. */
   rejection?: Rejection;
+  /** The current attempt's work may be going on in a Batch job that the record lacks. */
+  claimUnconfirmed = false;
   private readonly findings: Findings;
 
   constructor(
@@ -30,6 +32,7 @@ export class Draft {
   ) {
     const attempts = job.attempts.map((one) => ({ ...one, runs: one.runs.map((run) => ({ ...run })) }));
     this.job = { ...job, attempts };
+    this.statusBefore = job.status;
     this.nowMs = circumstances.nowMs;
     this.config = circumstances.config;
     this.findings = circumstances.findings;

@@ -1,5 +1,5 @@
-/** Takes in what the runner left in S3: who holds each claim, and the reports of drivers that have stopped. */
-import { type Attempt, driverOf, driverState, type Run } from '../job';
+/** Takes in what the runner left in S3: who holds each claim, the reports of stopped drivers, and the results. */
+import { type Attempt, currentAttempt, driverOf, driverState, type Run } from '../job';
 import { addRun } from './absorb';
 import type { Draft } from './draft';
 import { reapedWarning } from './failures';
@@ -20,9 +20,26 @@ export function identifyDrivers(draft: Draft): void {
   for (const attempt of draft.job.attempts.filter(holderIsInDoubt)) {
     const claim = draft.find('claim', attempt);
     if (!claim) continue;
+    if (claim === 'unconfirmed') {
+      draft.claimUnconfirmed ||= attempt === currentAttempt(draft.job);
+      continue;
+    }
     attempt.claimedBy = claim.batchJobId;
     if (claim.batchJobId !== null) addRun(draft, attempt, claim.batchJobId, draft.nowMs);
   }
+}
+
+/** In the decision that makes a job succeed: pins the versions of its outputs, and takes its metrics. */
+export function takeResults(draft: Draft): void {
+  const { job } = draft;
+  if (job.status !== 'succeeded' || draft.statusBefore === 'succeeded') return;
+  const attempt = job.attempts.find(({ number }) => number === job.model?.attempt) ?? currentAttempt(job);
+  const results = draft.find('results', attempt);
+  if (!results) return;
+  const { outputs, scores } = results;
+  attempt.outputs = outputs;
+  if (scores && Object.keys(scores.metrics).length > 0) job.metrics = scores.metrics;
+  for (const warning of scores?.warnings ?? []) draft.warn(warning);
 }
 
 export function takeReports(draft: Draft): void {

@@ -30,7 +30,7 @@ export function judge(draft: Draft): void {
     if (draft.rejection !== undefined) failAttempt(draft, rejected(draft.rejection));
     else if (draft.seen.swept) checkExecution(draft, attempt);
   } else if (over) {
-    conclude(draft, attempt, driver);
+    if (!draft.claimUnconfirmed) conclude(draft, attempt, driver);
   } else {
     job.status = driver.state === 'running' ? 'running' : 'waiting';
     if (draft.seen.swept && !attempt.verdict) enforceLimits(draft, attempt, driver);
@@ -55,10 +55,7 @@ function acceptModel(draft: Draft, everyAttempt: boolean): boolean {
     if (!everyAttempt && !draft.seen.written?.includes(attempt.number)) continue;
     const artifact = draft.find('artifact', attempt);
     if (!artifact?.valid) continue;
-    const { model, scores } = artifact;
-    job.model = model;
-    if (scores && Object.keys(scores.metrics).length > 0) job.metrics = scores.metrics;
-    for (const warning of scores?.warnings ?? []) draft.warn(warning);
+    job.model = artifact.model;
     draft.end('succeeded', `Succeeded: the model of attempt ${attempt.number} is verified`);
     return true;
   }

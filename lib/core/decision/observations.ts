@@ -1,7 +1,8 @@
 /** What goes into a decision, and what comes out. */
 import type { BatchJob } from '../batch';
-import type { Claim, Heartbeat, Report, Scores } from '../documents';
-import type { Answer, Attempt, Job, Model } from '../job';
+import type { Claim, Heartbeat, Report } from '../documents';
+import type { Answer, Attempt, Job, Model, PinnedOutput } from '../job';
+import type { Scores } from '../metrics-file';
 
 /** A Batch job that exists for one of the job's attempts. */
 export interface Placement {
@@ -40,13 +41,21 @@ export interface Observations {
 }
 
 export type Artifact =
-  | { readonly valid: true; readonly model: Model; readonly scores?: Scores }
+  | { readonly valid: true; readonly model: Model }
   | { readonly valid: false; readonly reason: string; readonly unreadable?: true };
+
+export interface Results {
+  readonly outputs: PinnedOutput[];
+  /** Absent where there is no `metrics.json`. */
+  readonly scores?: Scores;
+}
 
 /** What each kind of look finds. Null: it is not there. A look that fails finds nothing at all. */
 export interface Found {
   artifact: Artifact | null;
-  claim: Claim | null;
+  results: Results;
+  /** 'unconfirmed': it names a Batch job that Batch does not show yet. */
+  claim: Claim | 'unconfirmed' | null;
   heartbeat: { readonly value: Heartbeat; readonly writtenAtMs: number } | null;
   report: Report | null;
   /** The one look that may fail without holding a decision up for good. */

@@ -1,5 +1,6 @@
 /** S3: strongly consistent, with times to the second. */
 import type { z } from 'zod';
+import { type Decoded, decode } from '../../../lambdas/control/encoding';
 import { type Blobs, Rejected } from '../../../lambdas/control/ports';
 import type { Network, Wire } from '../wire';
 
@@ -7,16 +8,20 @@ interface StoredObject {
   readonly bytes: Buffer;
   readonly serial: number;
   readonly atMs: number;
+  /** The version that it was written over. */
+  readonly previous?: StoredObject;
 }
 
 export class FakeBlobs {
   /** By key for our bucket, and by `s3://` URI for any other. */
   readonly objects = new Map<string, StoredObject>();
+  /** The keys under each attempt's folder of outputs, so that listing one does not go through all objects. */
+  private readonly outputKeys = new Map<string, string[]>();
   onCreated?: (key: string) => void;
   onRead?: (key: string) => void;
   private serials = 0;
   /** Parsing one manifest again for each of its events would be most of a large run's real time. */
-  private readonly parsed = new WeakMap<Buffer, unknown>();
+  private readonly parsed = new WeakMap<Buffer, Decoded<unknown>>();
 
   constructor(
     private readonly network: Network,
@@ -25,21 +30,28 @@ export class FakeBlobs {
 
   put(key: string, content: string | Buffer): void {
     const bytes = typeof content === 'string' ? Buffer.from(content) : content;
-    this.objects.set(key, { bytes, serial: ++this.serials, atMs: this.network.time.nowMs });
+    const folder = outputFolderOf(key);
+    const previous = folder === undefined ? undefined : this.objects.get(key);
+    if (folder && !previous) this.outputKeys.set(folder, [...(this.outputKeys.get(folder) ?? []), key]);
+    this.objects.set(key, { bytes, serial: ++this.serials, atMs: this.network.time.nowMs, previous });
     this.onCreated?.(key);
   }
 
   json<T>(key: string, schema: z.ZodType<T>): T | undefined {
     const bytes = this.objects.get(key)?.bytes;
-    if (!bytes) return undefined;
-    if (!this.parsed.has(bytes)) {
-      try {
-        this.parsed.set(bytes, schema.parse(JSON.parse(bytes.toString())));
-      } catch {
-        return undefined;
-      }
-    }
-    return this.parsed.get(bytes) as T;
+    const decoded = bytes && this.decode(bytes, schema);
+    return decoded && 'value' in decoded ? decoded.value : undefined;
+  }
+
+  version(key: string, versionId: string): StoredObject | undefined {
+    let object = this.objects.get(key);
+    while (object && `v${object.serial}` !== versionId) object = object.previous;
+    return object;
+  }
+
+  private decode<T>(bytes: Buffer, schema: z.ZodType<T>): Decoded<T> {
+    if (!this.parsed.has(bytes)) this.parsed.set(bytes, decode(bytes.toString(), schema));
+    return this.parsed.get(bytes) as Decoded<T>;
   }
 
   port(wire: Wire): Blobs {
@@ -59,12 +71,32 @@ export class FakeBlobs {
             }
           );
         }),
-      readJson: (key, schema) =>
+      readJson: (key, schema, maxBytes) =>
         wire.call('s3', 's3:GET', () => {
-          const [object, value] = [get(key), this.json(key, schema)];
-          wire.received(object?.bytes.length ?? 0);
-          return object && value !== undefined ? { value, writtenAtMs: toSecond(object.atMs) } : undefined;
+          const object = get(key);
+          if (!object) return undefined;
+          if (object.bytes.length > maxBytes) return { unreadable: `it is larger than ${maxBytes} bytes` };
+          wire.received(object.bytes.length);
+          return { ...this.decode(object.bytes, schema), writtenAtMs: toSecond(object.atMs) };
         }),
+      stream: (key, versionId) =>
+        wire.call('s3', 's3:GET', () => {
+          this.onRead?.(key);
+          const { bytes } = this.version(key, versionId)!;
+          wire.received(bytes.length);
+          return [bytes];
+        }),
+      latestVersions: (prefix, limit) =>
+        wire.call('s3', 's3:LIST', () =>
+          (this.outputKeys.get(outputFolderOf(prefix) ?? '') ?? [])
+            .filter((key) => key.startsWith(prefix))
+            .sort()
+            .slice(0, limit)
+            .map((key) => {
+              const { serial, bytes } = this.objects.get(key)!;
+              return { key, versionId: `v${serial}`, sizeBytes: bytes.length };
+            }),
+        ),
       readRange: (key, etag, offset, length) =>
         wire.call('s3', 's3:GET', () => {
           const object = get(key);
@@ -93,4 +125,5 @@ export class FakeBlobs {
   }
 }
 
+const outputFolderOf = (key: string) => /^outputs\/[^/]+\/\d+\//.exec(key)?.[0];
 const toSecond = (ms: number): number => Math.floor(ms / 1000) * 1000;

@@ -1,7 +1,8 @@
 /** DynamoDB: one table with our two indexes, metered as a new on-demand table is. */
 import BTree from 'sorted-btree';
 import { chunks } from '../../../lambdas/control/collections';
-import type { CounterChange, DueEntry, ListQuery, Row, Table } from '../../../lambdas/control/ports';
+import { decodeRows, encodeBody } from '../../../lambdas/control/encoding';
+import type { CounterChange, DueEntry, ListQuery, Row, StoredRow, Table } from '../../../lambdas/control/ports';
 import { TABLE_TRIES, tableBackoffMs } from '../../../lib/core/wiring';
 import type { Network, Wire } from '../wire';
 
@@ -15,7 +16,8 @@ const OVERHEAD_BYTES = 200;
 const TRANSACTION_MS = 25;
 const BUSY = Symbol('throttled, or in conflict with a transaction');
 
-type Stored = Row & { bytes: number };
+/** `body` is what was last written. Where there is `text`, that is what a read decodes. */
+type Stored = Omit<Row, 'schema'> & { bytes: number; text?: string };
 type DueKey = [atMs: number, key: string];
 const compareDue = (a: DueKey, b: DueKey) => a[0] - b[0] || (a[1] < b[1] ? -1 : Number(a[1] > b[1]));
 
@@ -23,23 +25,33 @@ export class FakeTable {
   readonly rows = new Map<string, Stored>();
   readonly units = { read: 0, write: 0 };
   throttled = 0;
-  onWrite?: (row: Row, before?: Row) => void;
+  onWrite?: (row: Stored, before?: Stored) => void;
   private readonly counters = new Map<string, { values: Record<string, number>; lockedUntilMs: number }>();
   private readonly dueIndex = new Map<string, BTree<DueKey, true>>();
   private readonly listIndex = new Map<string, BTree<string, string>>();
   /** The version of each row that the indexes show, where that is behind. */
-  private readonly indexed = new Map<string, Row | undefined>();
+  private readonly indexed = new Map<string, Stored | undefined>();
   private readonly used = { second: 0, read: new Map<string, number>(), write: new Map<string, number>() };
 
-  constructor(private readonly network: Network) {}
+  /** Without `encodes`, records are kept as objects, which is several times faster for large benchmarks. */
+  constructor(
+    private readonly network: Network,
+    private readonly encodes = true,
+  ) {}
 
   /** Whether the reaper has anything to come back to. */
   get hasDue(): boolean {
     return this.indexed.size > 0 || [...this.dueIndex.values()].some((index) => index.size > 0);
   }
 
-  restore(rows: readonly Row[], counters: Record<string, Record<string, number>>): void {
-    for (const row of rows) this.store(row.key, sizeUp(row));
+  /** Changes a row's text in place, as a bug or a hand in the console would. */
+  spoil(key: string, change: (text: string) => string): void {
+    const row = this.rows.get(key)!;
+    row.text = change(row.text!);
+  }
+
+  restore(rows: readonly Omit<Row, 'schema'>[], counters: Record<string, Record<string, number>>): void {
+    for (const row of rows) this.store(row.key, sizeUp(row, JSON.stringify(row.body)));
     for (const [key, values] of Object.entries(counters))
       this.counters.set(key, { values: { ...values }, lockedUntilMs: 0 });
   }
@@ -55,14 +67,15 @@ export class FakeTable {
       }
     };
     return {
-      get: async <T>(keys: readonly string[]) => {
-        const found = new Map<string, T>();
+      get: async (keys, schema, salvage) => {
+        const found: Stored[] = [];
         for (const wave of chunks(chunks(keys, 100), 8)) {
           await Promise.all(
             wave.map((some) => call('dynamodb:BatchGetItem', () => this.read(some, found, wire))),
           );
         }
-        return found;
+        if (this.encodes) return decodeRows(found.map(asStoredRow), schema, salvage);
+        return new Map(found.map(({ key, body }) => [key, body as never]));
       },
       put: (row) => call('dynamodb:PutItem', () => this.put(row)),
       putCounted: (rows, counter) =>
@@ -84,13 +97,13 @@ export class FakeTable {
     return sums;
   }
 
-  private read(keys: readonly string[], into: Map<string, unknown>, wire: Wire) {
+  private read(keys: readonly string[], into: Stored[], wire: Wire) {
     const rows = keys.map((key) => this.rows.get(key));
     const charges = keys.map((key, i): Charge => ['table', key, Math.ceil((rows[i]?.bytes ?? 1) / 4096)]);
     if (!this.charge('read', charges)) return BUSY;
     for (const row of rows) {
       if (!row) continue;
-      into.set(row.key, row.body);
+      into.push({ ...row });
       wire.received(row.bytes);
     }
     return undefined;
@@ -100,8 +113,12 @@ export class FakeTable {
     return (this.rows.get(row.key)?.body.version ?? 0) === row.body.version - 1;
   }
 
+  private encode(row: Row): Stored {
+    return sizeUp(row, this.encodes ? encodeBody(row) : undefined);
+  }
+
   private put(row: Row) {
-    const sized = sizeUp(row);
+    const sized = this.encode(row);
     const current = this.isCurrent(row);
     if (!this.charge('write', this.writeCharges(sized, 1, current))) return BUSY;
     if (current) this.store(row.key, sized);
@@ -112,7 +129,7 @@ export class FakeTable {
     if (rows.length >= 100) throw new Error('A transaction takes at most 100 items');
     const { nowMs } = this.network.time;
     const counter = this.counters.get(change.key) ?? { values: {}, lockedUntilMs: 0 };
-    const sized = rows.map(sizeUp);
+    const sized = rows.map((row) => this.encode(row));
     const stale = rows.filter((row) => !this.isCurrent(row)).map((row) => row.key);
     const commits = stale.length === 0 && counter.lockedUntilMs <= nowMs;
     // A canceled transaction is paid for too.
@@ -175,7 +192,7 @@ export class FakeTable {
     }, lagMs);
   }
 
-  private reindex(old?: Row, row?: Row): void {
+  private reindex(old?: Stored, row?: Stored): void {
     if (old?.due) this.dueIndex.get(old.due.partition)?.delete([old.due.atMs, old.key]);
     if (row?.due) within(this.dueIndex, row.due.partition, compareDue).set([row.due.atMs, row.key], true);
     if (old?.list?.partition === row?.list?.partition && old?.list?.sort === row?.list?.sort) return;
@@ -212,11 +229,20 @@ export class FakeTable {
 
 type Charge = [whole: string, partition: string, units: number];
 
-function sizeUp(row: Row): Stored {
-  const bytes = jsonBytes(row.body) + OVERHEAD_BYTES;
-  if (bytes > MAX_ITEM_BYTES) throw new Error(`${row.key} has ${bytes} bytes`);
-  return { key: row.key, body: row.body, due: row.due, list: row.list, expiresAtMs: row.expiresAtMs, bytes };
+function sizeUp({ key, body, spare, due, list, expiresAtMs }: Omit<Row, 'schema'>, text?: string): Stored {
+  const bytes = jsonBytes(body) + (spare ? jsonBytes(spare) : 0) + OVERHEAD_BYTES;
+  if (bytes > MAX_ITEM_BYTES) throw new Error(`${key} has ${bytes} bytes`);
+  return { key, body, spare, due, list, expiresAtMs, bytes, text };
 }
+
+const asStoredRow = ({ key, body, text, spare, due, list }: Stored): StoredRow => ({
+  key,
+  version: body.version,
+  text: text!,
+  spare: spare && JSON.stringify(spare),
+  due,
+  list,
+});
 
 /** The length of its JSON, give or take, for a fraction of the time that writing it out takes. */
 function jsonBytes(value: any): number {

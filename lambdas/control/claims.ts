@@ -1,0 +1,55 @@
+/**
+ * Reads an attempt's claim, which names the Batch job that does its work. A driver can overwrite that file, and
+ * whatever it names is later terminated. So a name that the job's record lacks counts only once Batch confirms it.
+ */
+import { splitBatchId } from '../../lib/core/batch';
+import { LOST_AFTER_MS } from '../../lib/core/decision/absorb';
+import type { Found } from '../../lib/core/decision/observations';
+import { claimSchema, MAX_DOCUMENT_BYTES } from '../../lib/core/documents';
+import { type Attempt, type Job, lostTheClaim } from '../../lib/core/job';
+import { claimKey } from '../../lib/core/layout';
+import { isOurs } from '../../lib/core/submission';
+import { loadManifest } from './manifests';
+import { pacedBatch } from './paced-batch';
+import { type Plane, Rejected } from './ports';
+import { noteUnreadable, readDocument } from './unreadable';
+
+/** An id of any other form could make Batch refuse a whole DescribeJobs call, and with it other jobs' checks. */
+const BATCH_JOB_ID = /^[\w-]{1,64}(:(0|[1-9]\d{0,3}))?$/;
+
+async function ownerOf(plane: Plane, id: string, job: Job, attempt: Attempt): Promise<'this' | 'other' | 'unknown'> {
+  if (!BATCH_JOB_ID.test(id)) return 'other';
+  try {
+    const batchJob = (await pacedBatch(plane).describe([id])).get(id);
+    if (!batchJob) return 'unknown';
+    if (!isOurs(plane.config, batchJob.jobName)) return 'other';
+    const { members = [] } = (await loadManifest(plane, batchJob.jobName)) ?? {};
+    const member = members[splitBatchId(id).index];
+    // Terminating an array's parent would stop all of its members.
+    const isParent = members.length > 1 && !id.includes(':');
+    return member?.jobId === job.id && member.attempt === attempt.number && !isParent ? 'this' : 'other';
+  } catch (error) {
+    if (error instanceof Rejected) return 'other';
+    throw error;
+  }
+}
+
+export async function findClaim(plane: Plane, job: Job, attempt: Attempt): Promise<Found['claim']> {
+  const key = claimKey(job.id, attempt.number);
+  const found = await readDocument(plane, key, claimSchema, MAX_DOCUMENT_BYTES);
+  if (!found) return null;
+  const { batchJobId } = found.value;
+  // Only a cancel writes a tombstone.
+  if (batchJobId === null) return job.status === 'canceled' ? found.value : null;
+  if (attempt.runs.some((run) => run.id === batchJobId)) return found.value;
+
+  const owner = await ownerOf(plane, batchJobId, job, attempt);
+  if (owner === 'this') return found.value;
+  if (owner === 'unknown') {
+    if (plane.clock.now() - found.writtenAtMs < LOST_AFTER_MS) return 'unconfirmed';
+    // A runner of this attempt found the claim taken, so its holder existed, and Batch has lost it.
+    if (attempt.runs.some(lostTheClaim)) return found.value;
+  }
+  await noteUnreadable(plane, key, "it names a Batch job that is not this attempt's");
+  return null;
+}
