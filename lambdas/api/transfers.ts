@@ -14,6 +14,7 @@ import { parseS3Uri, PREFIX, s3Uri } from '../../lib/core/layout';
 import { refuse } from '../../lib/core/refusal';
 import { locationsOf, type Spec } from '../../lib/core/spec';
 import { redactSpec } from '../../lib/core/view';
+import { sha256 } from '../control/digest';
 import { decodeCursor, encodeCursor } from '../http/cursor';
 import { HttpError } from '../http/errors';
 import { listOutputs, type Output, verifiedModel } from '../http/outputs';
@@ -26,13 +27,15 @@ const MAX_INPUT_FILES = 2000;
 
 export async function startUpload({ plane, files }: Services, request: UploadRequest): Promise<Upload> {
   const { bucket } = plane.config;
-  const folder = `${PREFIX.uploads}${plane.clock.uniqueId()}/`;
+  // Every reader of a job sees the folder's name. As a hash, it does not let them replace the job's inputs.
+  const uploadId = request.uploadId ?? plane.clock.uniqueId();
+  const folder = `${PREFIX.uploads}${sha256(uploadId).slice(0, 20)}/`;
   const signed = request.files.map(async ({ name, sizeBytes }, index) => {
     const key = folder + name;
     if (Buffer.byteLength(key) > MAX_KEY_BYTES) refuse(`files[${index}].name`, 'is too long for an S3 key');
     return { name, uri: s3Uri(bucket, key), url: await files.signWrite(key, sizeBytes) };
   });
-  return { prefix: s3Uri(bucket, folder), files: await Promise.all(signed) };
+  return { uploadId, prefix: s3Uri(bucket, folder), files: await Promise.all(signed) };
 }
 
 const downloads = (files: Files, outputs: readonly Output[]): Promise<Download[]> =>

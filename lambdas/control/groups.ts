@@ -89,8 +89,8 @@ export async function cancelGroup(plane: Plane, id: string): Promise<Group | und
     const group = await loadGroup(plane, id);
     if (!group) return undefined;
     if (group.canceledAtMs !== undefined || group.phase === 'rejected') return group;
-    if (group.launched === group.total && statusOf(group, await countJobs(plane, group)) === 'done')
-      return group;
+    const isLaunchOver = group.launched === group.total || group.error !== undefined;
+    if (isLaunchOver && statusOf(group, await countJobs(plane, group)) === 'done') return group;
     const canceled = await handOver(plane, {
       ...group,
       phase: 'stopping',

@@ -7,7 +7,7 @@ import { loadJobs } from '../control/job-store';
 import { pacedBatch } from '../control/paced-batch';
 import type { Plane } from '../control/ports';
 import { submissionsOf } from '../control/submission-store';
-import { CHUNK_JOBS } from './launch';
+import { CHUNK_JOBS, countNeverLaunched } from '../control/unlaunched';
 
 const SUBMISSIONS_PER_PAGE = 5000;
 /** Below SendTaskSuccess's quota in every region. */
@@ -43,7 +43,8 @@ export async function cancelSome(plane: Plane, group: Group): Promise<Group> {
   const unfinished = [...(await loadJobs(plane, ids)).values()].filter((job) => !isFinal(job.status));
   const { jobs } = await advance(plane, unfinished, () => ({ cancel: 'group' }));
   if (jobs.size < unfinished.length) return group;
-  if (position === end) return { ...group, position, phase: 'draining' };
+  if (position === end)
+    return { ...group, position, neverLaunched: await countNeverLaunched(plane, group), phase: 'draining' };
   await plane.clock.sleep(startMs + (1000 * unfinished.length) / CANCELS_PER_SECOND - plane.clock.now());
   return { ...group, position };
 }

@@ -2,6 +2,7 @@
 import { admit } from '../../lib/core/admission';
 import { finished, type Group, memberId } from '../../lib/core/group';
 import { newJob } from '../../lib/core/job';
+import { s3Uri } from '../../lib/core/layout';
 import { Refusal } from '../../lib/core/refusal';
 import type { Spec } from '../../lib/core/spec';
 import { countJobs } from '../control/group-store';
@@ -9,9 +10,9 @@ import { createJob } from '../control/job-store';
 import { hasRunner } from '../control/jobs';
 import { type Limit, pace } from '../control/limiter';
 import type { BlobInfo, Plane } from '../control/ports';
+import { CHUNK_JOBS, countNeverLaunched } from '../control/unlaunched';
 import { readLines, specOfLine } from './lines';
 
-export const CHUNK_JOBS = 600;
 /** Room for a batching window at full speed. Beyond it, more executions would only wait. */
 const MAX_QUEUE_DEPTH = 6000;
 
@@ -32,6 +33,10 @@ export async function launchSome(
     roomFor(plane, group),
     readLines(plane, group.fileKey, file, group.position),
   ]);
+  if (lines.length === 0) {
+    const cause = `${s3Uri(plane.config.bucket, group.fileKey)} has been replaced by a shorter file`;
+    return cutShort(plane, group, 'INPUT_UNREACHABLE', cause);
+  }
   if (room <= 0) return group;
 
   const items: { index: number; spec: Spec; start: number }[] = [];
@@ -45,7 +50,7 @@ export async function launchSome(
       // It was valid when it was checked, so a stack update has changed the rules.
       if (!(error instanceof Refusal)) throw error;
       if (items.length > 0) break;
-      return cutShort(group, error.code, `the next job is no longer valid: ${error.message}`);
+      return cutShort(plane, group, error.code, `the next job is no longer valid: ${error.message}`);
     }
     if (spec) items.push({ index: group.launched + items.length, spec, start: position });
     position = line.end;
@@ -74,21 +79,31 @@ export async function launchSome(
   };
 }
 
-/** The jobs that were launched go on. The others never can be, so the group ends with the last of those. */
-export function cutShort(group: Group, code: string, cause: string): Group {
+/** The jobs that were launched go on. The others never can be, and count as failed. */
+export async function cutShort(plane: Plane, group: Group, code: string, cause: string): Promise<Group> {
+  const { total } = group;
+  const neverLaunched = await countNeverLaunched(plane, group);
+  if (neverLaunched === total) {
+    const error = { code, message: `No job was launched: ${cause}.`, remedy: 'Submit the group again.' };
+    return { ...group, error, phase: 'rejected' };
+  }
+  if (neverLaunched === 0) return { ...group, launched: total, phase: 'draining' };
   const error = {
     code,
-    message: `Only ${group.launched} of the group's ${group.total} jobs were launched: ${cause}.`,
+    message:
+      `Only ${total - neverLaunched} of the group's ${total} jobs were launched, ` +
+      `and ${neverLaunched} never ran: ${cause}.`,
     remedy: 'Submit the other jobs as a new group.',
   };
-  return { ...group, error, total: group.launched, phase: group.launched > 0 ? 'draining' : 'rejected' };
+  return { ...group, error, neverLaunched, phase: 'draining' };
 }
 
 async function roomFor(plane: Plane, group: Group): Promise<number> {
   if ((await plane.queues.depth('group')) > MAX_QUEUE_DEPTH) return 0;
-  if (group.maxInFlight === undefined) return CHUNK_JOBS;
+  const chunk = Math.min(CHUNK_JOBS, group.total - group.launched);
+  if (group.maxInFlight === undefined) return chunk;
   const inFlight = group.launched - finished(await countJobs(plane, group));
-  return Math.min(CHUNK_JOBS, group.maxInFlight - inFlight);
+  return Math.min(chunk, group.maxInFlight - inFlight);
 }
 
 async function createMember(plane: Plane, group: Group, index: number, given: Spec): Promise<void> {

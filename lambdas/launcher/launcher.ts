@@ -72,7 +72,7 @@ function worker(plane: Plane, deadlineMs: number): (group: Group) => Promise<Gro
         file ??= await plane.blobs.head(group.fileKey);
         if (!file) {
           const cause = `s3://${plane.config.bucket}/${group.fileKey} has been deleted`;
-          return cutShort(group, 'INPUT_UNREACHABLE', cause);
+          return cutShort(plane, group, 'INPUT_UNREACHABLE', cause);
         }
         return group.phase === 'validating'
           ? validateSome(plane, group, file, inputs)
@@ -83,7 +83,7 @@ function worker(plane: Plane, deadlineMs: number): (group: Group) => Promise<Gro
         return cancelSome(plane, group);
       case 'draining':
         // The record is kept from expiring until the last job has ended.
-        return finished(await countJobs(plane, group)) === group.total
+        return finished(await countJobs(plane, group)) >= group.total
           ? { ...group, phase: 'settled' }
           : group;
       case 'settled':

@@ -152,6 +152,8 @@ export interface Group {
   /** While validating, the jobs read so far. */
   total: number;
   counts: Record<JobStatus, number>;
+  /** The jobs that have not been launched, and so are in no list. `counts` includes them under `status`. */
+  unlaunched?: { count: number; status: 'queued' | 'failed' | 'canceled' };
   maxInFlight?: number;
   error?: JobError;
   badLines?: { line: number; message: string }[];

@@ -81,8 +81,14 @@ export const jobViewSchema = z
   .meta({ id: 'Job' });
 export type JobView = z.infer<typeof jobViewSchema>;
 
+const unlaunched = z.object({ count: z.int(), status: z.enum(['queued', 'failed', 'canceled']) });
+
 export const jobPageSchema = z.object({
   jobs: z.array(jobViewSchema),
+  unlaunched: z
+    .array(unlaunched.extend({ groupId: z.string() }))
+    .optional()
+    .describe('On the first page: jobs of groups that belong in the list, but have not been launched.'),
   cursor: z.string().optional().describe('Present while more may follow, even after a short page.'),
 });
 export type JobPage = z.infer<typeof jobPageSchema>;
@@ -95,6 +101,9 @@ export const groupViewSchema = z
     createdAt: time,
     total: z.int().describe('While validating, the jobs read so far.'),
     counts: z.record(z.enum(JOB_STATUSES), z.int()),
+    unlaunched: unlaunched
+      .optional()
+      .describe('The jobs that have not been launched, and the status under which `counts` includes them.'),
     maxInFlight: z.int().optional(),
     error: jobErrorSchema.optional(),
     badLines: z.array(z.object({ line: z.int(), message: z.string() })).optional(),
@@ -149,10 +158,17 @@ export const uploadRequestSchema = closedObject({
     .min(1)
     .max(MAX_UPLOAD_FILES)
     .refine((files) => new Set(files.map(({ name }) => name)).size === files.length, 'names must differ'),
+  uploadId: z
+    .string()
+    .min(20)
+    .max(64)
+    .optional()
+    .describe('From an earlier reply, to get new URLs for the same folder.'),
 });
 export type UploadRequest = z.infer<typeof uploadRequestSchema>;
 
 export const uploadSchema = z.object({
+  uploadId: z.string().optional().describe('Whoever has it can write to the folder again.'),
   prefix: z.string().describe('The s3:// folder that holds these files and no others.'),
   files: z.array(
     z.object({

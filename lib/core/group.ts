@@ -31,6 +31,8 @@ export const groupSchema = z.object({
   /** Jobs in all; while validating, so far. */
   total: z.int(),
   launched: z.int(),
+  /** The jobs that will never have a record, once a cancel or an `error` has ended the launch. */
+  neverLaunched: z.int().optional(),
   /** How far the current phase has come: a byte of the file while reading it, a job's index while canceling. */
   position: z.int(),
   /** The last Batch job told to stop, while stopping. */
@@ -51,17 +53,38 @@ export type Counts = Record<JobStatus, number>;
 export const memberId = (groupId: string, index: number): string =>
   `${groupId}-${String(index).padStart(6, '0')}`;
 
+/** Undefined for an id that is not that of a group's job. */
+export function parseMemberId(id: string): { groupId: string; index: number } | undefined {
+  const [, groupId, digits] = /^(g[a-z0-9]{20})-(\d{6})$/.exec(id) ?? [];
+  return groupId ? { groupId, index: Number(digits) } : undefined;
+}
+
+/** A group's jobs that have no record, and the status under which the group counts them. */
+export interface Unlaunched {
+  readonly count: number;
+  readonly status: 'queued' | 'failed' | 'canceled';
+}
+
+export function unlaunchedOf(group: Group): Unlaunched | undefined {
+  const count = group.neverLaunched ?? group.total - group.launched;
+  if (group.phase === 'rejected' || count <= 0) return undefined;
+  return { count, status: group.error ? 'failed' : group.canceledAtMs === undefined ? 'queued' : 'canceled' };
+}
+
 export const finished = (counts: Counts): number => counts.succeeded + counts.failed + counts.canceled;
 
 /**
  * Completes the stored counters, which leave out `queued`: a job is queued until it is anything else,
  * whether or not it has a record yet. In a canceled group such a job can never start.
+ * The jobs that an error kept from being launched have failed.
  */
 export function countsOf(group: Group, stored: Partial<Counts>): Counts {
   const counts = { queued: 0, waiting: 0, running: 0, succeeded: 0, failed: 0, canceled: 0, ...stored };
   if (group.phase === 'rejected') return counts;
-  const rest = group.total - counts.waiting - counts.running - finished(counts);
-  counts[group.canceledAtMs === undefined ? 'queued' : 'canceled'] += rest;
+  const rest = Math.max(0, group.total - counts.waiting - counts.running - finished(counts));
+  const failed = group.error ? Math.min(rest, group.neverLaunched ?? 0) : 0;
+  counts.failed += failed;
+  counts[group.canceledAtMs === undefined ? 'queued' : 'canceled'] += rest - failed;
   return counts;
 }
 
@@ -69,5 +92,5 @@ export function statusOf(group: Group, counts: Counts): GroupStatus {
   if (group.phase === 'rejected') return 'rejected';
   if (group.canceledAtMs !== undefined) return 'canceled';
   if (group.phase === 'copying' || group.phase === 'validating') return 'validating';
-  return finished(counts) === group.total ? 'done' : 'running';
+  return finished(counts) >= group.total ? 'done' : 'running';
 }

@@ -2,7 +2,7 @@
 import { type GroupView, HIDDEN, type JobView } from './api';
 import { usageOf } from './cost';
 import type { Heartbeat } from './documents';
-import { type Counts, type Group, statusOf } from './group';
+import { type Counts, type Group, statusOf, unlaunchedOf } from './group';
 import { type Attempt, currentAttempt, driverOf, driverState, isFinal, type Job, type JobError } from './job';
 import { outputPrefix, s3Uri } from './layout';
 import { hideLocationSecrets, hideUrlSecrets, redact } from './redact';
@@ -91,6 +91,7 @@ export function viewGroup(group: Group, counts: Counts): GroupView {
     createdAt: isoTime(group.createdAtMs),
     total: group.total,
     counts,
+    unlaunched: unlaunchedOf(group),
     maxInFlight: group.maxInFlight,
     error: viewError(group.error),
     badLines: badLines.length > 0 ? badLines : undefined,

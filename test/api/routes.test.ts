@@ -93,7 +93,47 @@ test('a group is accepted, counted and canceled', async () => {
   });
 });
 
+describe("a group's job that has not been launched", () => {
+  const submit = async () => (await call('POST', '/v1/groups', { jobs: [SPEC, SPEC, SPEC] })).body.id;
+
+  test.each(['GET ', 'GET /logs', 'GET /results', 'GET /inputs', 'POST /cancel', 'POST /rerun'])(
+    'is said to be queued, and later canceled, by "%s"',
+    async (route) => {
+      const id = await submit();
+      const [method, action] = route.split(' ');
+      const detail = async (index) => (await call(method, `/v1/jobs/${id}-00000${index}${action}`)).body.detail;
+
+      expect(await detail(2)).toMatch(/is queued, and has not been launched yet \(3 of/);
+      expect(await detail(3)).toMatch(/^There is no job/);
+      await call('POST', `/v1/groups/${id}/cancel`);
+      expect(await detail(2)).toContain('was canceled with its group');
+    },
+  );
+
+  test('is counted by each list that it belongs in', async () => {
+    const groupId = await submit();
+    const unlaunched = async (query) => api.jobPageSchema.parse(await get(`/v1/jobs?${query}`)).unlaunched;
+
+    for (const query of ['', 'status=queued', `group=${groupId}`])
+      expect(await unlaunched(query)).toEqual([{ groupId, count: 3, status: 'queued' }]);
+    expect(await unlaunched(`group=${groupId}&status=failed`)).toBeUndefined();
+
+    await call('POST', `/v1/groups/${groupId}/cancel`);
+    expect(await unlaunched('status=queued')).toBeUndefined();
+    expect(await unlaunched(`group=${groupId}&status=canceled`)).toMatchObject([{ count: 3 }]);
+  });
+});
+
 describe('files', () => {
+  test("an upload's id gets new URLs for the same folder, and the folder's name does not", async () => {
+    const files = [{ name: 'a', sizeBytes: 7 }];
+    const sign = async (uploadId?) => (await call('POST', '/v1/uploads', { files, uploadId })).body;
+    const first = await sign();
+
+    expect(await sign(first.uploadId)).toEqual(first);
+    expect((await sign(first.prefix.split('/').at(-2))).prefix).not.toBe(first.prefix);
+  });
+
   test("results start with the model's verified version, and are paged", async () => {
     const model = {
       attempt: 1,

@@ -1,8 +1,8 @@
 import { cancelGroup } from '../../lambdas/control/groups';
-import { listJobs } from '../../lambdas/control/job-store';
+import { createJob, listJobs } from '../../lambdas/control/job-store';
 import { cancelJob } from '../../lambdas/control/jobs';
 import { memberId } from '../../lib/core/group';
-import { isFinal } from '../../lib/core/job';
+import { isFinal, newJob } from '../../lib/core/job';
 import { HOUR, jsonLines, many, MINUTE, PLAIN, Setting, TRAIN } from './setting';
 
 const LINE = JSON.stringify(TRAIN);
@@ -193,20 +193,51 @@ test('a spec just under the size limit is launched', async () => {
   expect((await world.summary(id)).succeeded).toBe(1);
 });
 
-test.each([
-  ['deleted', undefined, /Only 1 of the group's 3 jobs were launched: .* deleted/],
-  ['no longer valid', `${LINE}\n{"later": 1}\n${LINE}\n`, /Only 1 .* no longer valid/],
-])('a group whose file is %s midway ends, and says why', async (_, content, message) => {
-  const world = Setting.where(['model']);
-  const id = await world.submitGroup({ jobs: many(3), maxInFlight: 1 });
-  await world.until(() => world.group(id).launched === 1 && world.batch.occupied === 1);
+describe('a group whose launch cannot go on', () => {
+  async function afterFirstJob() {
+    const world = Setting.where(['model']);
+    const id = await world.submitGroup({ jobs: many(3), maxInFlight: 1 });
+    await world.until(() => world.group(id).launched === 1 && world.batch.occupied === 1);
+    return { world, id, fileKey: world.group(id).fileKey };
+  }
 
-  if (content) world.blobs.put(world.group(id).fileKey, content);
-  else world.blobs.objects.delete(world.group(id).fileKey);
-  await world.until(() => world.isQuiet);
+  test.each([
+    ['deleted', undefined, /Only 1 of the group's 3 jobs were launched, and 2 never ran: .* deleted/],
+    ['no longer valid', `${LINE}\n{"later": 1}\n${LINE}\n`, /2 never ran: .* no longer valid/],
+    ['cut off', `${LINE}\n`, /2 never ran: .* shorter file/],
+  ])('counts the rest as failed, and says why, when its file is %s', async (_, content, message) => {
+    const { world, id, fileKey } = await afterFirstJob();
 
-  expect([(await world.summary(id)).status, world.group(id).error.message]).toEqual([
-    'done',
-    expect.stringMatching(message),
-  ]);
+    if (content) world.blobs.put(fileKey, content);
+    else world.blobs.objects.delete(fileKey);
+    await world.until(() => world.isQuiet);
+    await world.call((plane) => cancelGroup(plane, id));
+
+    expect(await world.summary(id)).toMatchObject({ status: 'done', succeeded: 1, failed: 2, queued: 0 });
+    expect(world.group(id)).toMatchObject({ total: 3, error: { message: expect.stringMatching(message) } });
+  });
+
+  test('still waits for a job that a crashed launcher had created', async () => {
+    const { world, id, fileKey } = await afterFirstJob();
+    const { spec, createdAtMs } = world.job(memberId(id, 0));
+    const fields = { id: memberId(id, 1), spec, runner: true, group: { id, index: 1 }, createdAtMs };
+    await world.call((plane) => createJob(plane, newJob(fields, world.time.nowMs)));
+
+    world.blobs.objects.delete(fileKey);
+    await world.until(() => world.isQuiet);
+
+    expect(await world.summary(id)).toMatchObject({ status: 'done', succeeded: 2, failed: 1 });
+    expect(world.group(id).error.message).toContain('1 never ran');
+  });
+
+  test('keeps those jobs failed when it is then canceled', async () => {
+    const { world, id, fileKey } = await afterFirstJob();
+    world.blobs.objects.delete(fileKey);
+    await world.until(() => world.group(id).error);
+
+    await world.call((plane) => cancelGroup(plane, id));
+    await world.until(() => world.isQuiet);
+
+    expect(await world.summary(id)).toMatchObject({ status: 'canceled', canceled: 1, failed: 2 });
+  });
 });

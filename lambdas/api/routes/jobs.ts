@@ -7,7 +7,8 @@ import {
   type JobView,
   MAX_PAGE_JOBS,
 } from '../../../lib/core/api';
-import { type Job, JOB_STATUSES } from '../../../lib/core/job';
+import { type Group, parseMemberId, unlaunchedOf } from '../../../lib/core/group';
+import { type Job, JOB_STATUSES, type JobStatus } from '../../../lib/core/job';
 import { closedObject, Refusal } from '../../../lib/core/refusal';
 import { specSchema } from '../../../lib/core/spec';
 import { viewJob } from '../../../lib/core/view';
@@ -15,7 +16,9 @@ import { loadGroup } from '../../control/group-store';
 import { listJobs, loadJob } from '../../control/job-store';
 import { acceptJob, cancelJob } from '../../control/jobs';
 import type { Plane } from '../../control/ports';
+import { activeGroups } from '../../control/unlaunched';
 import { badCursor } from '../../http/cursor';
+import { HttpError } from '../../http/errors';
 import { liveProgress } from '../../http/progress';
 import { endpoint, MAX_ID_CHARACTERS } from '../endpoint';
 import type { ApiServices } from '../ports';
@@ -31,8 +34,36 @@ const listQuery = closedObject({
   cursor: z.string().optional(),
 });
 
+/** A group's job has no record until it is launched, so for such an id the answer says what became of it. */
+async function noRecord(plane: Plane, id: string): Promise<never> {
+  const member = parseMemberId(id);
+  const group = member && (await loadGroup(plane, member.groupId));
+  const unlaunched = group && unlaunchedOf(group);
+  if (!member || !group || !unlaunched || member.index < group.launched || member.index >= group.total)
+    return notFound('job', id);
+  const detail = {
+    queued:
+      `Job ${id} is queued, and has not been launched yet (${unlaunched.count} of its group's jobs have not). ` +
+      'Until then it has no record, and can only be canceled with its group.',
+    canceled: `Job ${id} was canceled with its group before it was launched, so it has no record.`,
+    failed: `Job ${id} failed without being launched, so it has no record. ${group.error?.message}`,
+  }[unlaunched.status];
+  throw new HttpError(404, 'NOT_FOUND', detail);
+}
+
 export const requireJob = async (plane: Plane, id: string): Promise<Job> =>
-  (await loadJob(plane, id)) ?? notFound('job', id);
+  (await loadJob(plane, id)) ?? noRecord(plane, id);
+
+/** What a list leaves out. Without a group, only the jobs that may yet be launched are counted. */
+async function unlaunchedIn(plane: Plane, group?: Group, status?: JobStatus): Promise<JobPage['unlaunched']> {
+  const wanted = status ?? (group ? undefined : 'queued');
+  const groups = group ? [group] : wanted === 'queued' ? await activeGroups(plane) : [];
+  const entries = groups.flatMap((one) => {
+    const unlaunched = unlaunchedOf(one);
+    return unlaunched && (!wanted || wanted === unlaunched.status) ? { groupId: one.id, ...unlaunched } : [];
+  });
+  return entries.length > 0 ? entries : undefined;
+}
 
 const view = (plane: Plane, job: Job): JobView => viewJob(job, plane.config.bucket, plane.clock.now());
 
@@ -44,7 +75,8 @@ async function pageOfJobs(plane: Plane, query: z.infer<typeof listQuery>): Promi
   const { jobs, cursor } = await listJobs(plane, { ...query, group }).catch((error: unknown) => {
     throw error instanceof Refusal ? badCursor() : error;
   });
-  const page = { jobs: jobs.map((job) => view(plane, job)), cursor };
+  const unlaunched = query.cursor === undefined ? await unlaunchedIn(plane, group, query.status) : undefined;
+  const page = { jobs: jobs.map((job) => view(plane, job)), unlaunched, cursor };
   const fits = query.limit === 1 || Buffer.byteLength(JSON.stringify(page)) <= MAX_PAGE_BYTES;
   return fits ? page : pageOfJobs(plane, { ...query, limit: Math.floor(query.limit / 2) });
 }
@@ -94,7 +126,7 @@ export function jobRoutes(app: OpenAPIHono, { plane }: ApiServices): void {
       path: '/v1/jobs/{id}/cancel',
       reply: jobViewSchema,
     },
-    async ({ id }) => view(plane, (await cancelJob(plane, id)) ?? notFound('job', id)),
+    async ({ id }) => view(plane, (await cancelJob(plane, id)) ?? (await noRecord(plane, id))),
   );
 
   endpoint(
