@@ -7,7 +7,7 @@ const common = {
   roots: ['<rootDir>/test'],
   transform: { '\\.[jt]s$': ['@swc/jest', { jsc: { target: 'es2023' } }] },
   // These ship as ES modules only.
-  transformIgnorePatterns: ['/node_modules/(?!(@middy|p-map)/)'],
+  transformIgnorePatterns: ['/node_modules/(?!(@middy|p-map|p-limit|yocto-queue)/)'],
 };
 
 const END_TO_END = ['**/test/{e2e,docs}/**/*.test.ts', '**/*.e2e.test.ts'];

@@ -4,7 +4,7 @@ import { runSteps, setUpPython } from './steps';
 /** From trainer/, where ruff can tell the package's own imports, over all of the project. */
 const RUFF = ['--config', 'pyproject.toml', '..'];
 
-void setUpPython('test', 'lint').then(() =>
+void setUpPython('lint').then(() =>
   runSteps([
     { command: ['prettier', '--check', '.'] },
     { command: ['eslint', '--max-warnings=0', '.'] },

@@ -4,8 +4,6 @@ import path from 'node:path';
 import { TRAINER_DIRECTORY } from '../lib/local/python';
 import { runSteps, setUpPython } from './steps';
 
-/** Other locks are constrained by these, so they come first. */
-const FIRST = ['image', 'test'];
 const FLAGS = ['--quiet', '--universal', '--python-version=3.11', '--generate-hashes', '--system-certs'];
 const HEADER = '--custom-compile-command=npm run lock:python';
 
@@ -15,7 +13,8 @@ const all = readdirSync(path.join(TRAINER_DIRECTORY, 'locks'))
 
 void setUpPython('lint').then(() =>
   runSteps(
-    [...new Set([...FIRST, ...all])].map((name) => ({
+    // The image's lock constrains the others, so it comes first.
+    [...new Set(['image', ...all])].map((name) => ({
       command: [
         'uv',
         'pip',

@@ -3,15 +3,14 @@ import { spawnSync } from 'node:child_process';
 import path from 'node:path';
 import { LocalError } from '../lib/local/error';
 import { PACKAGE_ROOT } from '../lib/local/paths';
-import { type Lock, emulatorPython, pythonRuntime } from '../lib/local/python';
+import { type Lock, installPython, pythonRuntime } from '../lib/local/python';
 
-/** Installs the Python environments, and puts the jobs' one, with `extras` in it, first on the PATH. */
-export async function setUpPython(...extras: Lock[]): Promise<void> {
+/** Puts the Python environment of `lock` first on the PATH. The `others` are installed, and no more. */
+export async function setUpPython(lock: Lock, ...others: Lock[]): Promise<void> {
   const log = (line: string) => console.error(line);
   try {
-    const { env } = await pythonRuntime({ log }, extras);
-    await emulatorPython({ log });
-    process.env.PATH = env.PATH;
+    await installPython([lock, ...others], { log });
+    process.env.PATH = (await pythonRuntime({}, lock)).env.PATH;
   } catch (error) {
     if (!(error instanceof LocalError)) throw error;
     log(error.message);

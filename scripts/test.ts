@@ -5,4 +5,6 @@ const args = process.argv.slice(2);
 const jest: Step = { command: ['jest', ...args, '--selectProjects', 'unit', 'e2e'] };
 const pytest: Step = { command: ['python', '-m', 'pytest', '-q'], folder: 'trainer' };
 
-void setUpPython('test').then(() => runSteps(args.length > 0 ? [jest] : [jest, pytest]));
+void setUpPython('test', 'emulator', 'openeo').then(() =>
+  runSteps(args.length > 0 ? [jest] : [jest, pytest]),
+);

@@ -54,7 +54,10 @@ async function unreadable(plane: Plane): Promise<Finding> {
 
 function notChecked(error: unknown): Finding {
   return error instanceof Throttled
-    ? warning('Not checked: all calls that the rate limit allows are being used for jobs.', 'Nothing is broken. Try again when fewer jobs are being submitted.')
+    ? warning(
+        'Not checked: all calls that the rate limit allows are being used for jobs.',
+        'Nothing is broken. Try again when fewer jobs are being submitted.',
+      )
     : failed(`Could not be checked: ${describeError(error)}`, "Try again; then check the API's role.");
 }
 

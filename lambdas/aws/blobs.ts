@@ -86,7 +86,12 @@ export class S3Blobs implements Blobs {
     // A page begins after the last key of the one before. So it skips that key's old versions, and adds at least one key.
     for (let pages = 0; pages < limit && versions.length < limit; pages++) {
       const page = await this.client.send(
-        new ListObjectVersionsCommand({ Bucket: this.bucket, Prefix: prefix, KeyMarker, EncodingType: 'url' }),
+        new ListObjectVersionsCommand({
+          Bucket: this.bucket,
+          Prefix: prefix,
+          KeyMarker,
+          EncodingType: 'url',
+        }),
       );
       for (const { IsLatest, Key, VersionId = 'null', Size = 0 } of page.Versions ?? []) {
         if (IsLatest) versions.push({ key: listedKey(page, Key), versionId: VersionId, sizeBytes: Size });
@@ -142,7 +147,9 @@ export class S3Blobs implements Blobs {
   async exists({ bucket, key }: S3Location): Promise<boolean> {
     const firstKey = async (Prefix: string): Promise<string | undefined> => {
       const page = await unlessMissing(
-        this.client.send(new ListObjectsV2Command({ Bucket: bucket, Prefix, MaxKeys: 1, EncodingType: 'url' })),
+        this.client.send(
+          new ListObjectsV2Command({ Bucket: bucket, Prefix, MaxKeys: 1, EncodingType: 'url' }),
+        ),
       );
       return page?.Contents?.[0] && listedKey(page, page.Contents[0].Key);
     };

@@ -16,8 +16,13 @@ export function s3Files(client: S3Client, Bucket: string): Files {
   const options = { expiresIn: URL_SECONDS };
   return {
     async list(Prefix, MaxKeys, StartAfter) {
-      const page = await client.send(new ListObjectsV2Command({ Bucket, Prefix, MaxKeys, StartAfter, EncodingType: 'url' }));
-      const entries = (page.Contents ?? []).map(({ Key, Size = 0 }) => ({ key: listedKey(page, Key), sizeBytes: Size }));
+      const page = await client.send(
+        new ListObjectsV2Command({ Bucket, Prefix, MaxKeys, StartAfter, EncodingType: 'url' }),
+      );
+      const entries = (page.Contents ?? []).map(({ Key, Size = 0 }) => ({
+        key: listedKey(page, Key),
+        sizeBytes: Size,
+      }));
       return { entries, more: page.IsTruncated === true };
     },
     signRead: (method, Key, VersionId) =>

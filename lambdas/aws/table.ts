@@ -15,7 +15,17 @@ import type { z } from 'zod';
 import { TABLE, TABLE_TRIES, tableBackoffMs } from '../../lib/core/wiring';
 import { chunks } from '../control/collections';
 import { decodeRows, encodeBody } from '../control/encoding';
-import { type Clock, type CounterChange, type DueEntry, type ListQuery, Rejected, type Row, type Salvage, type StoredRow, type Table } from '../control/ports';
+import {
+  type Clock,
+  type CounterChange,
+  type DueEntry,
+  type ListQuery,
+  Rejected,
+  type Row,
+  type Salvage,
+  type StoredRow,
+  type Table,
+} from '../control/ports';
 import { nameOf } from './errors';
 
 type Item = Record<string, AttributeValue>;
@@ -47,7 +57,11 @@ export class DynamoTable implements Table {
     private readonly clock: Clock,
   ) {}
 
-  async get<T extends Row['body']>(keys: readonly string[], schema: z.ZodType<T>, salvage: Salvage<T>): Promise<Map<string, T>> {
+  async get<T extends Row['body']>(
+    keys: readonly string[],
+    schema: z.ZodType<T>,
+    salvage: Salvage<T>,
+  ): Promise<Map<string, T>> {
     return decodeRows((await this.read(keys)).map(storedRowOf), schema, salvage);
   }
 

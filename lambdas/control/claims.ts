@@ -17,7 +17,12 @@ import { noteUnreadable, readDocument } from './unreadable';
 /** An id of any other form could make Batch refuse a whole DescribeJobs call, and with it other jobs' checks. */
 const BATCH_JOB_ID = /^[\w-]{1,64}(:(0|[1-9]\d{0,3}))?$/;
 
-async function ownerOf(plane: Plane, id: string, job: Job, attempt: Attempt): Promise<'this' | 'other' | 'unknown'> {
+async function ownerOf(
+  plane: Plane,
+  id: string,
+  job: Job,
+  attempt: Attempt,
+): Promise<'this' | 'other' | 'unknown'> {
   if (!BATCH_JOB_ID.test(id)) return 'other';
   try {
     const batchJob = (await pacedBatch(plane).describe([id])).get(id);

@@ -22,7 +22,13 @@ export const requestKeySchema = z.object({
 const KEYS: RecordKind<z.infer<typeof requestKeySchema>> = {
   schema: requestKeySchema,
   standIn: (row) =>
-    spareCopy(row, requestKeySchema) ?? { format: 1, version: 0, id: 'a request whose record is unreadable', fingerprint: '', untilMs: Infinity },
+    spareCopy(row, requestKeySchema) ?? {
+      format: 1,
+      version: 0,
+      id: 'a request whose record is unreadable',
+      fingerprint: '',
+      untilMs: Infinity,
+    },
 };
 
 const sortKeys = (_key: string, value: unknown): unknown =>

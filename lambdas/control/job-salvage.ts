@@ -25,7 +25,9 @@ export function withoutNullMetrics(row: StoredRow): Job | undefined {
   const kept = Object.entries(metrics).filter((entry): entry is [string, number] => entry[1] !== null);
   const lost = Object.keys(metrics).filter((name) => metrics[name] === null);
   if (lost.length === 0) return undefined;
-  const warning = metricsDropped(`${lost.map((name) => JSON.stringify(name)).join(', ')} (not a finite number)`);
+  const warning = metricsDropped(
+    `${lost.map((name) => JSON.stringify(name)).join(', ')} (not a finite number)`,
+  );
   return { ...decoded.value, metrics: Object.fromEntries(kept), warnings: [...warnings, warning] };
 }
 
@@ -66,7 +68,8 @@ export function standInJob(id: string, row: StoredRow, reason: string, nowMs: nu
   const error = {
     code: 'RECORD_UNREADABLE',
     message: `The job's stored record could not be read (${reason}), so its history is lost.`,
-    remedy: 'Submit the job again. Whoever runs the deployment should see "Unreadable records" in the runbook.',
+    remedy:
+      'Submit the job again. Whoever runs the deployment should see "Unreadable records" in the runbook.',
   };
   return {
     format: 1,

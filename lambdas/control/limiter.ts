@@ -31,7 +31,9 @@ const MAX_FAILURES = 3;
 const keyOf = (name: string): string => `rate#${name}`;
 
 export async function readRate(plane: Plane, name: string): Promise<Rate> {
-  return (await readRecord(plane, { schema: rateSchema, standIn: () => UNUSED_RATE }, keyOf(name))) ?? UNUSED_RATE;
+  return (
+    (await readRecord(plane, { schema: rateSchema, standIn: () => UNUSED_RATE }, keyOf(name))) ?? UNUSED_RATE
+  );
 }
 
 const saveRate = (plane: Plane, name: string, rate: Rate): Promise<boolean> =>

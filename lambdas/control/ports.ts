@@ -56,7 +56,11 @@ export interface ListQuery {
 
 export interface Table {
   /** Consistent reads of any number of keys. A missing key is absent from the map. Use it through `readRecords`. */
-  get<T extends Row['body']>(keys: readonly string[], schema: z.ZodType<T>, salvage: Salvage<T>): Promise<Map<string, T>>;
+  get<T extends Row['body']>(
+    keys: readonly string[],
+    schema: z.ZodType<T>,
+    salvage: Salvage<T>,
+  ): Promise<Map<string, T>>;
   /** False where the version check fails, which a retry after a lost response can cause too. Throws `Rejected` for a row that cannot be stored. */
   put(row: Row): Promise<boolean>;
   /** Stores all rows and changes the counter, or does nothing and returns the keys of the stale rows. */

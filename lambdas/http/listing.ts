@@ -16,7 +16,11 @@ export async function listRows<T extends Row['body']>(
   const before = cursor === undefined ? undefined : decodeCursor(z.string().min(1).max(100), cursor);
   const entries = await plane.table.list({ partition, before, limit: limit + 1 });
   const page = entries.slice(0, limit);
-  const found = await readRecords(plane, { schema }, page.map(({ key }) => key));
+  const found = await readRecords(
+    plane,
+    { schema },
+    page.map(({ key }) => key),
+  );
   return {
     rows: page.flatMap(({ key }) => found.get(key) ?? []),
     cursor: entries.length > limit ? encodeCursor(page.at(-1)?.sort) : undefined,

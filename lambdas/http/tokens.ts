@@ -52,7 +52,12 @@ export async function createToken({ table, clock }: Plane, name: string): Promis
     createdAtMs,
   };
   // The id is new, so a failed version check can only have met this very write.
-  await table.put({ key: keyOf(id), body, schema: recordSchema, list: { partition: PARTITION, sort: sortKey(createdAtMs, id) } });
+  await table.put({
+    key: keyOf(id),
+    body,
+    schema: recordSchema,
+    list: { partition: PARTITION, sort: sortKey(createdAtMs, id) },
+  });
   return { ...view(body), password };
 }
 

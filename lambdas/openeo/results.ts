@@ -91,7 +91,12 @@ export async function followLink(plane: Plane, id: string, query: Record<string,
 }
 
 async function storedItem(plane: Plane, { job, attempt }: Finished): Promise<z.infer<typeof itemSchema>> {
-  const item = await readDocument(plane, outputPrefix(job.id, attempt) + ITEM_NAME, itemSchema, MAX_ITEM_BYTES);
+  const item = await readDocument(
+    plane,
+    outputPrefix(job.id, attempt) + ITEM_NAME,
+    itemSchema,
+    MAX_ITEM_BYTES,
+  );
   if (item) return item.value;
   throw new HttpError(410, 'ResultsGone', "The job's results are no longer in storage. Start it again.");
 }
@@ -141,5 +146,9 @@ export function assetUrl(
   method: 'GET' | 'HEAD',
 ): Promise<string> {
   if (!Object.hasOwn(ASSETS, name)) throw new HttpError(404, 'NotFound', `There is no asset ${quote(name)}.`);
-  return files.signRead(method, outputPrefix(job.id, attempt) + name, pinnedOutput(job, attempt, name)?.versionId);
+  return files.signRead(
+    method,
+    outputPrefix(job.id, attempt) + name,
+    pinnedOutput(job, attempt, name)?.versionId,
+  );
 }

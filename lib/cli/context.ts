@@ -1,7 +1,7 @@
 import { CatherdClient } from '../client';
 import { Transport } from '../client/transport';
 import { Screen, type Tone } from './output/screen';
-import type { Host } from './support/host';
+import { type Host, READER_LEFT } from './support/host';
 import { findTarget, type Target, type TargetOptions } from './support/target';
 
 export interface CommonOptions extends TargetOptions {
@@ -57,6 +57,13 @@ export class Cli {
   async reportEach<T>(key: string, items: AsyncIterable<T>, lineOf: (item: T) => string): Promise<void> {
     if (this.options.json) await this.screen.printJsonList(key, items);
     else for await (const item of items) this.screen.print(lineOf(item));
+  }
+
+  /** For a command that does nothing but print: if the reader leaves early, as `head` does, its work is done. */
+  async whileRead(printing: Promise<void>): Promise<void> {
+    await printing.catch((error: unknown) => {
+      if (this.host.abandoned.reason !== READER_LEFT) throw error;
+    });
   }
 
   note(text: string, tone?: Tone): void {

@@ -1,10 +1,12 @@
 import type { Job } from '../client';
+import { type JobPage, jobPageSchema, MAX_PAGE_JOBS } from '../core/api';
 import { JOB_STATUSES } from '../core/job';
 import type { Cli } from './context';
-import { duration, moment, score, table } from './output/format';
-import { secondsBetween } from './output/job-text';
+import { duration, moment, plural, score, table } from './output/format';
+import { timesOf } from './output/job-text';
 import { UsageError } from './support/failure';
-import { take } from './support/subject';
+import { DEFAULT_METRICS } from './support/leaderboard';
+import { hasStarted, take } from './support/subject';
 
 interface ListOptions {
   readonly status?: string;
@@ -13,16 +15,18 @@ interface ListOptions {
   readonly limit: number;
 }
 
-const HEADER = ['JOB', 'STATUS', 'CREATED', 'TOOK', 'RESULT', 'NAME'];
+const HEADER = ['JOB', 'STATUS', 'CREATED', 'WAITED', 'TOOK', 'RESULT', 'NAME'];
 
 function rowOf(job: Job): string[] {
-  const accuracy = job.metrics?.accuracy;
+  const { ranSeconds, waitedSeconds } = timesOf(job);
+  const [metric] = Object.entries(job.metrics ?? {}).filter(([name]) => DEFAULT_METRICS.includes(name));
   return [
     job.id,
     job.status,
     moment(job.createdAt),
-    job.endedAt ? duration(secondsBetween(job.createdAt, job.endedAt)) : '-',
-    job.error?.code ?? (accuracy === undefined ? '-' : `accuracy ${score(accuracy)}`),
+    duration(waitedSeconds),
+    hasStarted(job) ? duration(ranSeconds) : '-',
+    job.error?.code ?? (metric ? `${metric[0]} ${score(metric[1])}` : '-'),
     job.name ?? '',
   ];
 }
@@ -30,10 +34,26 @@ function rowOf(job: Job): string[] {
 export async function list(cli: Cli, options: ListOptions): Promise<void> {
   const status = JOB_STATUSES.find((known) => known === options.status);
   if (status !== options.status) throw new UsageError(`--status must be one of: ${JOB_STATUSES.join(', ')}.`);
-  const { client } = await cli.connect();
-  const jobs = take(client.listJobs({ status, group: options.group }), options.limit || Infinity);
-  if (cli.options.json) return cli.screen.printJsonList('jobs', jobs);
+  const { transport } = await cli.connect();
+  const unlaunched: NonNullable<JobPage['unlaunched']> = [];
+  async function* all(): AsyncGenerator<Job> {
+    const query = { status, group: options.group, limit: MAX_PAGE_JOBS };
+    for await (const page of transport.pages(jobPageSchema, '/v1/jobs', query)) {
+      unlaunched.push(...(page.unlaunched ?? []));
+      yield* page.jobs;
+    }
+  }
+  const jobs = take(all(), options.limit || Infinity);
+  await (cli.options.json
+    ? cli.whileRead(cli.screen.printJsonList('jobs', jobs))
+    : printTable(cli, jobs, options));
+  for (const { groupId, count, status } of unlaunched) {
+    const why = status === 'queued' ? 'yet to launch' : `${status} before being launched`;
+    cli.note(`Not listed: ${plural(count, 'job')} of group ${groupId}, ${why}.`);
+  }
+}
 
+async function printTable(cli: Cli, jobs: AsyncIterable<Job>, options: ListOptions): Promise<void> {
   const rows: string[][] = [];
   for await (const job of jobs) rows.push(rowOf(job));
   if (rows.length === 0) return cli.note('No jobs.');

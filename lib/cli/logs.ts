@@ -3,7 +3,7 @@ import { pause } from '../client/http';
 import type { Cli } from './context';
 import { logText } from './output/job-text';
 import { UsageError } from './support/failure';
-import { isGroupId, jobIdOf } from './support/subject';
+import { hasStarted, isGroupId, jobIdOf } from './support/subject';
 
 /** Each look at a group lists all of its jobs. */
 const GROUP_POLL_MS = 3000;
@@ -24,7 +24,7 @@ async function* startedJobs(
     const { status } = await client.getGroup(id);
     const fresh: Job[] = [];
     for await (const job of client.listJobs({ group: id }))
-      if (!seen.has(job.id) && job.attempts.some(({ startedAt }) => startedAt)) fresh.push(job);
+      if (!seen.has(job.id) && hasStarted(job)) fresh.push(job);
     for (const job of fresh.reverse()) {
       seen.add(job.id);
       yield job;
@@ -64,10 +64,7 @@ export async function logs(cli: Cli, word: string, { follow, node, errors }: Log
       }
     }
   }
-  await cli.reportEach(
-    'lines',
-    entries(),
-    (entry) => (isGroupId(word) ? `${entry.jobId} ` : '') + logText(entry, nodes),
-  );
+  const lineOf = (entry: Entry): string => (isGroupId(word) ? `${entry.jobId} ` : '') + logText(entry, nodes);
+  await cli.whileRead(cli.reportEach('lines', entries(), lineOf));
   if (isEmpty) cli.note(errors ? 'No errors in the log.' : 'No log lines.');
 }

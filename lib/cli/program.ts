@@ -31,7 +31,17 @@ const MAX_IN_FLIGHT = [
   wholeFrom(1),
 ] as const;
 const OUT = ['--out <dir>', 'where to save results (default: catherd-out/<id>)'] as const;
-const METRIC = ['--metric <name>', "what ranks a group's jobs (default: accuracy)"] as const;
+
+/** A command that ranks a group's jobs. */
+const ranking = (command: Command): Command =>
+  command
+    .option('--metric <name>', "what ranks a group's jobs (default: accuracy, or else rmse)")
+    .addOption(
+      new Option('--lowest', "the metric's lowest value wins (default: told by its name)").conflicts(
+        'highest',
+      ),
+    )
+    .option('--highest', 'its highest value wins');
 
 /** A command that talks to a plane. */
 const remote = (parent: Command, name: string, description: string): Command =>
@@ -53,11 +63,10 @@ const remote = (parent: Command, name: string, description: string): Command =>
 
 function declareStarting(program: Command, lazy: Lazy): void {
   program.commandsGroup('Start:');
-  remote(program, 'run', 'Submit, follow, and download the results. Ctrl-C cancels')
+  ranking(remote(program, 'run', 'Submit, follow, and download the results. Ctrl-C cancels'))
     .argument('<spec>', SPEC)
     .option(...OUT)
     .option(...MAX_IN_FLIGHT)
-    .option(...METRIC)
     .action(lazy(async () => (await import('./run')).run));
   remote(program, 'submit', 'Submit a job or a group, and print its id')
     .argument('<spec>', SPEC)
@@ -86,21 +95,19 @@ function declareFollowing(program: Command, lazy: Lazy): void {
     .option('--node <n>', "only this node's lines", wholeFrom(0))
     .option('--errors', 'only errors')
     .action(lazy(async () => (await import('./logs')).logs));
-  remote(program, 'wait', 'Follow a job or a group to its end. Ctrl-C leaves it running')
+  ranking(remote(program, 'wait', 'Follow a job or a group to its end. Ctrl-C leaves it running'))
     .argument('<id>', SUBJECT)
-    .option(...METRIC)
     .action(lazy(async () => (await import('./wait')).wait));
   remote(program, 'cancel', 'Cancel a job or a group')
     .argument('<id>', SUBJECT)
     .action(lazy(async () => (await import('./cancel')).cancel));
-  remote(program, 'results', "Download outputs, a failed job's too")
+  ranking(remote(program, 'results', "Download outputs, a failed job's too"))
     .argument('<id>', SUBJECT)
     .option(...OUT)
     .addOption(
       new Option('--attempt <n>', "this attempt's outputs").argParser(wholeFrom(1)).conflicts('best'),
     )
     .option('--best', "only a group's winner")
-    .option(...METRIC)
     .action(lazy(async () => (await import('./results')).results));
   remote(program, 'explain', 'Say why a job failed or waits, or why any Batch job did')
     .argument('<what>', `${JOB}, a file with the output of "aws batch describe-jobs", or - for stdin`)

@@ -1,28 +1,32 @@
 import type { CatherdClient, SavedResults } from '../client';
 import type { Cli } from './context';
 import { plural, score } from './output/format';
-import { titleOf } from './output/job-text';
+import { titleOf, warningLines } from './output/job-text';
 import { EXIT, Failure, UsageError } from './support/failure';
-import { rankGroup, whyUnranked } from './support/leaderboard';
+import { rankGroup, rankingText, type RankOptions, whyUnranked } from './support/leaderboard';
 import { checkWritable, folderUnder, outFolder, saveResults } from './support/saving';
 import { isGroupId, jobIdOf } from './support/subject';
 
-interface ResultsOptions {
+interface ResultsOptions extends RankOptions {
   readonly out?: string;
   readonly attempt?: number;
   readonly best?: boolean;
-  readonly metric?: string;
 }
 
-async function bestOf(cli: Cli, client: CatherdClient, groupId: string, metric?: string): Promise<string> {
+async function bestOf(
+  cli: Cli,
+  client: CatherdClient,
+  groupId: string,
+  options: RankOptions,
+): Promise<string> {
   const { status } = await client.getGroup(groupId);
-  const board = await rankGroup(client, groupId, metric);
+  const board = await rankGroup(client, groupId, options);
   const [best] = board.leaders;
   if (!best) throw new Failure(EXIT.failed, 'NO_WINNER', whyUnranked(board));
   const value = score(best.metrics?.[board.metric] ?? NaN);
-  cli.note(
-    `The best${status === 'running' ? ' so far' : ''} is ${titleOf(best)}, with ${board.metric} ${value}.`,
-  );
+  const soFar = status === 'running' ? ' so far' : '';
+  cli.note(`The best${soFar} by ${rankingText(board)} is ${titleOf(best)}, with ${value}.`);
+  for (const line of warningLines(best)) cli.note(line, 'warning');
   return best.id;
 }
 
@@ -41,9 +45,10 @@ async function* resultsOfAll(
 }
 
 export async function results(cli: Cli, word: string, options: ResultsOptions): Promise<void> {
-  const { best, metric, attempt } = options;
+  const { best, metric, lowest, highest, attempt } = options;
   if (best && !isGroupId(word)) throw new UsageError("--best takes a group's id.");
-  if (metric !== undefined && !best) throw new UsageError('--metric goes with --best.');
+  if ((metric !== undefined || lowest || highest) && !best)
+    throw new UsageError('--metric, --lowest and --highest go with --best.');
   if (attempt !== undefined && isGroupId(word)) throw new UsageError('--attempt takes one job.');
   await checkWritable(options.out ?? 'catherd-out');
   const { client } = await cli.connect();
@@ -54,7 +59,7 @@ export async function results(cli: Cli, word: string, options: ResultsOptions): 
       ({ folder }) => folder,
     );
 
-  const id = best ? await bestOf(cli, client, word, metric) : await jobIdOf(client, word);
+  const id = best ? await bestOf(cli, client, word, options) : await jobIdOf(client, word);
   const saved = await saveResults(cli, client, { id, folder: outFolder(options, id), attempt });
   cli.report({ jobId: id, ...saved }, saved.files);
   if (saved.files.length === 0) cli.note(`Attempt ${saved.attempt} of ${id} has no outputs.`);

@@ -10,12 +10,12 @@ import { logText } from './output/job-text';
 import { awaitDrivers } from './support/drivers';
 import type { ExitCode } from './support/failure';
 import { announce, followGroup, jobNarrator, rankIfSmall, reportGroup, reportJob } from './support/follow';
+import type { RankOptions } from './support/leaderboard';
 import { checkWritable, folderUnder, outFolder, saveResults } from './support/saving';
-import { exitCodeOf, isGroup } from './support/subject';
+import { exitCodeOf, hasStarted, isGroup } from './support/subject';
 
-interface RunOptions extends WorkOptions {
+interface RunOptions extends WorkOptions, RankOptions {
   readonly out?: string;
-  readonly metric?: string;
 }
 
 /** Calls of `client` end at Ctrl-C. Those of `steadfast` go on, to finish what must not be left half done. */
@@ -80,7 +80,7 @@ async function runJob(
     return job;
   }
   if (cli.ownsPlane) job = await awaitDrivers(cli, job, onUpdate);
-  const saver = cli.host.interrupted.aborted ? steadfast : client;
+  const saver = cli.ownsPlane || cli.host.interrupted.aborted ? steadfast : client;
   const saved = await saveJob(cli, saver, job, outFolder(options, id)).catch((error: unknown) => {
     cli.note(`Job ${id} has ${job.status}, but its results are not all saved.`, 'warning');
     cli.suggest(`results ${id}`);
@@ -100,14 +100,15 @@ async function runGroup(
   const group = await orCancel(cli, id, followGroup(cli, client, id), () => steadfast.cancelGroup(id));
   // After Ctrl-C the user wants out, and the results can be fetched later, unless the plane ends too.
   const isLeaving = cli.host.interrupted.aborted && !cli.ownsPlane;
-  const board = isLeaving ? undefined : await rankIfSmall(steadfast, group, options.metric);
+  const board = isLeaving ? undefined : await rankIfSmall(steadfast, group, options);
   const out = outFolder(options, id);
   const [best] = board?.leaders ?? [];
   const saved = best && (await saveJob(cli, steadfast, best, out));
-  if (cli.ownsPlane && group.status === 'done') {
-    for await (const job of client.listJobs({ group: id })) {
+  if (cli.ownsPlane && group.status !== 'rejected') {
+    for await (const job of steadfast.listJobs({ group: id })) {
+      if (job.status === 'canceled' && !hasStarted(job)) continue;
       const folder = folderUnder(out, job.id);
-      await saveLog(client, job, await saveResults(cli, client, { id: job.id, folder }));
+      await saveLog(steadfast, job, await saveResults(cli, steadfast, { id: job.id, folder }));
     }
     cli.note(`Each job's outputs and log are in ${out}`);
   }

@@ -2,19 +2,21 @@ import { randomUUID } from 'node:crypto';
 import { stat } from 'node:fs/promises';
 import pMap from 'p-map';
 import {
+  type Download,
   groupViewSchema,
   jobPageSchema,
   jobViewSchema,
   logPageSchema,
   MAX_PAGE_JOBS,
+  type Results,
   resultsSchema,
+  type Upload,
   uploadSchema,
 } from '../core/api';
 import { isFinal } from '../core/job';
-import { CatherdError } from './error';
 import { pause } from './http';
 import { patience, poll, pollIntervalMs } from './polling';
-import { putFile, saveFile, TRANSFER_CONCURRENCY } from './transfer';
+import { putFile, renewing, saveFile, TRANSFER_CONCURRENCY } from './transfer';
 import { pathOf, Transport } from './transport';
 import type {
   ClientOptions,
@@ -69,21 +71,26 @@ export class CatherdClient {
   ): Promise<{ prefix: string }> {
     const sized = await pMap(files, async (file) => ({ ...file, sizeBytes: (await stat(file.path)).size }));
     const body = { files: sized.map(({ name, sizeBytes }) => ({ name, sizeBytes })) };
-    const upload = await this.transport.request(uploadSchema, 'POST', '/v1/uploads', {
-      body,
-      repeatable: true,
+    const sign = (uploadId?: string): Promise<Upload> =>
+      this.transport.request(uploadSchema, 'POST', '/v1/uploads', {
+        body: { ...body, uploadId },
+        repeatable: true,
+      });
+    const upload = await sign();
+    const withUrl = renewing(upload.files, async () => {
+      const again = await sign(upload.uploadId);
+      // An older plane would start another folder.
+      return again.prefix === upload.prefix ? again.files : upload.files;
     });
-    const urls = new Map(upload.files.map(({ name, url }) => [name, url]));
     let allBytes = 0;
     const put = (file: (typeof sized)[number]): Promise<void> => {
-      const url = urls.get(file.name);
-      if (!url) throw new CatherdError('BAD_REPLY', `The plane gave no upload URL for ${file.name}.`);
       let counted = 0;
-      return putFile({ ...file, url }, this.options, (bytes) => {
+      const onBytes = (bytes: number): void => {
         allBytes += bytes - counted;
         counted = bytes;
         onProgress?.(allBytes);
-      });
+      };
+      return withUrl(file.name, ({ url }) => putFile({ ...file, url }, this.options, onBytes));
     };
     await pMap(sized, put, { concurrency: TRANSFER_CONCURRENCY });
     return { prefix: upload.prefix };
@@ -149,20 +156,24 @@ export class CatherdClient {
     options: { attempt?: number } = {},
   ): Promise<SavedResults> {
     const saved: SavedResults = { attempt: 0, folder, files: [], skipped: [] };
-    const query = { attempt: options.attempt };
-    for await (const page of this.transport.pages(resultsSchema, pathOf('jobs', id, 'results'), query)) {
+    const route = pathOf('jobs', id, 'results');
+    const query: { attempt?: number; cursor?: string } = { attempt: options.attempt };
+    const fetchPage = (): Promise<Results> => this.transport.request(resultsSchema, 'GET', route, { query });
+    do {
+      const page = await fetchPage();
       // Later pages must be of the same attempt, even if the job has begun another.
       saved.attempt = query.attempt = page.attempt;
-      const paths = await pMap(page.files, (file) => saveFile(file, folder, this.options), {
-        concurrency: TRANSFER_CONCURRENCY,
-      });
+      const withUrl = renewing(page.files, async () => (await fetchPage()).files);
+      const save = ({ name }: Download) => withUrl(name, (file) => saveFile(file, folder, this.options));
+      const paths = await pMap(page.files, save, { concurrency: TRANSFER_CONCURRENCY });
       page.files.forEach(({ name }, i) => {
         const path = paths[i];
         if (path === undefined) saved.skipped.push(name);
         else saved.files.push(path);
         if (name === page.model) saved.model = path;
       });
-    }
+      query.cursor = page.cursor;
+    } while (query.cursor !== undefined);
     return saved;
   }
 

@@ -29,6 +29,34 @@ const failing =
   (reason, cause) =>
     new CatherdError('TRANSFER_FAILED', `Cannot ${what}: ${reason}.`, { cause });
 
+/** S3 turned a URL down, as it does after its hour, or once the credentials that signed it have ended. */
+class Expired extends CatherdError {}
+
+/**
+ * Gives a way to run a transfer on each of `files`. When a URL has expired, `signAgain` fetches new ones for all of
+ * them. A transfer fails only if a URL that was signed for its own sake is turned down too.
+ */
+export function renewing<File extends { name: string }>(
+  files: readonly File[],
+  signAgain: () => Promise<File[]>,
+) {
+  let latest = Promise.resolve(files);
+  return async <T>(name: string, transfer: (file: File) => Promise<T>): Promise<T> => {
+    for (let hasSigned = false; ;) {
+      const used = latest;
+      const file = (await used).find((one) => one.name === name);
+      if (!file) throw new CatherdError('BAD_REPLY', `The plane gave no URL for ${name}.`);
+      try {
+        return await transfer(file);
+      } catch (error) {
+        if (!(error instanceof Expired) || hasSigned) throw error;
+        hasSigned = latest === used;
+        if (hasSigned) latest = signAgain();
+      }
+    }
+  };
+}
+
 /** Faults of this machine's disk, which another try would not mend. */
 const isLocalFault = (error: unknown): boolean =>
   ['ENOSPC', 'EDQUOT', 'EACCES', 'EROFS', 'ENOENT', 'EISDIR'].includes(String(errorCodeOf(error)));
@@ -43,6 +71,7 @@ async function exchange(url: string, request: Outgoing, fail: Fail): Promise<Inc
   if (status < 300) return response;
   const code = /<Code>(\w+)</.exec(await text(response).catch(() => ''))?.[1];
   const failure = fail(`S3 answered ${status}${code ? ` (${code})` : ''}`);
+  if (status === 403 || code === 'ExpiredToken') throw new Expired(failure.code, failure.message);
   throw isTransient(status) || code === 'RequestTimeout' ? new TryAgain(failure) : failure;
 }
 

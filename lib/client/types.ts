@@ -59,6 +59,8 @@ export interface JobSpec {
   requires?: { libraries?: string[]; javaClasses?: string[]; rdma?: boolean };
   limits?: {
     attempts?: number;
+    /** Exit codes that deserve another attempt. */
+    retryOnExit?: number[];
     runSeconds?: number;
     queueSeconds?: number;
     stallSeconds?: number;

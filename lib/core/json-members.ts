@@ -1,6 +1,7 @@
 /** Reads the top-level members of a JSON object from a stream, holding one small member in memory at a time. */
 
-const [QUOTE, BACKSLASH, COMMA, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] = Buffer.from('"\\,{}[]');
+const [QUOTE, BACKSLASH, COMMA, OPEN_BRACE, CLOSE_BRACE, OPEN_BRACKET, CLOSE_BRACKET] =
+  Buffer.from('"\\,{}[]');
 /** White space, and the byte order mark that Windows tools put first. */
 const BLANK = new Set(Buffer.from(' \t\r\n\uFEFF'));
 

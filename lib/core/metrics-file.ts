@@ -96,5 +96,7 @@ export async function readScores(chunks: AsyncIterable<Uint8Array> | Iterable<Ui
     bytesLeft -= chunk.length;
     if (bytesLeft <= 0) return collector.scores(`only its first ${MAX_METRICS_FILE_MIB} MiB are read`);
   }
-  return collector.scores(scanner.state === 'inside' ? 'it is cut short' : 'it is not a JSON object in UTF-8');
+  return collector.scores(
+    scanner.state === 'inside' ? 'it is cut short' : 'it is not a JSON object in UTF-8',
+  );
 }

@@ -4,7 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { type Endpoints, localAwsEnvironment } from './aws';
 import { LocalError } from './error';
 import { LOOPBACK, freeUrl } from './loopback';
-import { type SetupOptions, emulatorPython } from './python';
+import { type SetupOptions, pythonRuntime } from './python';
 import { keepTail, startSandbox } from './sandbox';
 
 const START_TIMEOUT_MS = 120_000;
@@ -24,7 +24,7 @@ export interface Emulator {
 }
 
 export async function startEmulator(batchEndpoint: string, options: EmulatorOptions = {}): Promise<Emulator> {
-  const python = await emulatorPython(options);
+  const { python } = await pythonRuntime(options, 'emulator');
   for (let tries = 1; ; tries++) {
     const emulator = launch(python, { awsEndpoint: await freeUrl(), batchEndpoint }, options.apiUrl);
     try {

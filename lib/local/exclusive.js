@@ -10,6 +10,19 @@ const POLLS_BEFORE_REMARK = 100;
 const codeOf = (error) => /** @type {NodeJS.ErrnoException} */ (error).code;
 
 /** @param {string} lock */
+function holderIsDead(lock) {
+  try {
+    process.kill(Number(readlinkSync(lock)), 0);
+    return false;
+  } catch (error) {
+    return codeOf(error) === 'ESRCH';
+  }
+}
+
+/**
+ * @param {string} lock
+ * @returns {boolean}
+ */
 function tryToTake(lock) {
   try {
     // A link is made together with its content, so no one sees a lock without its holder.
@@ -18,10 +31,12 @@ function tryToTake(lock) {
   } catch (error) {
     if (codeOf(error) !== 'EEXIST') throw error;
   }
-  try {
-    process.kill(Number(readlinkSync(lock)), 0);
-  } catch (error) {
-    if (codeOf(error) === 'ESRCH') rmSync(lock, { force: true });
+  // Removing a dead holder's lock takes a lock too. Otherwise, of two who had both found the holder dead,
+  // the slower would remove the lock that the faster has taken since.
+  const removal = `${lock}.removal`;
+  if (holderIsDead(lock) && tryToTake(removal)) {
+    if (holderIsDead(lock)) rmSync(lock, { force: true });
+    rmSync(removal);
   }
   return false;
 }

@@ -3,15 +3,30 @@
  * and `/v1` wants some signature, which nothing checks.
  */
 import type { RequestListener } from 'node:http';
+import { finished } from 'node:stream/promises';
+import pLimit from 'p-limit';
 import { exceptWebPages, relay } from './loopback';
 
-export const gatewayListener = (awsEndpoint: string, apiId: string): RequestListener =>
-  exceptWebPages((request, response) => {
+/**
+ * The emulator starts a process for each request in flight. In a burst it would run out of them, and turn away both
+ * requests and the functions that start the jobs. So further requests wait here.
+ */
+const REQUESTS_AT_ONCE = 4;
+
+export function gatewayListener(awsEndpoint: string, apiId: string): RequestListener {
+  const inTurn = pLimit(REQUESTS_AT_ONCE);
+  return exceptWebPages((request, response) => {
     const signature = request.url?.startsWith('/v1/') && { authorization: 'unsigned' };
     // On AWS, `/openeo/{proxy+}` matches `/openeo/`. On the emulator it needs one more character.
     const path = request.url?.replace(/^\/openeo\/(?=$|\?)/, '/openeo');
-    relay(request, response, awsEndpoint, {
-      path: `/_aws/execute-api/${apiId}/$default${path}`,
-      headers: { ...signature, ...request.headers },
+    const ended = finished(response).catch(() => undefined);
+    void inTurn(() => {
+      if (!response.destroyed)
+        relay(request, response, awsEndpoint, {
+          path: `/_aws/execute-api/${apiId}/$default${path}`,
+          headers: { ...signature, ...request.headers },
+        });
+      return ended;
     });
   });
+}

@@ -2,14 +2,14 @@
 import { type Endpoints, localAwsEnvironment } from './aws';
 import type { Launch } from './batch/model';
 import { LOOPBACK } from './loopback';
-import { type PythonRuntime, type SetupOptions, setUpSpark } from './python';
+import { type PythonRuntime, type SetupOptions, sparkRuntime } from './python';
 
 /** What a job needs to know of this machine to compute on it and download from it. Nothing else reaches it. */
 const INHERITED =
   /^(JAVA_HOME|OPENBLAS_\w+|SSL_CERT_(FILE|DIR)|REQUESTS_CA_BUNDLE|https?_proxy|HTTPS?_PROXY)$/;
 
 export class Images {
-  private sparkJars?: Promise<string>;
+  private sparkImage?: Promise<PythonRuntime>;
 
   constructor(
     private readonly runtime: PythonRuntime,
@@ -17,7 +17,7 @@ export class Images {
   ) {}
 
   async environmentOf({ container, variables }: Launch, endpoints: Endpoints): Promise<NodeJS.ProcessEnv> {
-    const { PATH, PYTHONPATH } = this.runtime.env;
+    const { PYTHONPATH, ...env } = (variables.CATHERD_SPARK ? await this.spark() : this.runtime).env;
     const noProxy = [LOOPBACK, 'localhost', process.env.no_proxy ?? process.env.NO_PROXY]
       .filter(Boolean)
       .join();
@@ -25,8 +25,7 @@ export class Images {
       ...Object.fromEntries(Object.entries(process.env).filter(([name]) => INHERITED.test(name))),
       ...localAwsEnvironment(endpoints),
       ...(container.image !== 'plain' && { PYTHONPATH }),
-      ...(variables.CATHERD_SPARK && { CATHERD_SPARK_JARS: await this.spark() }),
-      PATH,
+      ...env,
       LANG: 'C.UTF-8',
       NO_PROXY: noProxy,
       no_proxy: noProxy,
@@ -35,11 +34,11 @@ export class Images {
     };
   }
 
-  private spark(): Promise<string> {
-    this.sparkJars ??= setUpSpark(this.options).catch((error: unknown) => {
-      this.sparkJars = undefined;
+  private spark(): Promise<PythonRuntime> {
+    this.sparkImage ??= sparkRuntime(this.options).catch((error: unknown) => {
+      this.sparkImage = undefined;
       throw error;
     });
-    return this.sparkJars;
+    return this.sparkImage;
   }
 }

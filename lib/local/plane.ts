@@ -15,7 +15,7 @@ import { gatewayListener } from './gateway';
 import { Images } from './images';
 import { type Intercept, intercepted } from './interception';
 import { close, listen } from './loopback';
-import { type SetupOptions, pythonRuntime } from './python';
+import { type SetupOptions, installPython, pythonRuntime } from './python';
 import { type PlaneInfo, advertise } from './registry';
 import { sweepUntilAborted } from './sweeps';
 import { type Assembly, builtAssembly, catalogOf } from './template';
@@ -69,6 +69,7 @@ export async function startLocalPlane(options: LocalPlaneOptions = {}): Promise<
 
 async function assemble(options: LocalPlaneOptions, defer: Defer): Promise<Omit<LocalPlane, 'stop'>> {
   const { log, intercept, assembly = builtAssembly(), sweepSeconds = DEFAULT_SWEEP_SECONDS } = options;
+  await installPython(['image', 'emulator'], options);
   const runtime = await pythonRuntime(options);
 
   // The functions must be told these addresses before there is anything to serve at them.

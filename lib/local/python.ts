@@ -1,7 +1,10 @@
-/** The Python environments of local mode, installed on first use from the locks that the image uses. */
+/**
+ * The Python environments of local mode and of the project's scripts, installed on first use. Each lock file has an
+ * environment to itself, so that nothing can come to rely on a package that was installed for something else.
+ */
 import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
-import { existsSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
+import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { LocalError } from './error';
 import { exclusively } from './exclusive';
@@ -17,80 +20,93 @@ export interface SetupOptions {
 export interface PythonRuntime {
   readonly python: string;
   /** With these, `python` is that interpreter and can import the trainer. */
-  readonly env: { readonly PATH: string; readonly PYTHONPATH: string };
+  readonly env: { readonly PATH: string; readonly PYTHONPATH: string; readonly CATHERD_SPARK_JARS?: string };
 }
 
-export type Lock = 'image' | 'spark' | 'test' | 'lint' | 'bench' | 'emulator';
+export type Lock = 'image' | 'emulator' | 'spark' | 'test' | 'openeo' | 'lint' | 'bench';
 
 export const TRAINER_DIRECTORY = path.join(PACKAGE_ROOT, 'trainer');
 export const lockFile = (lock: Lock): string => path.join(TRAINER_DIRECTORY, 'locks', `${lock}.txt`);
 
-/** The Python of the default image, with the packages of `extras` besides. */
-export async function pythonRuntime(options: SetupOptions = {}, extras: Lock[] = []): Promise<PythonRuntime> {
-  const python = await environmentWith('.venv', ['image', ...extras], options);
+/** Python with the packages of one lock file. All but the emulator's also see those of the default image. */
+export async function pythonRuntime(
+  options: SetupOptions = {},
+  lock: Lock = 'image',
+): Promise<PythonRuntime> {
+  const python = path.join(await environmentOf(lock, options), 'bin/python');
   const PATH = [path.dirname(python), process.env.PATH].join(path.delimiter);
   return { python, env: { PATH, PYTHONPATH: TRAINER_DIRECTORY } };
 }
 
-export const emulatorPython = (options: SetupOptions = {}): Promise<string> =>
-  environmentWith('.venv-emulator', ['emulator'], options);
-
-/** Installs Spark, and returns the folder of catboost-spark's jars. */
-export async function setUpSpark(options: SetupOptions = {}): Promise<string> {
-  const { python, env } = await pythonRuntime(options, ['spark']);
-  if (process.env.CATHERD_SPARK_JARS) return process.env.CATHERD_SPARK_JARS;
-  const jars = path.join(SETUP_ROOT, '.cache/spark-jars');
-  // Only `engine: spark` needs the jars, and it says so itself where they are missing.
-  await runStep('Fetching catboost-spark', [python, '-m', 'catherd.spark.setup', jars], options, env).catch(
-    (error: unknown) => {
-      if (!(error instanceof LocalError)) throw error;
-      options.log?.(error.message);
-    },
-  );
-  return jars;
+/** Installs these environments side by side. If one fails, the others still finish. */
+export async function installPython(locks: readonly Lock[], options: SetupOptions): Promise<void> {
+  const results = await Promise.allSettled(locks.map((lock) => environmentOf(lock, options)));
+  for (const result of results) if (result.status === 'rejected') throw result.reason;
 }
 
-async function environmentWith(name: string, locks: Lock[], options: SetupOptions): Promise<string> {
+/** The Python of the Spark image, with catboost-spark's jars. */
+export async function sparkRuntime(options: SetupOptions = {}): Promise<PythonRuntime> {
+  const { python, env } = await pythonRuntime(options, 'spark');
+  const jars = process.env.CATHERD_SPARK_JARS || path.join(SETUP_ROOT, '.cache/spark-jars');
+  try {
+    if (!process.env.CATHERD_SPARK_JARS)
+      await runStep('Fetching catboost-spark', [python, '-m', 'catherd.spark.setup', jars], options, env);
+  } catch (error) {
+    // Only `engine: spark` needs the jars, and it says so itself where they are missing.
+    if (!(error instanceof LocalError)) throw error;
+    options.log?.(error.message);
+  }
+  return { python, env: { ...env, CATHERD_SPARK_JARS: jars } };
+}
+
+/** Returns the environment's folder. One whose lock has changed is made anew, so that no old package stays. */
+async function environmentOf(lock: Lock, options: SetupOptions): Promise<string> {
+  const base = lock === 'image' || lock === 'emulator' ? undefined : await environmentOf('image', options);
+  const name = lock === 'image' ? '.venv' : `.venv-${lock}`;
   const directory = path.join(SETUP_ROOT, name);
   const python = path.join(directory, 'bin/python');
-  const stampOf = (lock: Lock) => {
-    const digest = createHash('sha256')
-      .update(readFileSync(lockFile(lock)))
-      .digest('hex');
-    return { file: path.join(directory, `${lock}.installed`), digest };
-  };
-  const isMissing = (lock: Lock) => {
-    const { file, digest } = stampOf(lock);
-    return !existsSync(python) || !existsSync(file) || readFileSync(file, 'utf8') !== digest;
-  };
+  const stamp = path.join(directory, 'installed');
+  const hash = createHash('sha256')
+    .update(directory)
+    .update(readFileSync(lockFile(lock)));
+  const digest = hash.update(base ? readFileSync(lockFile('image')) : '').digest('hex');
+  const isReady = () => existsSync(python) && existsSync(stamp) && readFileSync(stamp, 'utf8') === digest;
 
   const install = async () => {
-    // pip comes last into a new environment, so without it an earlier try was cut short.
-    if (!existsSync(python) || !existsSync(path.join(directory, 'bin/pip'))) {
-      const base = findPython();
-      rmSync(directory, { recursive: true, force: true });
-      await runStep('Creating a Python environment', [base, '-I', '-m', 'venv', directory], options);
-    }
-    for (const lock of locks.filter(isMissing)) {
-      options.log?.(`Installing Python packages (${lock}) into ${directory}; this happens once.`);
-      // Python compiles the few modules that are used, when they are first used.
-      const flags = [
-        '--quiet',
-        '--no-input',
-        '--disable-pip-version-check',
-        '--no-compile',
-        '--require-hashes',
-      ];
-      const command = [python, '-I', '-m', 'pip', 'install', ...flags, '-r', lockFile(lock)];
-      await runStep('Installing Python packages', command, options);
-      const { file, digest } = stampOf(lock);
-      writeFileSync(file, digest);
-    }
+    if (isReady()) return;
+    options.log?.(`Installing Python packages (${lock}) into ${directory}; this happens once.`);
+    await createEnvironment(directory, base, options);
+    const command = [python, '-I', '-m', 'pip', 'install', ...PIP_FLAGS, '-r', lockFile(lock)];
+    await runStep('Installing Python packages', command, options);
+    writeFileSync(stamp, digest);
   };
-  if (locks.some(isMissing)) {
-    await exclusively(path.join(SETUP_ROOT, '.cache', `${name}.lock`), install, options);
-  }
-  return python;
+  if (!isReady()) await exclusively(path.join(SETUP_ROOT, '.cache', `${name}.lock`), install, options);
+  return directory;
+}
+
+/** A lock file lists every dependency. Python compiles the few modules that are used, when they are first used. */
+const PIP_FLAGS = [
+  '--quiet',
+  '--no-input',
+  '--disable-pip-version-check',
+  '--require-hashes',
+  '--no-deps',
+  '--no-compile',
+];
+
+/** An environment with a `base` imports that one's packages too, pip among them. */
+async function createEnvironment(
+  directory: string,
+  base: string | undefined,
+  options: SetupOptions,
+): Promise<void> {
+  const python = base ? path.join(base, 'bin/python') : findPython();
+  rmSync(directory, { recursive: true, force: true });
+  const command = [python, '-I', '-m', 'venv', ...(base ? ['--without-pip'] : []), directory];
+  await runStep('Creating a Python environment', command, options);
+  if (!base) return;
+  const packages = path.join('lib', readdirSync(path.join(base, 'lib'))[0] ?? '', 'site-packages');
+  writeFileSync(path.join(directory, packages, 'image.pth'), `${path.join(base, packages)}\n`);
 }
 
 const CANDIDATES = ['python3', 'python', 'python3.14', 'python3.13', 'python3.12', 'python3.11'];

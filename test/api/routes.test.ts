@@ -101,7 +101,8 @@ describe("a group's job that has not been launched", () => {
     async (route) => {
       const id = await submit();
       const [method, action] = route.split(' ');
-      const detail = async (index) => (await call(method, `/v1/jobs/${id}-00000${index}${action}`)).body.detail;
+      const detail = async (index) =>
+        (await call(method, `/v1/jobs/${id}-00000${index}${action}`)).body.detail;
 
       expect(await detail(2)).toMatch(/is queued, and has not been launched yet \(3 of/);
       expect(await detail(3)).toMatch(/^There is no job/);

@@ -118,6 +118,42 @@ test('list asks for no more pages than its limit needs', async () => {
   expect(plane.requests).toHaveLength(2);
 });
 
+test('list keeps the run time apart from the wait, and from a driver that lingers', async () => {
+  const at = (minute) => `2026-01-01T00:${minute}:00.000Z`;
+  const attempts = [{ ...ATTEMPT, startedAt: at(40), stoppedAt: at(50) }];
+  const plane = await stubPlane({ 'GET /v1/jobs': { jobs: [job({ attempts, endedAt: at(42) })] } });
+
+  expect((await catherd(plane, ['list'])).stdout).toMatch(/WAITED +TOOK.*\n.*Z +40 min 0 s +2 min 0 s /);
+});
+
+test('list says how many jobs are yet to launch', async () => {
+  const unlaunched = [{ groupId: GROUP_ID, count: 4997, status: 'queued' }];
+  const plane = await stubPlane({ 'GET /v1/jobs': { jobs: [], unlaunched } });
+
+  const { stderr } = await catherd(plane, ['list', '--status', 'queued']);
+
+  expect(stderr).toContain(`4,997 jobs of group ${GROUP_ID}, yet to launch`);
+});
+
+test('a group whose launch broke off exits 1, and says how many jobs never ran, and why', async () => {
+  const error = {
+    code: 'INPUT_UNREACHABLE',
+    message: '2 jobs never ran: its file is gone.',
+    remedy: 'Resubmit.',
+  };
+  const broken = group(
+    'done',
+    { succeeded: 1, failed: 2 },
+    { error, unlaunched: { count: 2, status: 'failed' } },
+  );
+  const plane = await stubPlane({ [`GET ${GROUP}`]: broken, 'GET /v1/jobs': { jobs: [] } });
+
+  const { code, stdout } = await catherd(plane, ['wait', GROUP_ID]);
+
+  expect([code, stdout]).toEqual([1, expect.stringContaining(error.message)]);
+  expect(stdout).not.toContain('and 2 more');
+});
+
 describe('logs', () => {
   const twoNodes = job({ attempts: [{ ...ATTEMPT, resources: { ...ATTEMPT.resources, nodes: 2 } }] });
 

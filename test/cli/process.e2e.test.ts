@@ -7,7 +7,7 @@ import { outputDescription } from '../../lib/core/outputs';
 import { close, listen } from '../../lib/local/loopback';
 import { PACKAGE_ROOT } from '../../lib/local/paths';
 import { shell } from '../e2e/drivers';
-import { folderWith, runCli, sharedPlane, startCli, until } from '../e2e/harness';
+import { folderWith, runCli, sharedPlane, start, startCli, until } from '../e2e/harness';
 
 const plane = sharedPlane();
 const read = (...parts) => readFileSync(path.join(...parts), 'utf8');
@@ -120,4 +120,52 @@ test.concurrent("a deployed plane is found through its stack's outputs", async (
   } finally {
     await close(cloudFormation);
   }
+});
+
+test.concurrent('`logs | head` exits 0, but a wait that is cut off in that way does not', async () => {
+  const { id } = await plane.client.submitJob(
+    shell('while echo more; do sleep 0.2; done', { image: 'plain' }),
+  );
+  const env = { CATHERD_URL: plane.address.apiUrl };
+  const [logs, wait] = [startCli(['logs', '-f', id], { env }), startCli(['wait', id], { env })];
+
+  wait.child.stderr.destroy();
+  await until(() => logs.output.stdout.includes('more'));
+  logs.child.stdout.destroy();
+
+  expect([(await logs.result).code, (await wait.result).code]).toEqual([0, 130]);
+  await plane.client.cancelJob(id);
+});
+
+test.concurrent('under `nohup`, a run outlives its shell and a hang-up', async () => {
+  const cwd = folderWith();
+  const job = shell(`until [ -e ${cwd}/go ]; do sleep 0.2; done`, { image: 'plain' });
+  writeFileSync(path.join(cwd, 'job.json'), JSON.stringify(job));
+  const launcher = path.join(PACKAGE_ROOT, 'scripts/catherd.mjs');
+  const script = `nohup "$0" "$1" run job.json >out 2>err & echo $!; until grep -qs Job err; do sleep 0.2; done`;
+  const env = { CATHERD_URL: plane.address.apiUrl };
+
+  const { stdout: pid } = await start(['sh', '-c', script, process.execPath, launcher], { cwd, env }).result;
+  process.kill(Number(pid), 'SIGHUP');
+  await until(() => /running/i.test(read(cwd, 'err')));
+  writeFileSync(path.join(cwd, 'go'), '');
+
+  expect(await until(() => read(cwd, 'out'))).toContain('succeeded');
+});
+
+test.concurrent('Ctrl-C on a group with its own plane saves what every finished job made', async () => {
+  const model = readFileSync(path.join(PACKAGE_ROOT, 'test/api/models/numeric.cbm'));
+  const save = 'import os; b, _, k = os.environ["CATHERD_OUTPUT_URI"][5:].partition("/")';
+  const upload = `${save}; import boto3; boto3.client("s3").upload_file("model.cbm", b, k + "model.cbm")`;
+  const finishes = { command: { argv: ['python', '-c', upload], files: ['model.cbm'] } };
+  const jobs = [finishes, finishes, shell('sleep 600', { image: 'plain' })];
+  const cwd = folderWith({ 'group.json': JSON.stringify({ jobs }), 'model.cbm': model });
+  const { child, output, result } = startCli(['run', 'group.json', '--local', '--out', 'out'], { cwd });
+  const [, id] = await until(() => /^Group (\w+)[^]*2 succeeded/m.exec(output.stderr));
+
+  child.kill('SIGINT');
+
+  expect((await result).code).toBe(1);
+  for (const index of [0, 1])
+    expect(readFileSync(path.join(cwd, `out/${id}-00000${index}/model.cbm`))).toEqual(model);
 });

@@ -62,13 +62,14 @@ export async function stubPlane(given = {}) {
   const sent = (route: string) => requests.filter((request) => request.route === route);
 
   function presign({ body }) {
-    const folder = `uploads/u${sent('POST /v1/uploads').length}/`;
+    const uploadId = body.uploadId ?? `u${sent('POST /v1/uploads').length}`.padEnd(20);
+    const folder = `uploads/${uploadId.trim()}/`;
     const files = uploadRequestSchema.parse(body).files.map(({ name }) => ({
       name,
       uri: `s3://bucket/${folder}${name}`,
       url: `${url}/s3/${encodeURIComponent(folder + name)}?signature=secret`,
     }));
-    return { prefix: `s3://bucket/${folder}`, files };
+    return { uploadId, prefix: `s3://bucket/${folder}`, files };
   }
 
   function storage({ method, target, bytes }) {

@@ -50,7 +50,11 @@ test.each([
   ['other bytes', reply(200, 'TREES'), 'its SHA-256 is'],
   ['too few bytes', reply(200, 'tre'), 'got 3 of 5 bytes'],
   ['too many bytes', reply(200, 'trees and more'), 'more than 5 bytes'],
-  ['an expired URL', reply(403, '<Error><Code>AccessDenied</Code></Error>'), '403 (AccessDenied)'],
+  [
+    'a URL that is refused even when new',
+    reply(403, '<Error><Code>AccessDenied</Code></Error>'),
+    '403 (AccessDenied)',
+  ],
 ])('a download with %s fails, and leaves the earlier model as it was', async (_, answer, words) => {
   const plane = await stubPlane({ 'GET /s3/o0': answer });
   plane.routes[RESULTS] = { attempt: 1, files: [plane.output('model.cbm', 'trees')] };
@@ -62,6 +66,30 @@ test.each([
   expect(error.message).not.toContain('secret');
   expect(contents(folder)).toEqual(['model.cbm']);
   expect(readFileSync(join(folder, 'model.cbm'), 'utf8')).toBe('earlier');
+});
+
+const EXPIRIES = [reply(403), reply(400, '<Error><Code>ExpiredToken</Code></Error>')];
+
+test.each(EXPIRIES)('uploads whose URLs have expired get new ones, for the same folder', async (expired) => {
+  const route = (name) => `PUT /s3/uploads%2Fu1%2F${name}`;
+  const plane = await stubPlane({ [route('a')]: [expired, reply(200)] });
+  const folder = folderWith({ a: 'one', b: 'two' });
+
+  const { prefix } = await new CatherdClient({ url: plane.url }).upload(
+    ['a', 'b'].map((name) => ({ name, path: join(folder, name) })),
+  );
+
+  expect([prefix, plane.sent('POST /v1/uploads').length]).toEqual(['s3://bucket/uploads/u1/', 2]);
+  expect(plane.sent(route('a')).map(({ bytes }) => String(bytes))).toEqual(['one', 'one']);
+});
+
+test.each(EXPIRIES)('downloads whose URLs have expired get new ones, for the same page', async (expired) => {
+  const plane = await stubPlane({ 'GET /s3/o0': expired });
+  const page = () => ({ attempt: 2, model: 'model.cbm', files: [plane.output('model.cbm', 'trees')] });
+  plane.routes[RESULTS] = [{ attempt: 2, files: [], cursor: 'next' }, page(), page()];
+
+  expect(readFileSync((await download(plane, folderWith())).model, 'utf8')).toBe('trees');
+  expect(plane.sent(RESULTS)[2].query).toEqual({ attempt: '2', cursor: 'next' });
 });
 
 test('a download that breaks off is fetched again', async () => {

@@ -5,10 +5,10 @@ import { tmpdir } from 'node:os';
 import path from 'node:path';
 import validateMachine from 'asl-validator';
 import { STACK_NAME } from '../../lib/core/outputs';
+import { setUpPython } from '../../scripts/steps';
 import { arn, view } from './deployed';
 import { newApp, VARIANTS } from './variants';
 
-const CFN_LINT = path.resolve(__dirname, '../../.venv/bin/cfn-lint');
 /** A DependsOn that a reference already implies. The CDK writes one for each function's role. */
 const HARMLESS = ['W3005'];
 
@@ -32,7 +32,7 @@ function lint(folder: string): boolean {
     console.log(`${name}: ${Object.keys(stack.template.Resources).length} resources`);
     return stack.templateFullPath;
   });
-  const { status, error } = spawnSync(CFN_LINT, ['--ignore-checks', ...HARMLESS, '--template', ...files], {
+  const { status, error } = spawnSync('cfn-lint', ['--ignore-checks', ...HARMLESS, '--template', ...files], {
     stdio: 'inherit',
   });
   if (error) problems.push(`cfn-lint did not start: ${error.message}`);
@@ -41,9 +41,11 @@ function lint(folder: string): boolean {
 }
 
 delete process.env.CDK_VALIDATION;
-const folder = mkdtempSync(path.join(tmpdir(), 'catherd-templates-'));
-try {
-  if (!lint(folder)) process.exitCode = 1;
-} finally {
-  rmSync(folder, { recursive: true, force: true });
-}
+void setUpPython('lint').then(() => {
+  const folder = mkdtempSync(path.join(tmpdir(), 'catherd-templates-'));
+  try {
+    if (!lint(folder)) process.exitCode = 1;
+  } finally {
+    rmSync(folder, { recursive: true, force: true });
+  }
+});

@@ -22,7 +22,7 @@ async function dataUrl(name: string) {
 }
 
 async function python(script: string, args: string[], cwd = folderWith()) {
-  const command = [(await pythonRuntime({}, ['test'])).python, path.join(PACKAGE_ROOT, script), ...args];
+  const command = [(await pythonRuntime({}, 'openeo')).python, path.join(PACKAGE_ROOT, script), ...args];
   const { code, stdout, stderr } = await start(command, { cwd, env: { OPENEO_CONFIG_HOME: cwd } }).result;
   if (code !== 0) throw new Error(`${script} exited with ${code}\n${stdout}${stderr}`);
   return stdout;

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { MAX_BODY_BYTES, MAX_BODY_DEPTH } from '../../lib/core/api';
 import { shell } from './drivers';
-import { folderWith, sharedPlane } from './harness';
+import { folderWith, sharedPlane, withOwnPlane } from './harness';
 
 const plane = sharedPlane();
 
@@ -45,3 +45,17 @@ test.concurrent('one Idempotency-Key gives one job that runs once, and no other 
   expect((await post({ ...spec, name: 'another' })).status).toBe(422);
   expect([await jobsNamed(spec.name), await plane.logOf(id)]).toEqual([[id], 'ran']);
 });
+
+test('50 requests at once to a new plane are all accepted, and no job is held up', () =>
+  withOwnPlane({}, async (own) => {
+    const post = () => own.http('POST', '/v1/jobs', shell('true', { image: 'plain' }));
+
+    const replies = await Promise.all(Array.from({ length: 50 }, post));
+
+    expect(replies.map(({ status }) => status)).toEqual(Array(50).fill(202));
+    // A job whose message met a throttled function would wait out the queue's visibility timeout.
+    for (const { body } of replies) {
+      const job = await own.untilJob(body.id, ({ endedAt }) => endedAt);
+      expect(job.status).toBe('succeeded');
+    }
+  }));

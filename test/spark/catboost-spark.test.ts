@@ -8,7 +8,8 @@ import { sparkPlane } from './plane';
 
 /** Jest must know what to skip before it runs anything, so Spark is set up here, synchronously. */
 function hasCatboostSpark(): boolean {
-  const setUp = `require('./lib/local/python').setUpSpark({ log: console.error }).then(console.log)`;
+  const setUp = `require('./lib/local/python').sparkRuntime({ log: console.error })
+    .then(({ env }) => console.log(env.CATHERD_SPARK_JARS))`;
   const folder = execFileSync(process.execPath, ['--import', 'tsx', '-e', setUp], {
     cwd: path.join(__dirname, '../..'),
     encoding: 'utf8',
@@ -30,7 +31,7 @@ function hasCatboostSpark(): boolean {
 });
 
 test('set-up fetches a jar and its dependencies by coordinates, once, and replaces an older set', async () => {
-  const { python, env } = await pythonRuntime({}, ['spark']);
+  const { python, env } = await pythonRuntime({}, 'spark');
   const cwd = folderWith({
     'jars/coordinates.txt': 'old:old:1\nold.jar\n',
     'jars/old.jar': '',

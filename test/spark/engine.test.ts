@@ -11,7 +11,7 @@ const suite = sparkPlane(jars);
 let runtime;
 
 beforeAll(async () => {
-  runtime = await pythonRuntime({}, ['spark']);
+  runtime = await pythonRuntime({}, 'spark');
   const zip = ['-m', 'zipfile', '-c', path.join(jars, 'stand-in.jar'), 'catboost_spark'];
   execFileSync(runtime.python, zip, { cwd: path.join(__dirname, 'stand-in') });
 });

@@ -26,6 +26,7 @@ export function groupSummary(group: Group): string[] {
   return [
     `${title} ${state}. ${plural(group.total, 'job')}${limit}: ${countsText(group) || 'none started'}.`,
     ...(isStopping ? ['No more are submitted, and those in Batch are being stopped.'] : []),
+    ...(group.error ? ['', ...errorLines(group.error)] : []),
   ];
 }
 
@@ -67,13 +68,16 @@ export function leaderboardTable(leaders: readonly Job[], metric: string): strin
     const value = job.metrics?.[name];
     return typeof value === 'number' ? score(value) : '-';
   };
+  const codesOf = ({ warnings }: Job): string => warnings.map(({ code }) => code).join(', ') || '-';
+  const hasWarnings = leaders.some(({ warnings }) => warnings.length > 0);
   return table([
-    ['', '#', ...metrics, 'JOB', 'NAME'],
+    ['', '#', ...metrics, 'JOB', ...(hasWarnings ? ['WARNINGS'] : []), 'NAME'],
     ...leaders.map((job, i) => [
       '',
       String(i + 1),
       ...metrics.map((name) => cell(job, name)),
       job.id,
+      ...(hasWarnings ? [codesOf(job)] : []),
       job.name ?? '',
     ]),
   ]);

@@ -9,6 +9,20 @@ export const titleOf = ({ id, name }: { id: string; name?: string }): string =>
 export const secondsBetween = (from: string, to?: string): number =>
   ((to === undefined ? Date.now() : Date.parse(to)) - Date.parse(from)) / 1000;
 
+/** A job's life so far, split into the time that its attempts ran, and the rest. A driver that lingers adds nothing. */
+export function timesOf({ createdAt, endedAt, attempts }: Job): {
+  ranSeconds: number;
+  waitedSeconds: number;
+} {
+  const ranSeconds = attempts.reduce((sum, { startedAt, stoppedAt }) => {
+    if (!startedAt) return sum;
+    return (
+      sum + Math.max(0, Math.min(secondsBetween(startedAt, stoppedAt), secondsBetween(startedAt, endedAt)))
+    );
+  }, 0);
+  return { ranSeconds, waitedSeconds: secondsBetween(createdAt, endedAt) - ranSeconds };
+}
+
 /** The margin of a line about a job's course: the time since it was accepted. */
 export const clockOf = (job: Job, at?: string): string =>
   `${stopwatch(secondsBetween(job.createdAt, at)).padStart(5)}  `;
@@ -85,9 +99,12 @@ function outcomeFacts(job: Job, saved?: SavedResults): [string, string | undefin
   ];
 }
 
-const troubles = ({ warnings, error }: Job): string[] => [
-  ...warnings.flatMap(({ code, message }) => ['', `Warning ${oneLine(code)}`, indent(message)]),
-  ...(error ? ['', ...errorLines(error)] : []),
+export const warningLines = ({ warnings }: Job): string[] =>
+  warnings.flatMap(({ code, message }) => ['', `Warning ${oneLine(code)}`, indent(message)]);
+
+const troubles = (job: Job): string[] => [
+  ...warningLines(job),
+  ...(job.error ? ['', ...errorLines(job.error)] : []),
 ];
 
 /** How a job ended, or how it stands. */
@@ -110,6 +127,7 @@ const attemptRow = ({ number, driver, exitCode, error, resources, batchJobId }: 
 /** All that is known of a job. */
 export function jobDetail(job: Job): string[] {
   const { progress } = job;
+  const { ranSeconds, waitedSeconds } = timesOf(job);
   const heartbeat =
     progress &&
     `${duration(secondsBetween(progress.reportedAt))} ago: ${size(progress.memoryMiB * 2 ** 20)} in use, ` +
@@ -118,6 +136,7 @@ export function jobDetail(job: Job): string[] {
     headline(job),
     ...facts([
       ['group', job.groupId],
+      ['time', `ran for ${duration(ranSeconds)}, waited for ${duration(waitedSeconds)}`],
       ['reason', job.waitingReason],
       ['progress', progress?.stage && progressOf(job).text],
       ['heartbeat', heartbeat],

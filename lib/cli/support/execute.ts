@@ -37,7 +37,7 @@ export async function execute(host: Host, options: CommonOptions, action: Action
     return (await action(cli)) ?? EXIT.done;
   } catch (error) {
     const { exitCode, code, message, details } = failureOf(error, host);
-    // After `catherd logs | head`, nobody wants to hear of it.
+    // Nobody is left to hear of it.
     if (!(host.abandoned.aborted && code === 'INTERRUPTED')) cli.note(message, 'bad');
     for (const detail of details) cli.note(indent(detail));
     if (!cli.screen.hasJson) cli.report({ error: { code, message, details } }, []);

@@ -7,7 +7,14 @@ import type { Cli } from '../context';
 import { count, oneLine, table } from '../output/format';
 import { groupMeter, groupSummary, leaderboardTable } from '../output/group-text';
 import { clockOf, facts, hardware, jobSummary, progressOf, titleOf } from '../output/job-text';
-import { leaderboardJson, type Leaderboard, rankGroup, whyUnranked } from './leaderboard';
+import {
+  leaderboardJson,
+  type Leaderboard,
+  rankGroup,
+  rankingText,
+  type RankOptions,
+  whyUnranked,
+} from './leaderboard';
 import { isGroup, take } from './subject';
 
 const FAILURES_SHOWN = 5;
@@ -56,18 +63,20 @@ export function reportJob(cli: Cli, job: Job, saved?: SavedResults): void {
 export async function rankIfSmall(
   client: CatherdClient,
   group: Group,
-  metric?: string,
+  options: RankOptions,
 ): Promise<Leaderboard | undefined> {
   const { succeeded } = group.counts;
-  return succeeded > 0 && succeeded <= MAX_GRID_JOBS ? rankGroup(client, group.id, metric) : undefined;
+  return succeeded > 0 && succeeded <= MAX_GRID_JOBS ? rankGroup(client, group.id, options) : undefined;
 }
 
-async function failureLines(client: CatherdClient, { id, counts }: Group): Promise<string[]> {
-  if (counts.failed === 0) return [];
+async function failureLines(client: CatherdClient, { id, counts, unlaunched }: Group): Promise<string[]> {
+  // The group's own error explains those that were never launched.
+  const failed = counts.failed - (unlaunched?.status === 'failed' ? unlaunched.count : 0);
+  if (failed === 0) return [];
   const rows: string[][] = [];
   for await (const job of take(client.listJobs({ group: id, status: 'failed' }), FAILURES_SHOWN))
     rows.push(['', job.id, job.error?.code ?? '', job.error?.message.split('\n')[0] ?? '']);
-  const more = counts.failed - rows.length;
+  const more = failed - rows.length;
   return ['', 'Failed', ...table(rows), ...(more > 0 ? [`  and ${count(more)} more`] : [])];
 }
 
@@ -77,9 +86,11 @@ export async function reportGroup(
   { group, board, saved }: { group: Group; board?: Leaderboard; saved?: SavedResults },
 ): Promise<void> {
   const isRanked = board !== undefined && board.leaders.length > 0;
-  cli.report({ ...group, leaderboard: board && leaderboardJson(board), saved }, [
+  cli.report({ ...group, ...(board && leaderboardJson(board)), saved }, [
     ...groupSummary(group),
-    ...(isRanked ? ['', `Best by ${board.metric}`, ...leaderboardTable(board.leaders, board.metric)] : []),
+    ...(isRanked
+      ? ['', `Best by ${rankingText(board)}`, ...leaderboardTable(board.leaders, board.metric)]
+      : []),
     ...(saved ? ['', ...facts([['best model', saved.model ?? saved.folder]])] : []),
     ...(await failureLines(client, group)),
   ]);

@@ -5,19 +5,20 @@ import { mkdir, writeFile } from 'node:fs/promises';
 import { join, resolve } from 'node:path';
 import pMap from 'p-map';
 import type { Job } from '../../client';
-import { saveFile, TRANSFER_CONCURRENCY } from '../../client/transfer';
+import { renewing, saveFile, TRANSFER_CONCURRENCY } from '../../client/transfer';
 import { pathOf } from '../../client/transport';
 import { type Download, type Inputs, inputsSchema } from '../../core/api';
 import { parseS3Uri, s3Uri } from '../../core/layout';
 import { quote } from '../../core/refusal';
 import { imageOf, mapLocations, type Spec } from '../../core/spec';
 import { localAwsEnvironment } from '../../local/aws';
-import { pythonRuntime, setUpSpark } from '../../local/python';
+import { pythonRuntime, sparkRuntime } from '../../local/python';
 import type { Cli } from '../context';
 import { facts } from '../output/job-text';
 import { EXIT, type ExitCode, UsageError } from './failure';
 
 type Upload = Inputs['uploads'][number];
+type ReadInputs = () => Promise<Inputs>;
 type Environment = Record<string, string | undefined>;
 
 /** The plane never gives secrets back, so they must come from whoever runs this. */
@@ -37,16 +38,32 @@ function withSecrets({ spec, hiddenEnv, hiddenFields }: Inputs, env: Environment
   return spec.command ? { ...spec, command: { ...spec.command, env: {} } } : spec;
 }
 
-async function fetchUpload({ files }: Upload, folder: string, signal: AbortSignal): Promise<void> {
+async function fetchUpload(
+  upload: Upload,
+  folder: string,
+  signal: AbortSignal,
+  read: ReadInputs,
+): Promise<void> {
+  const { files, location } = upload;
+  const withUrl = renewing(
+    files,
+    async () => (await read()).uploads.find((one) => one.location === location)?.files ?? [],
+  );
   const save = async (file: Download): Promise<void> => {
-    if ((await saveFile(file, folder, { signal })) === undefined)
+    if ((await withUrl(file.name, (signed) => saveFile(signed, folder, { signal }))) === undefined)
       throw new UsageError(`${quote(file.name)} cannot be a file in ${folder}.`);
   };
   await pMap(files, save, { concurrency: TRANSFER_CONCURRENCY });
 }
 
 /** A command's uploads land in its working directory; a training's spec is pointed at its own. */
-async function withUploads(cli: Cli, spec: Spec, uploads: Upload[], folder: string): Promise<Spec> {
+async function withUploads(
+  cli: Cli,
+  spec: Spec,
+  uploads: Upload[],
+  folder: string,
+  read: ReadInputs,
+): Promise<Spec> {
   const paths = new Map<string, string>();
   for (const [index, upload] of uploads.entries()) {
     const place = spec.command ? join(folder, 'work') : join(folder, 'inputs', String(index));
@@ -56,7 +73,7 @@ async function withUploads(cli: Cli, spec: Spec, uploads: Upload[], folder: stri
     paths.set(upload.location, path);
     // From an earlier try, it may hold the very edits that are to be tried now.
     if (spec.command && existsSync(path)) cli.note(`Using the ${first.name} that is already there`);
-    else await fetchUpload(upload, place, cli.host.interrupted);
+    else await fetchUpload(upload, place, cli.host.interrupted, read);
   }
   if (!spec.command) return mapLocations(spec, (location) => paths.get(location) ?? location);
   return {
@@ -101,22 +118,24 @@ function foreground(
 export async function runHere(cli: Cli, job: Job, out: string): Promise<ExitCode> {
   const { interrupted: signal, env: ownEnv } = cli.host;
   const { transport, target } = await cli.connect();
-  const inputs = await transport.request(inputsSchema, 'GET', pathOf('jobs', job.id, 'inputs'));
+  const read = (): Promise<Inputs> =>
+    transport.request(inputsSchema, 'GET', pathOf('jobs', job.id, 'inputs'));
+  const inputs = await read();
   const folder = resolve(out);
-  const spec = await withUploads(cli, withSecrets(inputs, ownEnv), inputs.uploads, folder);
+  const spec = await withUploads(cli, withSecrets(inputs, ownEnv), inputs.uploads, folder, read);
   const [specFile, workFolder] = [join(folder, 'spec.json'), join(folder, 'work')];
   for (const name of ['work', 'outputs']) await mkdir(join(folder, name), { recursive: true });
   await writeFile(specFile, `${JSON.stringify(spec, null, 2)}\n`);
 
   const image = imageOf(spec);
   const setup = { signal, log: (line: string) => cli.note(line) };
-  const runtime = await pythonRuntime(setup);
+  const runtime = await (image === 'spark' ? sparkRuntime(setup) : pythonRuntime(setup));
   const outputUri = outputUriOf(cli, job, folder, target.local !== undefined);
   const env = {
     ...ownEnv,
     ...runtime.env,
     ...(target.local && localAwsEnvironment(target.local)),
-    ...(image === 'spark' && { CATHERD_SPARK: '1', CATHERD_SPARK_JARS: await setUpSpark(setup) }),
+    ...(image === 'spark' && { CATHERD_SPARK: '1' }),
     CATHERD_LOOPBACK: '1',
     CATHERD_JOB_ID: job.id,
     CATHERD_ATTEMPT: '1',

@@ -1,4 +1,5 @@
 import type { Readable } from 'node:stream';
+import { isatty } from 'node:tty';
 
 export interface Sink {
   readonly isTTY?: boolean;
@@ -17,14 +18,17 @@ export interface Host {
   readonly abandoned: AbortSignal;
 }
 
+/** The reason that `abandoned` has when whoever read stdout, such as `head`, has had enough. */
+export const READER_LEFT = new Error('The reader of stdout has left.');
+
 /** One Ctrl-C can arrive several times: from the terminal, and again from each wrapper such as npm. */
 const ECHO_MS = 500;
 
 export function processHost(): Host {
   const interruption = new AbortController();
   const abandonment = new AbortController();
-  const abandon = (): void => {
-    abandonment.abort();
+  const abandon = (reason?: Error): void => {
+    abandonment.abort(reason);
     interruption.abort();
   };
 
@@ -34,9 +38,14 @@ export function processHost(): Host {
     if (Date.now() - interruptedAtMs > ECHO_MS) abandon();
     interruption.abort();
   };
-  process.on('SIGINT', interrupt).on('SIGTERM', interrupt).on('SIGHUP', abandon);
-  process.stdout.on('error', abandon);
-  process.stderr.on('error', abandon);
+  process.on('SIGINT', interrupt).on('SIGTERM', interrupt);
+  // Node undoes the way in which `nohup` ignores a hang-up. But `nohup` also leaves no stream on the terminal.
+  const hasTerminal = [0, 1, 2].some(isatty);
+  process.on('SIGHUP', () => hasTerminal && abandon());
+  process.stdout.on('error', (error: NodeJS.ErrnoException) =>
+    abandon(error.code === 'EPIPE' ? READER_LEFT : error),
+  );
+  process.stderr.on('error', () => abandon());
 
   return {
     // Node opens it on first use, which most commands can do without.

@@ -10,6 +10,7 @@ const NAME_SEARCH_JOBS = 500;
 export const isGroupId = (word: string): boolean => /^g[a-z0-9]{20}$/.test(word);
 export const isJobId = (word: string): boolean => /^(j[a-z0-9]{20}|g[a-z0-9]{20}-\d{6,7})$/.test(word);
 export const isGroup = (subject: Job | Group): subject is Group => 'counts' in subject;
+export const hasStarted = ({ attempts }: Job): boolean => attempts.some(({ startedAt }) => startedAt);
 
 export async function* take<T>(items: AsyncIterable<T>, limit: number): AsyncGenerator<T> {
   let taken = 0;

@@ -2,7 +2,14 @@
 import BTree from 'sorted-btree';
 import { chunks } from '../../../lambdas/control/collections';
 import { decodeRows, encodeBody } from '../../../lambdas/control/encoding';
-import type { CounterChange, DueEntry, ListQuery, Row, StoredRow, Table } from '../../../lambdas/control/ports';
+import type {
+  CounterChange,
+  DueEntry,
+  ListQuery,
+  Row,
+  StoredRow,
+  Table,
+} from '../../../lambdas/control/ports';
 import { TABLE_TRIES, tableBackoffMs } from '../../../lib/core/wiring';
 import type { Network, Wire } from '../wire';
 

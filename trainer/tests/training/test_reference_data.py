@@ -1,15 +1,24 @@
 """Real data, the reported cases and the example, read where they lie."""
 
+import json
+import subprocess
+
 import numpy as np
 import pandas as pd
 import pytest
 import shapely
-import yaml
 
 from catherd.training.console import Console
 from catherd.training.extent import wgs84_extent
 from catherd.training.sources import Fetcher
 from catherd.training.tables import open_table
+
+
+def read_yaml(project, file):
+    """With the CLI's parser: the image has none, and the tests have nothing that the image lacks."""
+    with file.open() as text:
+        command = [project / "node_modules/.bin/yaml", "--json", "--single"]
+        return json.loads(subprocess.check_output(command, stdin=text))
 
 
 def plain_accuracy(model, frame):
@@ -78,7 +87,7 @@ def test_the_reported_cases_get_their_results(train, shared):
 
 def test_the_example_trains_well_and_without_warnings(train, project):
     folder = project / "examples/crops"
-    block = yaml.safe_load((folder / "job.yaml").read_text())["train"]
+    block = read_yaml(project, folder / "job.yaml")["train"]
     block["validation"]["data"] = [folder / name for name in block["validation"]["data"]]
 
     run = train(*(folder / name for name in block.pop("data")), **block)
