@@ -11,14 +11,18 @@ import { TABLE_TRIES, tableBackoffMs } from '../../lib/core/wiring';
 
 /** By default the SDK waits for ever, and one hung call would use up a function's whole time. */
 const requestHandler = { connectionTimeout: 3000, requestTimeout: 8000, throwOnRequestTimeout: true };
+const unpooled = { ...requestHandler, httpAgent: { keepAlive: false }, httpsAgent: { keepAlive: false } };
 
 export function once<T>(make: () => T): () => T {
   let made: T | undefined;
   return () => (made ??= make());
 }
 
-/** The SDK must not repeat Batch's calls: the limiter has to see each throttle, and a second SubmitJob is a twin. */
-export const batchClient = once(() => new BatchClient({ requestHandler, maxAttempts: 1 }));
+/**
+ * The SDK must not repeat Batch's calls: the limiter has to see each throttle, and a second SubmitJob is a duplicate.
+ * With one try, each call gets a fresh connection: Lambda drops idle ones between invocations without a word.
+ */
+export const batchClient = once(() => new BatchClient({ requestHandler: unpooled, maxAttempts: 1 }));
 /** A burst of writes is throttled only briefly. The SDK's own wait after a throttle, about a second, would stall it. */
 export const dynamoDb = once(() => {
   const retryStrategy = new ConfiguredRetryStrategy(TABLE_TRIES, (tries) =>

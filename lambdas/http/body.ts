@@ -1,12 +1,16 @@
 import type { HonoRequest } from 'hono';
 import { MAX_BODY_BYTES, MAX_BODY_DEPTH } from '../../lib/core/api';
+import { assertExact } from '../../lib/core/exact-json';
 import { nestsDeeperThan } from '../../lib/core/spec';
 import { HttpError } from './errors';
 
 function decode(bytes: ArrayBuffer): unknown {
   try {
     // The decoder drops a byte order mark, which editors write and JSON.parse refuses.
-    return JSON.parse(new TextDecoder('utf-8', { fatal: true }).decode(bytes));
+    const text = new TextDecoder('utf-8', { fatal: true }).decode(bytes);
+    const body: unknown = JSON.parse(text);
+    assertExact(text);
+    return body;
   } catch (error) {
     const cause = bytes.byteLength === 0 ? 'it is empty' : (error as Error).message;
     throw new HttpError(400, 'BAD_JSON', `The body must be JSON in UTF-8: ${cause}`);

@@ -1,4 +1,5 @@
 /** Reads a JSON Lines file of job specs a window at a time, so that memory does not grow with the file. */
+import { assertExact } from '../../lib/core/exact-json';
 import { refuse } from '../../lib/core/refusal';
 import { parseSpec, type Spec } from '../../lib/core/spec';
 import type { BlobInfo, Plane } from '../control/ports';
@@ -42,9 +43,12 @@ export function specOfLine(line: Line): Spec | undefined {
   const text = parse(() => utf8.decode(line.bytes).trim(), 'is not UTF-8; save the file in that encoding');
   if (text === '') return undefined;
   // The parser's own message would quote the line, and with it any secret in it.
-  return parseSpec(
-    parse((): unknown => JSON.parse(text), 'is not JSON; the file must have one whole spec on each line'),
+  const given = parse(
+    (): unknown => JSON.parse(text),
+    'is not JSON; the file must have one whole spec on each line',
   );
+  assertExact(text);
+  return parseSpec(given);
 }
 
 function parse<T>(attempt: () => T, complaint: string): T {

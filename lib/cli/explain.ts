@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import type { Job } from '../client';
-import { diagnose } from '../core/diagnosis';
-import { explainBatchJobs, type Explanation } from '../core/diagnosis-batch';
+import { diagnose } from '../core/diagnosis/diagnose';
+import { explainBatchJobs, type Explanation } from '../core/diagnosis/foreign-jobs';
 import { isFinal } from '../core/job';
 import type { Cli } from './context';
 import { readText, sourceOf } from './input/text';

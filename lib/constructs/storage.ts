@@ -12,6 +12,9 @@ import type { Settings } from './settings';
 /** A record expires from its job's end, an object from its own creation. This covers the time between. */
 const JOB_LIFE_DAYS = 30;
 
+/** Kept when the stack goes, but not when its first deployment is rolled back: there is nothing in it yet. */
+export const KEPT = RemovalPolicy.RETAIN_ON_UPDATE_OR_DELETE;
+
 /** All that outlives the stack. A change to the ids here would replace it with something empty. */
 export class Storage extends Construct {
   readonly table: Table;
@@ -24,8 +27,11 @@ export class Storage extends Construct {
     super(scope, id);
     this.table = jobTable(this);
     this.bucket = jobBucket(this, retention);
-    this.jobLogs = new LogGroup(this, 'JobLogs', { retention: retention.logDays });
-    this.controlLogs = new LogGroup(this, 'ControlLogs', { retention: retention.logDays });
+    this.jobLogs = new LogGroup(this, 'JobLogs', { retention: retention.logDays, removalPolicy: KEPT });
+    this.controlLogs = new LogGroup(this, 'ControlLogs', {
+      retention: retention.logDays,
+      removalPolicy: KEPT,
+    });
   }
 }
 
@@ -35,7 +41,7 @@ function jobTable(scope: Construct): Table {
     billingMode: BillingMode.PAY_PER_REQUEST,
     timeToLiveAttribute: TABLE.expiresAt,
     pointInTimeRecoverySpecification: { pointInTimeRecoveryEnabled: true },
-    removalPolicy: RemovalPolicy.RETAIN,
+    removalPolicy: KEPT,
   });
   for (const [{ index, partition, sort }, sortType] of [
     [TABLE.due, AttributeType.NUMBER],
@@ -58,7 +64,7 @@ function jobBucket(scope: Construct, retention: Settings['retention']): Bucket {
     blockPublicAccess: BlockPublicAccess.BLOCK_ALL,
     enforceSSL: true,
     lifecycleRules: lifecycleRules(retention),
-    removalPolicy: RemovalPolicy.RETAIN,
+    removalPolicy: KEPT,
   });
   // The CDK's own switch would deploy a function, allowed to change any bucket's notifications.
   (bucket.node.defaultChild as CfnBucket).notificationConfiguration = {

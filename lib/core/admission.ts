@@ -4,7 +4,7 @@ import { parseS3Uri } from './layout';
 import { place } from './placement';
 import { nearest, quote, refuse } from './refusal';
 import spark from './spark-params.json';
-import { imageOf, locationsOf, type Spec } from './spec';
+import { imageOf, locationsOf, MIN_SPARK_MEMORY_MIB, type Spec } from './spec';
 
 /** Batch fails a job whose overrides pass 8,192 characters. The rest is room for our own. */
 export const MAX_OVERRIDE_CHARACTERS = 7000;
@@ -27,7 +27,7 @@ function checkImage(spec: Spec, config: Config): void {
   if (!Object.hasOwn(config.images, name)) {
     if (name === 'spark') refuse(field, 'this plane has no Spark image; deploy with the `spark` prop');
     const hint = nearest(name, Object.keys(config.images));
-    refuse(field, `no image is named ${quote(name)} (${hint}); the \`images\` prop names them`);
+    refuse(field, `no image is named ${quote(name)}${hint}; the \`images\` prop names them`);
   }
   if (config.images[name]?.runner || !spec.command) return;
   const { files, argv, env } = spec.command;
@@ -58,5 +58,6 @@ export function admit(spec: Spec, config: Config): Spec {
   for (const { location, field } of locationsOf(spec)) checkLocation(location, field);
   checkImage(spec, config);
   checkEngine(spec);
-  return { ...spec, resources: place(spec.resources, config).resources };
+  const memoryMiB = Math.max(spec.resources.memoryMiB, imageOf(spec) === 'spark' ? MIN_SPARK_MEMORY_MIB : 0);
+  return { ...spec, resources: place({ ...spec.resources, memoryMiB }, config).resources };
 }

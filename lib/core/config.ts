@@ -17,13 +17,17 @@ export const PLATFORM_OF: Record<PoolName, Platform> = {
   multiNode: 'multiNode',
 };
 
+/** An instance type's nominal vCPUs, GiB of memory and GPUs. The last two may be unknown. */
+const machineSchema = z.tuple([z.number(), z.number().optional(), z.number().optional()]);
+export type Machine = z.infer<typeof machineSchema>;
+
 const poolSchema = z.object({
   /** The Batch job queue of each lane, by name or ARN. */
   queues: z.record(z.enum(LANES), z.string()),
   /** For all of the pool's machines together. */
   maxVcpus: z.number(),
-  /** The most that one machine of the pool offers, where that is known. */
-  largest: z.object({ vcpus: z.number(), memoryMiB: z.number(), gpus: z.number() }).optional(),
+  /** Smallest first, where they are known. */
+  machines: z.array(machineSchema).optional(),
 });
 
 /** All that the functions know about their deployment. The construct writes it into one variable. */

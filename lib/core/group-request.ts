@@ -5,6 +5,8 @@ import { parseSpec } from './spec';
 
 export const MAX_INLINE_JOBS = 1000;
 export const MAX_GRID_JOBS = 10_000;
+/** More than CatBoost has. */
+const MAX_GRID_AXES = 200;
 
 export const groupRequestSchema = closedObject({
   name: z.string().max(256).optional(),
@@ -30,6 +32,7 @@ export function expandGrid(base: unknown, grid: Record<string, unknown[]>): unkn
   if (!train) refuse('base', 'a grid varies `train.params`, so its base must be a `train` spec');
   const axes = Object.entries(grid);
   if (axes.length === 0) refuse('grid', 'names no parameter');
+  if (axes.length > MAX_GRID_AXES) refuse('grid', `may name at most ${MAX_GRID_AXES} parameters`);
   const size = axes.reduce((product, [, values]) => product * values.length, 1);
   if (size > MAX_GRID_JOBS) refuse('grid', `has ${size} points; at most ${MAX_GRID_JOBS} are allowed`);
 

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import type { Lane } from './config';
 import { transportSchema, warningSchema } from './documents';
-import type { Spec } from './spec';
+import { imageOf, LOST_CLAIM_EXIT_CODE, MIN_SPARK_MEMORY_MIB, type Spec } from './spec';
 import { intactSpecSchema } from './stored-spec';
 
 export const JOB_STATUSES = ['queued', 'waiting', 'running', 'succeeded', 'failed', 'canceled'] as const;
@@ -141,6 +141,11 @@ export type Model = NonNullable<Job['model']>;
  */
 export const EXECUTION_PATIENCE_MS: Record<Lane, number> = { lone: 30_000, group: 900_000 };
 
+const acceptance = (spec: Spec): string =>
+  imageOf(spec) === 'spark' && spec.resources.memoryMiB === MIN_SPARK_MEMORY_MIB
+    ? `Accepted, with ${MIN_SPARK_MEMORY_MIB} MiB on each node: the least that Spark needs`
+    : 'Accepted';
+
 export function newJob(
   fields: Pick<Job, 'id' | 'runner' | 'group' | 'maxMemoryMiB' | 'createdAtMs'> & {
     spec: Spec;
@@ -154,7 +159,7 @@ export function newJob(
     ...fields,
     attempts: [{ number: 1, resources: fields.spec.resources, queuedAtMs: nowMs, runs: [] }],
     warnings: [],
-    timeline: [{ atMs: nowMs, text: 'Accepted' }],
+    timeline: [{ atMs: nowMs, text: acceptance(fields.spec) }],
     execution: 1,
     due: { atMs: nowMs + EXECUTION_PATIENCE_MS[laneOf(fields)], urgency: 'waiting' },
   };
@@ -173,8 +178,6 @@ export function currentAttempt(job: Job): Attempt {
   return attempt;
 }
 
-/** The exit code of a runner that found its attempt claimed by another. */
-export const LOST_CLAIM_EXIT_CODE = 86;
 export const lostTheClaim = (run: Run): boolean => run.exit?.exitCode === LOST_CLAIM_EXIT_CODE;
 
 /** The claim's holder; while none is known, a run that can still take the claim, or else may have held it. */

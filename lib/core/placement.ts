@@ -1,5 +1,5 @@
 /** Which compute a job's resources call for, and the size that it gets there. */
-import type { Config, PoolName } from './config';
+import type { Config, Machine, PoolName } from './config';
 import { refuse } from './refusal';
 import type { Resources } from './spec';
 
@@ -50,23 +50,34 @@ function rounded(wanted: Resources, pool: PoolName): Resources {
   return { ...wanted, vcpus: Math.ceil(wanted.vcpus), memoryMiB: Math.max(wanted.memoryMiB, 4) };
 }
 
+/** The system and the ECS agent keep some of a machine's memory, and never less than this share. */
+const RESERVED_MEMORY = 0.02;
+const offeredMiB = (gib: number): number => Math.floor(gib * 1024 * (1 - RESERVED_MEMORY));
+
+const holds = ([vcpus, gib = Infinity, gpus = Infinity]: Machine, wanted: Resources): boolean =>
+  wanted.vcpus <= vcpus && wanted.memoryMiB <= offeredMiB(gib) && wanted.gpus <= gpus;
+
+const describe = ([vcpus, gib, gpus]: Machine): string =>
+  `${vcpus} vCPUs${gib ? ` with about ${offeredMiB(gib)} MiB` : ''}${gpus ? ` and ${gpus} GPUs` : ''}`;
+
 function objection(resources: Resources, name: PoolName, config: Config): string | undefined {
   const pool = config.pools[name];
   if (!pool) return HOW_TO_ADD[name];
   if (resources.spot && (name === 'gpu' || name === 'multiNode')) {
     return 'GPU and multi-node jobs run on demand; leave out `spot`';
   }
-  const vcpus = resources.vcpus * resources.nodes;
-  if (vcpus > pool.maxVcpus) {
-    return `this needs ${vcpus} vCPUs, and the ${name} compute has ${pool.maxVcpus}; deploy with a larger \`maxVcpus\``;
+  const machine = pool.machines?.find((one) => holds(one, resources));
+  if (pool.machines && !machine) {
+    const largest = pool.machines.slice(-2).map(describe).join(', or ');
+    const prop = name === 'ec2Spot' ? 'ec2' : name;
+    return `no ${name} machine is that large (the largest offer ${largest}); name larger instance types in the \`${prop}\` prop`;
   }
-  const { largest } = pool;
-  const over = (['vcpus', 'memoryMiB', 'gpus'] as const).find(
-    (key) => largest && resources[key] > largest[key],
-  );
-  if (!over || !largest) return undefined;
-  const prop = name === 'ec2Spot' ? 'ec2' : name;
-  return `the largest ${name} machine offers ${over}: ${largest[over]}; name larger instance types in the \`${prop}\` prop`;
+  // Each node of a multi-node job takes a whole instance, which counts in full.
+  const whole = resources.nodes > 1 ? machine?.[0] : undefined;
+  const vcpus = (whole ?? resources.vcpus) * resources.nodes;
+  if (vcpus <= pool.maxVcpus) return undefined;
+  const why = whole === undefined ? '' : ` (${resources.nodes} whole instances of ${whole})`;
+  return `this needs ${vcpus} vCPUs${why}, and the ${name} compute has ${pool.maxVcpus}; deploy with a larger \`maxVcpus\``;
 }
 
 /** The size that the job gets, or undefined where no compute of this plane fits it. */

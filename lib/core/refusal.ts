@@ -1,4 +1,4 @@
-import { closest } from 'fastest-levenshtein';
+import { distance } from 'fastest-levenshtein';
 import { z } from 'zod';
 
 /** One thing wrong with a request. `field` is a path such as `train.data[0]`, or empty for the whole. */
@@ -44,12 +44,25 @@ const shorten = (text: string): string => (text.length > 80 ? `${text.slice(0, 8
 
 export const quote = (text: string): string => JSON.stringify(shorten(text));
 
-export const nearest = (word: string, known: readonly string[]): string =>
-  `the nearest known one is ${quote(closest(word.slice(0, 80), known))}`;
+/** Letter case and word separators aside, a slip is a letter or two, or a part left off: `memory` for `memoryMiB`. */
+function slipBetween(word: string, known: string): number {
+  const [a = '', b = ''] = [word, known].map((one) => one.slice(0, 80).toLowerCase().replace(/[-_ ]/g, ''));
+  const edits = distance(a, b);
+  const isSwap = edits === 2 && [...a].sort().join() === [...b].sort().join();
+  const isPart = Math.min(a.length, b.length) >= 3 && (a.startsWith(b) || b.startsWith(a));
+  return edits <= b.length / 4 || isSwap || isPart ? edits : Infinity;
+}
 
-/** An object that refuses an unknown key, and names the nearest known one. */
+/** Names the known word that `word` is probably a slip for, ready to follow a message. Empty if none is near. */
+export function nearest(word: string, known: readonly string[]): string {
+  const slips = known.map((one) => slipBetween(word, one));
+  const least = Math.min(...slips);
+  return least === Infinity ? '' : ` (the nearest known one is ${quote(known[slips.indexOf(least)] ?? '')})`;
+}
+
+/** An object that refuses an unknown key, and names a known one that is near it. */
 export function closedObject<Shape extends z.ZodRawShape>(shape: Shape): z.ZodObject<Shape, z.core.$strict> {
-  const unknown = (key: string): string => `unknown key ${quote(key)} (${nearest(key, Object.keys(shape))})`;
+  const unknown = (key: string): string => `unknown key ${quote(key)}${nearest(key, Object.keys(shape))}`;
   return z.strictObject(shape, {
     error: (issue) =>
       issue.code === 'unrecognized_keys' ? issue.keys.slice(0, 5).map(unknown).join(', ') : undefined,

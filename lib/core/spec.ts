@@ -5,6 +5,10 @@ import { checkParams } from './params';
 export const MAX_SPEC_BYTES = 32 * 1024;
 export const MAX_SPEC_DEPTH = 8;
 export const MAX_ATTEMPTS = 10;
+/** Node 0 holds five JVMs (Spark's master, worker, driver and executor, and CatBoost's master) besides Python. */
+export const MIN_SPARK_MEMORY_MIB = 4096;
+/** The exit code of a runner that found its attempt claimed by another. */
+export const LOST_CLAIM_EXIT_CODE = 86;
 /** Fargate promises nothing beyond 14 days. */
 const MAX_SECONDS = 14 * 24 * 3600;
 
@@ -103,7 +107,13 @@ const requiresSchema = closedObject({
 const limitsSchema = closedObject({
   attempts: z.int().min(1).max(MAX_ATTEMPTS).default(3),
   retryOnExit: z
-    .array(z.int().min(1).max(255))
+    .array(
+      z
+        .int()
+        .min(1)
+        .max(255)
+        .refine((code) => code !== LOST_CLAIM_EXIT_CODE, "is the runner's own exit code"),
+    )
     .max(255)
     .optional()
     .describe('Exit codes that deserve another attempt.'),
@@ -128,6 +138,7 @@ export const specSchema = closedObject({
 export type JobSpec = z.input<typeof specSchema>;
 /** A spec with its defaults filled in. */
 export type Spec = z.output<typeof specSchema>;
+export type Train = NonNullable<Spec['train']>;
 export type Resources = Spec['resources'];
 
 export function nestsDeeperThan(value: unknown, levels: number): boolean {

@@ -44,7 +44,7 @@ export const SUBMIT_QUEUE = {
 /** How the finalizer and the tracker are fed. */
 export const EVENT_QUEUE = { batchSize: 10, windowSeconds: 0, maxReceives: 20 } as const;
 
-/** Instances for each of the four queues. With the reaper and the API, that fits a new account's ten. */
+/** Instances for each of the four queues: the least that Lambda allows, since a new account may run only ten. */
 export const QUEUE_CONCURRENCY = 2;
 export const QUEUE_HANDLER_TIMEOUT_SECONDS = 30;
 export const QUEUE_VISIBILITY_SECONDS = 6 * QUEUE_HANDLER_TIMEOUT_SECONDS + SUBMIT_QUEUE.group.windowSeconds;

@@ -1,8 +1,8 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import fc from 'fast-check';
-import { diagnose } from '../../lib/core/diagnosis';
-import { explainBatchJobs } from '../../lib/core/diagnosis-batch';
+import { diagnose } from '../../lib/core/diagnosis/diagnose';
+import { explainBatchJobs } from '../../lib/core/diagnosis/foreign-jobs';
 
 const EXITED = 'Essential container in task exited';
 const atStart = (reason) => ({ statusReason: 'Task failed to start', reason, image: 'acme/fit:7' });
@@ -81,6 +81,27 @@ test.each([
   ['a library is of another version', crash('ImportError: libgdal.so: undefined symbol: proj_x'), 'MISSING_LIBRARY', 'none', /proj_x/],
   ['an R package is missing', crash('Error in library(sf) : there is no package called sf'), 'MISSING_LIBRARY', 'none', /sf/],
   ['a crash follows a warning', crash("fit.py:3: UserWarning: No module named 'tqdm'\nKeyError: 'B04'"), 'DRIVER_FAILED', 'none', /KeyError/],
+  ['a crash follows a full disk that was survived', crash('retrying after: No space left on device\nValueError: bad shape'), 'DRIVER_FAILED', 'none', /ValueError/],
+  ['a crash follows a missing module that was survived', crash("ImportError: No module named 'numba'\nusing NumPy\nKeyError: 'B04'"), 'DRIVER_FAILED', 'none', /KeyError/],
+  ['a crash follows a broken connection that was survived', crash("ConnectionResetError: [Errno 104]\nKeyError: 'B04'"), 'DRIVER_FAILED', 'none', /KeyError/],
+  ["a child's error is passed on", crash("MemoryError\nTraceback (most recent call last):\nsubprocess.CalledProcessError: Command 'fit' returned non-zero exit status 1."), 'OUT_OF_MEMORY', 'moreMemory', /memoryMiB/],
+  ['a full disk is the direct cause', crash('OSError: No space left on device\nThe above exception was the direct cause of the following exception:\nTraceback (most recent call last):\nRuntimeError: cannot save'), 'DISK_FULL', 'none', /disk/],
+  ['a missing program is cut off', atStart('CannotStartContainerError: unable to start container process: exec: "/opt/bin/fit": st'), 'DRIVER_FAILED', 'none', /PATH/],
+  ['a secret lacks its key', { statusReason: 'ResourceInitializationError: unable to retrieve secret from asm: service call has been retried 1 time(s): retrieved secret did not contain json key user' }, 'REJECTED', 'none', /secret.*JSON/s],
+  ["a secret's lasting fault is cut off", { statusReason: 'ResourceInitializationError: unable to retrieve secret from asm: service call has been retried 1 time(s): failed to fetch secret arn:aws:secretsm' }, 'REJECTED', 'none', /secret/],
+  ["a secret's passing fault is cut off", { statusReason: 'ResourceInitializationError: unable to retrieve secret from asm: service call has been retried 5 time(s): failed to fetch secret arn:aws:secretsm' }, 'INFRASTRUCTURE', 'backoff', /routes/],
+  ['a volume is missing', atStart('CannotCreateContainerError: invalid mount config for type "bind": bind source path does not exist: /data'), 'REJECTED', 'none', /volume/],
+  ['a volume is slow', { statusReason: 'ResourceInitializationError: failed to invoke EFS utils commands to set up EFS volumes: mount.nfs4: Connection timed out' }, 'INFRASTRUCTURE', 'backoff', /routes/],
+  ['a registry fails', pull('unexpected status code https://registry.example/v2/fit: 502 Bad Gateway'), 'IMAGE_UNAVAILABLE', 'backoff', /Wait for the registry/],
+  ['a download breaks', crash(`urllib3.exceptions.ProtocolError: ("Connection broken: ConnectionResetError(104, 'Connection reset by peer')")`), 'INFRASTRUCTURE', 'backoff', /connection/],
+  ['S3 has a fault', crash('fatal error: An error occurred (InternalError) when calling the GetObject operation'), 'INFRASTRUCTURE', 'backoff', /service/],
+  ['S3 asks to slow down', crash('botocore.exceptions.ClientError: An error occurred (SlowDown) when calling the PutObject operation'), 'INFRASTRUCTURE', 'longBackoff', /maxInFlight/],
+  ['S3 lacks an object', crash('botocore.exceptions.ClientError: An error occurred (404) when calling the HeadObject operation'), 'DRIVER_FAILED', 'none', /404/],
+  ['the processor lacks an instruction', crash('', 132), 'DRIVER_FAILED', 'none', /instructions.*SIGILL.*newer processor/s],
+  ['shared memory fills', crash('', 135), 'DRIVER_FAILED', 'none', /SIGBUS.*dev.shm/s],
+  ['the exit code asks for another attempt', { ...crash('', 75), retryOnExit: [75] }, 'DRIVER_FAILED', 'backoff', /75/],
+  ['another exit code does', { ...crash('', 1), retryOnExit: [75] }, 'DRIVER_FAILED', 'none', /code 1/],
+  ['someone terminates a job that has that code', { exitCode: 143, terminated: true, retryOnExit: [143] }, 'TERMINATED', 'none', /CloudTrail/],
   ['the data is bad', { exitCode: 1, problem: problem('BAD_DATA', { transient: true }) }, 'BAD_DATA', 'none', /It was BAD_DATA.*Mend it/s],
   ['an input is gone', { exitCode: 1, problem: problem('INPUT_UNREACHABLE') }, 'INPUT_UNREACHABLE', 'none', /Mend it/],
   ["an input's server is down", { exitCode: 1, problem: problem('INPUT_UNREACHABLE', { transient: true }) }, 'INPUT_UNREACHABLE', 'backoff', /Mend it/],
@@ -144,13 +165,17 @@ test('whatever the evidence, there is a code, a bounded message and a remedy', (
   );
 });
 
-const REPORTS = join(__dirname, '../../../shared/cases/batch-failures.json');
-(existsSync(REPORTS) ? test : test.skip)('public reports get their listed verdicts (needs ../shared)', () => {
-  const { diagnoses } = JSON.parse(readFileSync(REPORTS, 'utf8'));
-  expect(explainBatchJobs({ jobs: diagnoses.map(({ job }) => job) })).toMatchObject(
-    diagnoses.map(({ job, code, retry }) => ({ jobId: job.jobId, code, retry })),
-  );
-});
+const CASES = join(__dirname, '../../../shared/cases');
+const withCases = existsSync(CASES) ? test : test.skip;
+withCases.each(['batch-failures', 'more-batch-failures'])(
+  '%s get their results (needs ../shared)',
+  (name) => {
+    const { diagnoses } = JSON.parse(readFileSync(join(CASES, `${name}.json`), 'utf8'));
+    expect(explainBatchJobs({ jobs: diagnoses.map(({ job }) => job) })).toMatchObject(
+      diagnoses.map(({ job, code, retry }) => ({ jobId: job.jobId, code, retry })),
+    );
+  },
+);
 
 describe('explaining the output of describe-jobs', () => {
   const explain = (fields) => explainBatchJobs({ jobs: [{ jobId: 'a', status: 'FAILED', ...fields }] });

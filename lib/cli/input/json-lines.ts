@@ -1,6 +1,7 @@
 /** A file with one spec to a line. It is streamed twice: to check it, and to upload it. */
 import { createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
+import { assertExact } from '../../core/exact-json';
 import { MAX_GROUP_JOBS } from '../../core/group';
 import { Refusal, refuse } from '../../core/refusal';
 import { MAX_SPEC_BYTES, parseSpec } from '../../core/spec';
@@ -41,7 +42,9 @@ export async function checkJsonLines(
     if (++jobs > MAX_GROUP_JOBS)
       throw new UsageError(`${source.name} has more than ${count(MAX_GROUP_JOBS)} jobs. Split it.`);
     try {
-      files.add(parseSpec(jsonOf(text)));
+      const given = jsonOf(text);
+      assertExact(text);
+      files.add(parseSpec(given));
     } catch (error) {
       if (!(error instanceof Refusal)) throw error;
       if (++bad <= MAX_BAD_LINES_SHOWN) shown.push(`line ${number}: ${error.message}`);

@@ -41,6 +41,17 @@ const isRemote = (location: string): boolean => /^(s3|https?):\/\//i.test(locati
 const isPart = (name: string): boolean => !/^[._]/.test(name);
 const isSource = (name: string): boolean => !name.startsWith('.') && name !== '__pycache__';
 
+/** People also paste a plain path after `file://`, in which `%`, `?` and `#` stand for themselves. */
+function pathOfFileUrl(url: string): string {
+  const plain = url.slice('file://'.length);
+  try {
+    const decoded = fileURLToPath(url.replace(/[?#]/g, encodeURIComponent));
+    return existsSync(decoded) || !existsSync(plain) ? decoded : plain;
+  } catch {
+    return plain;
+  }
+}
+
 function* walk(
   path: string,
   name: string,
@@ -136,7 +147,7 @@ export class LocalFiles {
   }
 
   private pathOf(location: string, field: string): string {
-    if (location.startsWith('file:///')) return resolve(fileURLToPath(location));
+    if (location.startsWith('file:///')) return resolve(pathOfFileUrl(location));
     if (/^[a-z][a-z0-9+.-]+:\/\//i.test(location))
       refuse(field, 'must be a local path, an s3:// URI or an https:// URL');
     const given = location.replace(/^~(?=[\\/])/, homedir);

@@ -30,27 +30,42 @@ function encodingOf([first, second]: Uint8Array): string {
   return 'utf-8';
 }
 
+/** Decodes chunk by chunk, and ends without one. Bytes that are not text become NUL, which no line may hold. */
+function decoderFor(encoding: string): (bytes?: Uint8Array) => string {
+  const [strict, lenient] = [new TextDecoder(encoding, { fatal: true }), new TextDecoder(encoding)];
+  return (bytes) => {
+    const options = { stream: bytes !== undefined };
+    const text = lenient.decode(bytes, options);
+    try {
+      return strict.decode(bytes, options);
+    } catch {
+      // Only now is U+FFFD a sign of bad bytes: valid text may hold it too.
+      return text.replaceAll('\uFFFD', '\0');
+    }
+  };
+}
+
 async function* decode(source: TextSource): AsyncGenerator<string> {
-  let decoder: TextDecoder | undefined;
+  let decoder: ReturnType<typeof decoderFor> | undefined;
   let head = Buffer.alloc(0);
   try {
     for await (const bytes of source.open()) {
       if (decoder) {
-        yield decoder.decode(bytes, { stream: true });
+        yield decoder(bytes);
       } else if ((head = Buffer.concat([head, bytes])).length >= 2) {
-        decoder = new TextDecoder(encodingOf(head));
-        yield decoder.decode(head, { stream: true });
+        decoder = decoderFor(encodingOf(head));
+        yield decoder(head);
       }
     }
   } catch (error) {
     throw readFailure(source.name, error);
   }
-  yield decoder?.decode() ?? head.toString();
+  yield decoder?.() ?? head.toString();
 }
 
 /** Which legacy code page a file has cannot be told from its bytes, and a guess would alter names silently. */
 function checked(source: TextSource, line: Line): Line {
-  if (!/[\0\uFFFD]/.test(line.text)) return line;
+  if (!line.text.includes('\0')) return line;
   throw new UsageError(`${source.name}: line ${line.number} is not UTF-8 or UTF-16 text.`, [
     'If this is the right file, save it as UTF-8.',
   ]);

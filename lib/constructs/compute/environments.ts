@@ -6,12 +6,13 @@ import { Construct } from 'constructs';
 import type { Pool, PoolName } from '../../core/config';
 import { acknowledge } from '../acknowledge';
 import type { Settings } from '../settings';
+import { machinesOf } from './instance-types';
 import { multiNodePlacement, type Placement } from './network';
 
 export interface Environment {
   readonly pool: PoolName;
   readonly resource: batch.IManagedComputeEnvironment;
-  readonly largest?: Pool['largest'];
+  readonly machines?: Pool['machines'];
 }
 
 type InstancePool = Exclude<PoolName, 'fargate' | 'fargateSpot'>;
@@ -22,7 +23,6 @@ const { ECS_AL2023, ECS_AL2023_NVIDIA } = batch.EcsMachineImageType;
 
 const GENERAL = {
   families: ['default_x86_64'],
-  largest: { vcpus: 192, memoryMiB: 1024 * 1024, gpus: 0 },
   imageTypes: [ECS_AL2023],
 };
 const DEFAULTS: Record<InstancePool, typeof GENERAL> = {
@@ -30,12 +30,10 @@ const DEFAULTS: Record<InstancePool, typeof GENERAL> = {
   ec2Spot: GENERAL,
   gpu: {
     families: ['g4dn'],
-    largest: { vcpus: 96, memoryMiB: 384 * 1024, gpus: 8 },
     imageTypes: [ECS_AL2023_NVIDIA],
   },
   multiNode: {
     families: ['c6i', 'm6i', 'r6i'],
-    largest: { vcpus: 128, memoryMiB: 1024 * 1024, gpus: 0 },
     imageTypes: [ECS_AL2023, ECS_AL2023_NVIDIA],
   },
 };
@@ -113,12 +111,10 @@ function instanceEnvironment(
   // An EFA brings the group with it, and Batch refuses to have it in both places.
   if (given.efa) cfn.addPropertyDeletionOverride('ComputeResources.SecurityGroupIds');
   // The CDK refuses a family among instance types. Batch takes both.
-  cfn.addPropertyOverride(
-    'ComputeResources.InstanceTypes',
-    given.instanceTypes?.map(String) ?? defaults.families,
-  );
+  const types = given.instanceTypes?.map(String) ?? defaults.families;
+  cfn.addPropertyOverride('ComputeResources.InstanceTypes', types);
   acknowledge(resource, 'IAM4', "The instances' role has the policy that AWS maintains for the ECS agent.");
-  return { pool, resource, largest: given.instanceTypes ? undefined : defaults.largest };
+  return { pool, resource, machines: machinesOf(types, pool === 'multiNode') };
 }
 
 function launchTemplate(

@@ -36,7 +36,7 @@ export class Compute extends Construct {
       this.pools[environment.pool] = {
         queues: { lone: this.addQueue(environment, 'lone'), group: this.addQueue(environment, 'group') },
         maxVcpus: environment.resource.maxvCpus,
-        largest: environment.largest,
+        machines: environment.machines,
       };
     }
 

@@ -40,8 +40,8 @@ export function multiNodePlacement(scope: Construct, { vpc, subnets }: Placement
       description: 'EFA between nodes',
     });
   }
-  // A cluster placement group lies in one zone.
-  const chosen = efa ? candidates.slice(0, 1) : candidates;
+  // Traffic between zones is slower and billed, and an EFA's cluster placement group lies in one zone anyway.
+  const chosen = candidates.slice(0, 1);
   return { vpc, subnets: vpc.selectSubnets({ subnets: chosen }), securityGroup };
 }
 

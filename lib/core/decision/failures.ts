@@ -1,6 +1,6 @@
 /** The words for what catherd itself decides. What Batch and the driver report is read by `diagnose`. */
 import type { Config } from '../config';
-import { type Diagnosis, diagnose, endOfOutput, redact } from '../diagnosis';
+import { type Diagnosis, diagnose, endOfOutput, redact } from '../diagnosis/diagnose';
 import type { Report, Warning } from '../documents';
 import type { Attempt, Job, Run } from '../job';
 import { outputPrefix, s3Uri } from '../layout';

@@ -1,5 +1,5 @@
 /** Whether an unfinished job has succeeded, has failed its attempt, or goes on. */
-import { diagnose } from '../diagnosis';
+import { diagnose } from '../diagnosis/diagnose';
 import type { Report } from '../documents';
 import { type Attempt, currentAttempt, driverOf, isFinal, isLive, type Run } from '../job';
 import { artifactOf } from '../spec';
@@ -106,6 +106,7 @@ function failureOf(draft: Draft, attempt: Attempt, driver: Run, sinceStopMs: num
   return diagnose({
     ...driver.exit,
     status: 'FAILED',
+    retryOnExit: job.spec.limits.retryOnExit,
     memoryMiB: attempt.resources.memoryMiB,
     logTail: tail,
     problem: report?.problem,

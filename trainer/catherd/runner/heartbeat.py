@@ -1,5 +1,6 @@
 """The signs of life from which the reaper tells a working driver from a stalled one."""
 
+import time
 from collections.abc import Callable
 from pathlib import Path
 
@@ -9,10 +10,19 @@ from catherd.runner.driver import read_progress
 from catherd.runner.manifest import Assignment
 from catherd.runner.peers import Peers
 
+# Each heartbeat is a paid write to S3, and nobody watches each of a group's thousands of jobs.
+GROUP_BEAT_SECONDS = 120
+
 
 def beat_interval_seconds(elapsed_seconds: float, stall_seconds: float) -> float:
     """Often while someone is likely to be watching, and thrice within the stall limit."""
     return min(max(elapsed_seconds / 4, 1), 30, max(stall_seconds / 3, 0.5))
+
+
+def is_worth_writing(in_group: bool, unwritten_seconds: float, idle_seconds: float, stall_seconds: float) -> bool:
+    """A group's job writes just often enough not to look silent, and at once when it has stalled."""
+    is_due = unwritten_seconds >= min(GROUP_BEAT_SECONDS, stall_seconds / 3)
+    return not in_group or is_due or idle_seconds >= stall_seconds
 
 
 class Heartbeat:
@@ -32,6 +42,7 @@ class Heartbeat:
         self._progress_file = progress_file
         self._helper_pids = helper_pids
         self._progress: dict[str, object] | None = None
+        self._written_at = time.monotonic()
 
     def beat(self) -> None:
         usage = measure_usage(self._helper_pids())
@@ -41,13 +52,18 @@ class Heartbeat:
             self._progress = progress
             self._activity.touch()
         self._peers.publish(idle_seconds=self._activity.idle_seconds)
-        if self._assignment.node != 0:
+        assignment, idle_seconds = self._assignment, min([self._activity.idle_seconds, *self._peers.idle_seconds()])
+        unwritten_seconds = time.monotonic() - self._written_at
+        if assignment.node != 0 or not is_worth_writing(
+            assignment.in_group, unwritten_seconds, idle_seconds, assignment.spec.stall_seconds
+        ):
             return
         beat: dict[str, object] = {
-            "idleSeconds": round(min([self._activity.idle_seconds, *self._peers.idle_seconds()]), 1),
+            "idleSeconds": round(idle_seconds, 1),
             "cpuSeconds": round(usage.cpu_seconds, 1),
             "memoryMiB": round(usage.memory_mib),
         }
         if self._progress:
             beat["progress"] = self._progress
         write_document(self._assignment.uri("heartbeats", ".json"), beat)
+        self._written_at = time.monotonic()

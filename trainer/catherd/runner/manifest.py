@@ -18,6 +18,7 @@ class Assignment:
     batch_job_id: str
     node: int
     node_count: int
+    in_group: bool = False
 
     def uri(self, prefix: str, suffix: str = "") -> str:
         return f"s3://{self.bucket}/{prefix}/{self.job_id}/{self.attempt}{suffix}"
@@ -45,6 +46,7 @@ def read_assignment(
             batch_job_id=field(dict(environ), "AWS_BATCH_JOB_ID", str).partition("#")[0],
             node=int(environ.get("AWS_BATCH_JOB_NODE_INDEX", 0)),
             node_count=int(environ.get("AWS_BATCH_JOB_NUM_NODES", 1)),
+            in_group=bool(field(manifest, "groupId", str, "")),
         )
     except S3_ERRORS as error:
         raise Problem(

@@ -84,7 +84,9 @@ class Node:
             self._wait_until(lambda: False)
         argv = driver_argv(self.assignment.spec, self.space.spec_file)
         try:
-            driver = self.driver = self.tree.start(argv, env, self.space.cwd, self.output.from_driver)
+            # In a process group of its own: a script that cleans up with `kill 0` must not signal the runner.
+            driver = self.tree.start(argv, env, self.space.cwd, self.output.from_driver, detached=True)
+            self.driver = driver
         except (OSError, ValueError) as error:
             raise cannot_start(argv, error) from error
         self._wait_until(lambda: driver.returncode is not None)

@@ -54,7 +54,7 @@ class ProcessTree:
     def start(
         self, argv: Sequence[str], env: Mapping[str, str], cwd: Path, sink: Sink, detached: bool = False
     ) -> Child:
-        """A `detached` child does not get the terminal's Ctrl-C."""
+        """A `detached` child shares no process group with the runner, nor its terminal's Ctrl-C."""
         child = subprocess.Popen(
             argv,
             env=env,

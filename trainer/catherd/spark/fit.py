@@ -8,6 +8,7 @@ from typing import Any
 from catboost import CatBoostClassifier
 from pyspark.ml.functions import array_to_vector
 from pyspark.sql import DataFrame
+from pyspark.sql.functions import lit
 
 from catherd.problem import Problem
 from catherd.spark.params import spark_params
@@ -40,18 +41,18 @@ def fit(library: ModuleType, job: Job, rows: DataFrame, executors: int) -> CatBo
         trainDir=str(job.scratch / "catboost"),
         **spark_params(job.params, library),
     )
-    training = _pool(
-        library, rows.filter(~rows.held_out), dataset.columns.features, dataset.weights is not None
-    )
-    # CatBoost refuses validation rows of a class that it does not train on.
-    known = rows.filter(rows.held_out & (rows.label < len(dataset.classes)))
-    watched = [] if dataset.validation_labels is None else [_pool(library, known, dataset.columns.features)]
+    features, weighted = dataset.columns.features, dataset.weights is not None
+    training = _pool(library, rows.filter(~rows.held_out), features, weighted)
+    # CatBoost refuses validation rows of a class that it does not train on. And its workers decode these rows
+    # with the training pool's columns, so they need weights if that has them.
+    known = rows.filter(rows.held_out & (rows.label < len(dataset.classes))).withColumn("weight", lit(1.0).cast("float"))
+    watched = [] if dataset.validation_labels is None else [_pool(library, known, features, weighted)]
     path = job.scratch / "spark.cbm"
     classifier.fit(training, evalDatasets=watched).saveNativeModel(str(path))
     return _load(path, len(dataset.classes))
 
 
-def _pool(library: ModuleType, rows: DataFrame, features: list[str], weighted: bool = False) -> Any:
+def _pool(library: ModuleType, rows: DataFrame, features: list[str], weighted: bool) -> Any:
     # Spark ML's way to name the places of a vector.
     attributes = [{"idx": index, "name": name} for index, name in enumerate(features)]
     metadata = {"ml_attr": {"attrs": {"numeric": attributes}, "num_attrs": len(features)}}

@@ -53,6 +53,20 @@ def private_address() -> str:
     raise Problem("INFRASTRUCTURE", "This node has no IPv4 address.", "Use subnets that give one.")
 
 
+def check_host_name() -> None:
+    """CatBoost's master tells its workers this machine's name, and not its address."""
+    name = socket.gethostname()
+    try:
+        socket.getaddrinfo(name, None, socket.AF_INET)
+    except OSError as error:
+        raise Problem(
+            "INFRASTRUCTURE",
+            f"This node's host name, {name}, does not resolve ({error}), so the others could not reach it.",
+            "Turn on enableDnsHostnames and enableDnsSupport in the VPC.",
+            transient=error.errno == socket.EAI_AGAIN,
+        ) from error
+
+
 @dataclass(frozen=True)
 class SparkSettings:
     home: Path
@@ -67,6 +81,8 @@ class SparkSettings:
     @classmethod
     def find(cls, spec: Spec, nodes: int, loopback: bool, env: Mapping[str, str], folder: Path) -> Self:
         host = LOOPBACK if loopback or nodes == 1 else private_address()
+        if host != LOOPBACK:
+            check_host_name()
         return cls(find_spark_home(env), folder, env, host, nodes, math.ceil(spec.vcpus), spec.memory_mib)
 
     @property

@@ -89,7 +89,8 @@ class Runner(subprocess.Popen):
     def __init__(self, arguments, env, log_file):
         self.log_file = log_file
         with log_file.open("w") as log:
-            super().__init__([sys.executable, *arguments], env=env, stdout=log, stderr=log)
+            command = [sys.executable, *arguments]
+            super().__init__(command, env=env, stdout=log, stderr=log, start_new_session=True)
 
     @property
     def log(self):

@@ -7,7 +7,7 @@ from catherd.problem import Problem
 from catherd.runner.activity import Activity
 from catherd.runner.console import Console
 from catherd.runner.driver import read_problem, read_progress
-from catherd.runner.heartbeat import beat_interval_seconds
+from catherd.runner.heartbeat import beat_interval_seconds, is_worth_writing
 from catherd.runner.periodic import Periodic
 from catherd.runner.report import Report
 
@@ -17,6 +17,20 @@ from catherd.runner.report import Report
 )
 def test_beats_thin_out_but_stay_within_the_stall_limit(elapsed, stall, interval):
     assert beat_interval_seconds(elapsed, stall) == interval
+
+
+@pytest.mark.parametrize(
+    ("in_group", "unwritten", "idle", "stall", "writes"),
+    [
+        (False, 0, 0, 900, True),
+        (True, 119, 0, 900, False),
+        (True, 120, 0, 900, True),
+        (True, 20, 0, 60, True),
+        (True, 1, 900, 900, True),
+    ],
+)
+def test_a_groups_job_writes_few_beats_but_never_hides_a_stall(in_group, unwritten, idle, stall, writes):
+    assert is_worth_writing(in_group, unwritten, idle, stall) == writes
 
 
 @pytest.mark.parametrize(("share_of_a_core", "idle_seconds"), [(0.02, 300), (0.1, 0)])

@@ -140,3 +140,9 @@ def test_orphans_are_collected_while_the_driver_runs(job):
     job.wait_for(lambda: not psutil.pid_exists(orphan))
 
     assert runner.poll() is None
+
+
+def test_a_driver_that_signals_its_process_group_does_not_stop_the_runner(job):
+    job.define(["sh", "-c", 'trap "trap : TERM; kill 0" EXIT; sleep 600 & echo done'])
+
+    assert job.run().returncode == 0

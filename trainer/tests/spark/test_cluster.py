@@ -84,3 +84,14 @@ def test_a_failure_in_the_jvm_is_cut_down_to_its_root_cause(cause, code):
 
     assert problem.code == code
     assert problem.message.endswith(f": {cause}")
+
+
+def test_a_host_name_that_does_not_resolve_is_found_before_spark_starts(monkeypatch):
+    def unknown(*_):
+        raise socket.gaierror(socket.EAI_NONAME, "Name or service not known")
+
+    monkeypatch.setattr(socket, "getaddrinfo", unknown)
+    monkeypatch.setattr("catherd.spark.settings.private_address", lambda: "10.0.0.5")
+
+    with pytest.raises(Problem, match="does not resolve"):
+        SparkSettings.find(None, 2, False, {}, None)

@@ -40,6 +40,10 @@ class CatBoostClassifier:
         }
 
     def fit(self, dataset, params=None, evalDatasets=None):
+        for pool in evalDatasets or []:
+            # The real library's workers would crash on decoding its rows.
+            if (pool.data.dtypes, pool.weight_column) != (dataset.data.dtypes, dataset.weight_column):
+                raise ValueError(f"The pools' columns differ: {pool.data.dtypes}, {dataset.data.dtypes}")
         self.model = catboost.CatBoostClassifier(**self.params)
         self.model.fit(dataset.gather(), eval_set=[pool.gather() for pool in evalDatasets or []] or None)
         return self

@@ -1,8 +1,10 @@
 /** From what is known about a failed attempt to its code, message, remedy and chance of recovery. */
-import { type Clues, findCause, type Recovery } from './diagnosis-rules';
-import type { Report } from './documents';
-import type { JobError } from './job';
-import { redact } from './redact';
+import type { Report } from '../documents';
+import type { JobError } from '../job';
+import { redact } from '../redact';
+import { causeInBatch } from './batch-rules';
+import { causeInDriver, SIGNALS } from './driver-rules';
+import type { Clues, Finding, Recovery } from './rule';
 
 export { redact, type Recovery };
 
@@ -15,6 +17,8 @@ export interface Evidence {
   /** Batch's `isTerminated` or `isCancelled`, where someone other than us asked for that. */
   readonly terminated?: boolean;
   readonly exitCode?: number;
+  /** The spec's `limits.retryOnExit`. */
+  readonly retryOnExit?: readonly number[];
   readonly image?: string;
   readonly memoryMiB?: number;
   readonly logTail?: string;
@@ -29,17 +33,14 @@ const MAX_QUOTE_CHARACTERS = 1000;
 const QUOTED_LINES = 15;
 /** An error further back than this is one that the driver lived through. */
 const LAST_WORDS_LINES = 4;
-/** Stack frames, the runner's own lines, and warnings: none of them is what a driver died of. */
-const ASIDE = /^\s|^\[runner\] |\wWarning: /;
-const SIGNALS = new Map([
-  [132, 'SIGILL'],
-  [134, 'SIGABRT'],
-  [135, 'SIGBUS'],
-  [136, 'SIGFPE'],
-  [137, 'SIGKILL'],
-  [139, 'SIGSEGV'],
-  [143, 'SIGTERM'],
-]);
+/** Stack frames, the runner's own lines, warnings and notes of a retry: none is what a driver died of. */
+const ASIDE = /^\s|^\[runner\] |\wWarning: |\b([Rr]etrying|will retry)\b/;
+/** The first line of an error, as Python, the JVM, Node, R, Go and the AWS CLI print it. */
+const ERROR =
+  /^([\w.$]*(Error|Exception)(:|$)|Exception in thread |Caused by: |Error in |panic: |fatal error: )/;
+/** An error that only passes on the one before it. */
+const WRAPPER = /CalledProcessError|Command failed|exit (status|code) \d/;
+const CHAINED = 'The above exception was the direct cause';
 
 const clip = (text: string): string =>
   text.length > MAX_QUOTE_CHARACTERS ? `${text.slice(0, MAX_QUOTE_CHARACTERS)}…` : text;
@@ -55,14 +56,27 @@ export function endOfOutput(logTail?: string): string {
   return end.length > MAX_QUOTE_CHARACTERS ? `…${end.slice(-MAX_QUOTE_CHARACTERS)}` : end;
 }
 
+/** The last error decides, with its causes. Whatever came before it, the driver lived through. */
+function lastWordsOf(logTail?: string): string[] {
+  const lines = linesOf(logTail)
+    .filter((line) => !ASIDE.test(line) || ERROR.test(line))
+    .slice(-LAST_WORDS_LINES);
+  if (lines.some((line) => line.startsWith(CHAINED))) return lines;
+  return lines.slice(
+    Math.max(
+      0,
+      lines.findLastIndex((line) => ERROR.test(line) && !WRAPPER.test(line)),
+    ),
+  );
+}
+
 function cluesOf(evidence: Evidence): Clues {
   const { statusReason, reason, image, memoryMiB, problem } = evidence;
-  const statements = linesOf(evidence.logTail).filter((line) => !ASIDE.test(line));
   return {
     waiting: evidence.status === 'RUNNABLE',
     terminated: evidence.terminated === true,
     reasons: [...new Set([tidy(statusReason), tidy(reason)])].filter(Boolean).join(': '),
-    lastWords: [...statements.slice(-LAST_WORDS_LINES), tidy(evidence.firstError?.text)].join('\n'),
+    lastWords: [...lastWordsOf(evidence.logTail), tidy(evidence.firstError?.text)].join('\n'),
     exitCode: evidence.exitCode,
     image: image ? `The image ${tidy(image)}` : 'The image',
     memory: memoryMiB ? `its ${memoryMiB} MiB of memory` : 'memory',
@@ -71,13 +85,22 @@ function cluesOf(evidence: Evidence): Clues {
 }
 
 function describeExit(exitCode: number): string {
-  const signal = SIGNALS.get(exitCode);
+  const signal = SIGNALS.get(exitCode)?.name;
   return `Exit code ${exitCode}${signal ? ` (${signal})` : ''}.`;
+}
+
+/** What Batch saw from outside outranks the job's own account, which may be of a symptom. */
+function findCause(clues: Clues, retryOnExit: readonly number[] = []): Finding {
+  const outside = causeInBatch(clues);
+  if (outside) return outside;
+  const inside = causeInDriver(clues);
+  const isWanted = inside.recovery === 'none' && retryOnExit.includes(clues.exitCode ?? 0);
+  return isWanted ? { ...inside, recovery: 'backoff' } : inside;
 }
 
 export function diagnose(evidence: Evidence): Diagnosis {
   const clues = cluesOf(evidence);
-  const { code, recovery, headline, remedy } = findCause(clues);
+  const { code, recovery, headline, remedy } = findCause(clues, evidence.retryOnExit);
   const { exitCode, firstError } = evidence;
   // A driver that named its own problem has said it better than its exit code and output could.
   const explained = headline === clues.problem?.message;
