@@ -44,7 +44,7 @@ function measure(scratch: string): boolean {
   return start - bare <= MAX_OVERHEAD_SECONDS && help < MAX_HELP_SECONDS;
 }
 
-void setUpPython().then(() => {
+void setUpPython('image').then(() => {
   const scratch = mkdtempSync(path.join(tmpdir(), 'catherd-bench-'));
   try {
     if (measure(scratch)) return;

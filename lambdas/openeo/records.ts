@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { timeSchema } from '../../lib/core/job';
 import { quote } from '../../lib/core/refusal';
-import { intactSpecSchema } from '../../lib/core/stored-spec';
+import { storedSpecSchema } from '../../lib/core/spec';
 import type { Plane } from '../control/ports';
 import { DAY_MS, expiryMs } from '../control/retention';
 import { readRecord } from '../control/unreadable';
@@ -19,7 +19,7 @@ const recordSchema = z.object({
   description: z.string().optional(),
   /** As it is shown: without secrets. */
   process: z.unknown(),
-  spec: intactSpecSchema,
+  spec: storedSpecSchema,
   assets: z.array(z.string()).readonly().optional(),
   /** Signs the links to its results. */
   linkKey: z.string(),

@@ -1,5 +1,7 @@
 import { examine } from '../../lambdas/api/doctor';
 import { createJob } from '../../lambdas/control/job-store';
+import { Throttled } from '../../lambdas/control/ports';
+import { noteUnreadable } from '../../lambdas/control/unreadable';
 import { loadSweep, saveSweep } from '../../lambdas/control/sweep-store';
 import { run, storedJob, T0 } from './records';
 import { memoryServices } from './services';
@@ -14,7 +16,7 @@ async function sweptServices() {
 
 test('a sound plane passes every check', async () => {
   const { healthy, checks } = await examine(await sweptServices());
-  expect([healthy, ...checks.map(({ status }) => status)]).toEqual([true, ...Array(6).fill('ok')]);
+  expect([healthy, ...checks.map(({ status }) => status)]).toEqual([true, ...Array(7).fill('ok')]);
 });
 
 const invalid = { name: 'pool', enabled: true, status: 'INVALID', statusReason: 'role is gone' };
@@ -29,6 +31,8 @@ test.each([
   ['deleted queues', (s) => (s.inspector.jobQueues = async () => []), 'compute', 'failed', /lacks/],
   ['a backlog', (s) => (s.plane.queues.depth = async () => 500), 'backlog', 'warning', /500 lone/],
   ['a running job that Batch does not have', (s) => createJob(s.plane, ghost), 'records', 'warning', /running here and unknown in Batch/],
+  ['an unreadable document', (s) => noteUnreadable(s.plane, 'reports/j/1.json', 'it is not JSON'), 'unreadable', 'failed', /reports.j.1.json \(it is not JSON/],
+  ['a busy plane', (s) => (s.inspector.jobQueues = () => Promise.reject(new Throttled('No permit came in time'))), 'compute', 'warning', /being used for jobs/],
   ['a check that cannot be made', (s) => (s.inspector.deadLetters = () => Promise.reject(new Error('denied'))), 'deadLetters', 'failed', /denied/],
 ])('%s shows in one check, with a remedy', async (_, harm, name, status, message) => {
   const services = await sweptServices();

@@ -2,6 +2,8 @@ import { join } from 'node:path';
 import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { readLines } from '../../lib/cli/input/text';
+import { parseYaml } from '../../lib/cli/input/yaml';
+import { UsageError } from '../../lib/cli/support/failure';
 import { folderWith, group, job, stubPlane } from '../client/stub';
 import { catherd } from './catherd';
 
@@ -79,10 +81,10 @@ test.each([
   ['train: {data: ["gs://b/a"]}', 'train.data[0]: must be a local path, an s3:// URI'],
   ['train: {data: [s3://b/a], params: {l2_leaf_reg: .inf}}', 'the number .inf cannot be kept exactly'],
   ['train: {data: [s3://b/a], nodata: 9007199254740993}', 'line 1, column 35: the number 9007199254740993'],
-  ['name: a\nname: b', 'line 2, column 1: Map keys must be unique'],
+  ['name: a\nname: b', 'line 2, column 1: the key "name" stands twice'],
   ['train:\n\tdata: [a]', 'line 2, column 1: Tabs are not allowed'],
   ['name: a\n---\nname: b', 'a second document starts here'],
-  ['name: *other', 'Unresolved alias'],
+  ['name: *other', 'no anchor &other'],
   ['- name: a', 'belongs under the key "jobs"'],
   ['// mine\n{"name": "a",\n"train": {}}', 'Comments start with #'],
   ['# nothing', 'is empty'],
@@ -91,12 +93,72 @@ test.each([
   ['jobs: [{command: {argv: [x]}}, {command: {}}]', 'jobs[1].command.argv: is required'],
   ['base: {train: {data: [gone]}}\ngrid: {depth: [4]}', 'base.train.data[0]: cannot read'],
   ['base: {train: {data: [s3://b/a]}}\ngrid: {dept: [4]}', 'dept: is not a CatBoost parameter'],
+  ['train: {data: ["file:///no/100%.parquet"]}', 'cannot read /no/100%.parquet'],
+  [`name: ${'['.repeat(1000)}${']'.repeat(1000)}`, /may nest at most \d+ levels/],
   ['source: jobs.jsonl', 'source: must be an s3:// URI'],
 ])('%j exits 2 before the plane is asked', async (text, words) => {
   const files = { 'in/job.yaml': text, 'in/empty/_SUCCESS': '', 'job.yaml': '' };
   const { code, stdout, stderr, plane } = await submit('in/job.yaml', files);
   expect(stderr).toMatch(words);
   expect([code, stdout, plane.requests]).toEqual([2, '', []]);
+});
+
+test('a thousand jobs may share one anchor, and aliases that multiply are refused', async () => {
+  const shared = `jobs:\n- &job {train: {data: [s3://b/a]}}\n${'- *job\n'.repeat(999)}`;
+  const levels = Array.from({ length: 9 }, (_, i) => `k${i + 1}: &k${i + 1} [${Array(9).fill(`*k${i}`)}]`);
+
+  const accepted = await submit('g.yaml', { 'g.yaml': shared });
+  const blownUp = await submit('g.yaml', { 'g.yaml': ['k0: &k0 word', ...levels].join('\n') });
+
+  expect(accepted.body.jobs).toHaveLength(1000);
+  expect(blownUp).toMatchObject({ code: 2, stderr: expect.stringContaining('with its aliases written out') });
+});
+
+test('a spec with 40,000 unknown keys is refused by its size', async () => {
+  const text = Array.from({ length: 40_000 }, (_, i) => `k${i}: 1`).join('\n');
+
+  expect((await submit('j.yaml', { 'j.yaml': text })).stderr).toContain('at most 32768 bytes');
+});
+
+test('valid UTF-8 may hold the replacement character', async () => {
+  const { body } = await submit('j.yaml', { 'j.yaml': 'name: a\uFFFDb\ntrain: {data: [s3://b/a]}' });
+
+  expect(body.name).toBe('a\uFFFDb');
+});
+
+test('any text gives a document or a usage error', () => {
+  const pieces = [
+    '{',
+    '}',
+    '[',
+    ']',
+    ': ',
+    '- ',
+    '? ',
+    ',',
+    '\n',
+    '  ',
+    '&a ',
+    '*a',
+    '<<',
+    '!!',
+    '"',
+    '|',
+    'k',
+    '1e999',
+  ];
+  const texts = fc.oneof(
+    fc.string({ unit: fc.constantFrom(...pieces), maxLength: 30 }),
+    fc.string({ unit: 'binary' }),
+  );
+  const property = fc.property(texts, (text) => {
+    try {
+      JSON.stringify(parseYaml(text, 'f'));
+    } catch (error) {
+      expect(error).toBeInstanceOf(UsageError);
+    }
+  });
+  fc.assert(property, { seed: 1, numRuns: 1000 });
 });
 
 test.each(['NFC', 'NFD'])('a file is found though its name has its accents in %s', async (form) => {
@@ -179,6 +241,20 @@ describe('JSON Lines', () => {
     expect(stderr).toContain('and 12 more');
     expect(stderr).not.toContain('secret');
     expect([code, plane.requests]).toEqual([2, []]);
+  });
+
+  test.each([
+    ['{"name": "a", "name": "b", "train": {"data": ["s3://b/a"]}}', 'the key "name" stands twice'],
+    [
+      '{"train": {"data": ["s3://b/a"], "params": {"random_seed": 12345678901234567891}}}',
+      'cannot be kept exactly',
+    ],
+  ])('%s is refused, as it is in a .json file', async (text, words) => {
+    for (const name of ['j.jsonl', 'j.json'])
+      expect(await submit(name, { [name]: text })).toMatchObject({
+        code: 2,
+        stderr: expect.stringContaining(words),
+      });
   });
 
   test('a file of blank lines has no jobs', async () => {

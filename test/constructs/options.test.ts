@@ -23,10 +23,13 @@ test('the props reach the functions', () => {
     pools: {
       fargate: { maxVcpus: 512 },
       ec2Spot: { maxVcpus: 512 },
-      gpu: { maxVcpus: 96, largest: { gpus: 8 } },
+      gpu: { maxVcpus: 96, machines: [[96, 384, 8]] },
     },
   });
-  expect(config.pools.multiNode.largest).toBeUndefined();
+});
+
+test('the nodes of a multi-node job share one zone', () => {
+  expect(stack.props('ComputemultiNode').ComputeResources.Subnets).toHaveLength(1);
 });
 
 describe('images', () => {
@@ -199,7 +202,7 @@ describe('openEO', () => {
     expect(stack.allows('FunctionsopeneoRole', 'states:StartExecution', config.launchMachineArn)).toBe(false);
   });
 
-  test('each route without IAM leads to it, and is throttled by a stage that waits for the route', () => {
+  test('each route without IAM leads to it, and is throttled without settings that would outlive it', () => {
     const open = stack
       .ofType('ApiGatewayV2::Route')
       .filter((one) => one.Properties.AuthorizationType !== 'AWS_IAM');
@@ -209,14 +212,16 @@ describe('openEO', () => {
       'ANY /openeo/{proxy+}',
       'ANY /.well-known/openeo',
     ]);
-    for (const { id, Properties } of open) {
+    for (const { Properties } of open)
       expect(stack.props(/<(.*)>/.exec(Properties.Target)[1]).IntegrationUri).toBe('<Functionsopeneo.Arn>');
-      expect(stage.DependsOn).toContain(id);
-      expect(stage.Properties.RouteSettings[Properties.RouteKey]).toEqual({
-        ThrottlingRateLimit: 5,
-        ThrottlingBurstLimit: 10,
-      });
-    }
+    expect(stage.Properties.DefaultRouteSettings).toEqual({
+      ThrottlingRateLimit: 5,
+      ThrottlingBurstLimit: 10,
+    });
+    expect(Object.keys(stage.Properties.RouteSettings)).toEqual(['ANY /v1/{proxy+}']);
+    expect(stage.DependsOn).toContain(
+      stack.ofType('ApiGatewayV2::Route').find((one) => !open.includes(one)).id,
+    );
   });
 });
 

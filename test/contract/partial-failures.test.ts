@@ -3,6 +3,7 @@ import { TransactionCanceledException } from '@aws-sdk/client-dynamodb';
 import { z } from 'zod';
 import { AwsBatch } from '../../lambdas/aws/batch';
 import { S3Blobs } from '../../lambdas/aws/blobs';
+import { batchClient } from '../../lambdas/aws/clients';
 import { systemClock } from '../../lambdas/aws/clock';
 import { EventBridgeEvents } from '../../lambdas/aws/events';
 import { CloudWatchTail } from '../../lambdas/aws/log-tail';
@@ -25,7 +26,13 @@ function scripted(...replies: object[]): any {
 const awsError = (name: string, httpStatusCode: number) =>
   Object.assign(new Error(name), { name, $metadata: { httpStatusCode } });
 const tableOn = (client) => new DynamoTable(client, 'T', { ...systemClock, sleep: async () => {} });
-const item = (key: string) => ({ pk: { S: key }, body: { S: '{}' }, listSort: { S: key } });
+const item = (key: string) => ({
+  pk: { S: key },
+  version: { N: '1' },
+  body: { S: '{"version":1}' },
+  listSort: { S: key },
+});
+const schema = z.object({ version: z.int() });
 
 test('keys that DynamoDB leaves unread are asked for again', async () => {
   const client = scripted(
@@ -33,7 +40,7 @@ test('keys that DynamoDB leaves unread are asked for again', async () => {
     { Responses: { T: [item('b')] } },
   );
 
-  expect([...(await tableOn(client).get(['a', 'b'], z.object({}))).keys()]).toEqual(['a', 'b']);
+  expect([...(await tableOn(client).get(['a', 'b'], schema, () => undefined)).keys()]).toEqual(['a', 'b']);
   expect(client.inputs[1].RequestItems.T).toEqual({ Keys: [{ pk: { S: 'b' } }], ConsistentRead: true });
 });
 
@@ -51,7 +58,7 @@ test('a transaction that meets another on its counter is repeated', async () => 
     {},
   );
 
-  const stale = await tableOn(client).putCounted([{ key: 'a', body: { version: 2 } }], {
+  const stale = await tableOn(client).putCounted([{ key: 'a', schema, body: { version: 2 } }], {
     key: 'n',
     add: { waiting: 1 },
     expiresAtMs: 1,
@@ -103,4 +110,10 @@ test('the end of a log is found behind an empty page', async () => {
   );
 
   expect(await new CloudWatchTail(client, 'G').tail('S')).toEqual({ text: 'last', lastAtMs: 5 });
+});
+
+test('a call to Batch, which has only one try, never uses a connection that Lambda may have dropped', async () => {
+  const { httpsAgent } = await (batchClient().config.requestHandler as any).configProvider;
+
+  expect(httpsAgent.keepAlive).toBe(false);
 });

@@ -11,7 +11,8 @@ export interface Subject {
   run(use: (plane: Plane, receive: () => Promise<Message<Ticket>[]>) => Promise<void>): Promise<void>;
 }
 
-const bodySchema = z.looseObject({ version: z.int() });
+const schema = z.looseObject({ version: z.int() });
+const leaveOut = () => undefined;
 const unique = () => randomUUID().replaceAll('-', '');
 
 async function eventually<T>(plane: Plane, read: () => Promise<T>, holds: (value: T) => unknown): Promise<T> {
@@ -35,7 +36,7 @@ type Check = (name: string, use: Parameters<Subject['run']>[0]) => void;
 function tableContract(check: Check): void {
   check('stores a row only over the version before it', async ({ table }) => {
     const key = unique();
-    const put = (version: number, text: string) => table.put({ key, body: { version, text } as any });
+    const put = (version: number, text: string) => table.put({ key, schema, body: { version, text } as any });
 
     const results = [
       await put(2, 'early'),
@@ -46,24 +47,49 @@ function tableContract(check: Check): void {
     ];
 
     expect(results).toEqual([false, true, false, false, true]);
-    expect(await table.get([key, key, unique()], bodySchema)).toEqual(
+    expect(await table.get([key, key, unique()], schema, leaveOut)).toEqual(
       new Map([[key, { version: 2, text: '' }]]),
     );
     await table.remove(key);
-    expect((await table.get([key], bodySchema)).size).toBe(0);
+    expect((await table.get([key], schema, leaveOut)).size).toBe(0);
   });
+
+  check('refuses a row that could not be read back', async ({ table }) => {
+    const strict = schema.extend({ loss: z.number() });
+    const put = (body: any) => table.put({ key: unique(), schema: strict, body });
+
+    await expect(put({ version: 1, loss: Infinity })).rejects.toBeInstanceOf(Rejected);
+    await expect(put({ version: 1, loss: 1, text: 'x'.repeat(400_000) })).rejects.toBeInstanceOf(Rejected);
+  });
+
+  check(
+    'hands an unreadable row over with its other attributes, and reads its neighbour',
+    async ({ table }) => {
+      const [good, bad] = [unique(), unique()];
+      const places = { due: { partition: bad, atMs: 5 }, list: { partition: bad, sort: 's' } };
+      await table.put({ key: good, schema, body: { version: 1, loss: 1 } as any });
+      await table.put({ key: bad, schema, body: { version: 1 }, spare: ['id'], ...places });
+      const salvage = jest.fn();
+
+      const found = await table.get([bad, good], schema.extend({ loss: z.number() }), salvage);
+
+      expect([...found.keys()]).toEqual([good]);
+      const row = { key: bad, version: 1, text: '{"version":1}', spare: '["id"]', ...places };
+      expect(salvage.mock.calls).toEqual([[row, expect.stringContaining('loss')]]);
+    },
+  );
 
   check('reads more keys than one call takes, and none', async ({ table }) => {
     const keys = Array.from({ length: 250 }, unique);
-    for (const key of [keys[0], keys[120], keys[249]]) await table.put({ key, body: { version: 1 } });
+    for (const key of [keys[0], keys[120], keys[249]]) await table.put({ key, schema, body: { version: 1 } });
 
-    expect((await table.get(keys, bodySchema)).size).toBe(3);
-    expect((await table.get([], bodySchema)).size).toBe(0);
+    expect((await table.get(keys, schema, leaveOut)).size).toBe(3);
+    expect((await table.get([], schema, leaveOut)).size).toBe(0);
   });
 
   check('changes rows and their counter together or not at all', async ({ table }) => {
     const [a, b, counter, other] = Array.from({ length: 4 }, unique);
-    const row = (key: string, version: number) => ({ key, body: { version } });
+    const row = (key: string, version: number) => ({ key, schema, body: { version } });
     const change = (key: string, add: Record<string, number>) => ({
       key,
       add,
@@ -83,8 +109,8 @@ function tableContract(check: Check): void {
     const partition = unique();
     const times = [30, 10, 20, 20, 20, 99];
     for (const [i, atMs] of times.entries())
-      await table.put({ key: partition + i, body: { version: 1 }, due: { partition, atMs } });
-    await table.put({ key: `${partition}1`, body: { version: 2 } });
+      await table.put({ key: partition + i, schema, body: { version: 1 }, due: { partition, atMs } });
+    await table.put({ key: `${partition}1`, schema, body: { version: 2 } });
 
     const first = await table.due(partition, 30, 2);
     const rest = await table.due(partition, 30, 10, first.at(-1));
@@ -96,7 +122,7 @@ function tableContract(check: Check): void {
   check('lists from the highest sort key down, within a prefix and below a cursor', async ({ table }) => {
     const partition = unique();
     for (const sort of ['a1', 'b1', 'b2', 'b3', 'c1'])
-      await table.put({ key: partition + sort, body: { version: 1 }, list: { partition, sort } });
+      await table.put({ key: partition + sort, schema, body: { version: 1 }, list: { partition, sort } });
     const sorts = async (query: object) =>
       (await table.list({ partition, limit: 9, ...query })).map((entry) => entry.sort);
 
@@ -122,16 +148,39 @@ function blobContract(check: Check): void {
     expect((await blobs.head(key)).versionId).not.toBe(first.versionId);
   });
 
-  check('keeps the first of two conditional writes, and takes nonsense for nothing', async ({ blobs }) => {
-    const [claim, junk, odd] = Array.from({ length: 3 }, () => `uploads/${unique()}`);
-    await blobs.writeIfAbsent(claim, '{"version":1}');
-    await blobs.writeIfAbsent(claim, '{"version":2}');
-    await blobs.write(junk, '{"version"');
-    await blobs.write(odd, '[]');
+  check(
+    'keeps the first of two conditional writes, and says why nonsense is unreadable',
+    async ({ blobs }) => {
+      const [claim, junk, odd] = Array.from({ length: 3 }, () => `uploads/${unique()}`);
+      await blobs.writeIfAbsent(claim, '{"version":1}');
+      await blobs.writeIfAbsent(claim, '{"version":2}');
+      await blobs.write(junk, '{"version"');
+      await blobs.write(odd, '[]');
 
-    expect((await blobs.readJson(claim, bodySchema)).value).toEqual({ version: 1 });
-    for (const key of [junk, odd, `uploads/${unique()}`])
-      expect(await blobs.readJson(key, bodySchema)).toBeUndefined();
+      expect((await blobs.readJson(claim, schema, 100)).value).toEqual({ version: 1 });
+      expect(await blobs.readJson(junk, schema, 100)).toEqual({ unreadable: 'it is not JSON' });
+      expect(await blobs.readJson(odd, schema, 100)).toEqual({ unreadable: expect.stringMatching(/object/) });
+      expect(await blobs.readJson(claim, schema, 12)).toEqual({
+        unreadable: expect.stringMatching(/12 bytes/),
+      });
+      expect(await blobs.readJson(`uploads/${unique()}`, schema, 100)).toBeUndefined();
+    },
+  );
+
+  check('lists the current version of each output, and streams an older one', async ({ blobs }) => {
+    const prefix = `outputs/${unique()}/1/`;
+    await blobs.write(`${prefix}a b+é`, 'first');
+    const [first] = await blobs.latestVersions(prefix, 9);
+    for (const name of ['a b+é', 'b', 'c']) await blobs.write(prefix + name, 'second');
+
+    const chunks = [];
+    for await (const chunk of await blobs.stream(first.key, first.versionId)) chunks.push(chunk);
+
+    expect(Buffer.concat(chunks).toString()).toBe('first');
+    expect(await blobs.latestVersions(prefix, 2)).toMatchObject([
+      { key: `${prefix}a b+é`, sizeBytes: 6 },
+      { key: `${prefix}b`, sizeBytes: 6 },
+    ]);
   });
 
   check(
@@ -143,7 +192,7 @@ function blobContract(check: Check): void {
 
       await blobs.copy(source, copy, 13);
 
-      expect((await blobs.readJson(copy, bodySchema)).value.version).toBe(7);
+      expect((await blobs.readJson(copy, schema, 100)).value.version).toBe(7);
       await expect(blobs.copy(source, copy, 12)).rejects.toBeInstanceOf(Rejected);
       await expect(blobs.copy({ ...source, key: 'uploads/none' }, copy, 13)).rejects.toBeInstanceOf(Rejected);
     },

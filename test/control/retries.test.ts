@@ -1,5 +1,5 @@
 import { acceptJob } from '../../lambdas/control/jobs';
-import { HOUR, Setting, TRAIN } from './setting';
+import { HOUR, PLAIN, Setting, TRAIN } from './setting';
 
 const sizes = (job) => job.attempts.map(({ resources }) => [resources.vcpus, resources.memoryMiB]);
 
@@ -78,6 +78,20 @@ test.each([
   expect([job.error.code, job.attempts.length]).toEqual([code, 1]);
 });
 
+test.each([
+  ['exit75', [75], 'succeeded'],
+  ['exit75', [3], 'failed'],
+  ['exit75', undefined, 'failed'],
+  ['slowDown', undefined, 'succeeded'],
+] as const)(
+  'after %s, with retryOnExit %j, a job that would then work has %s',
+  async (ending, retryOnExit, status) => {
+    const job = await Setting.where([ending, 'model']).run({ ...TRAIN, limits: { retryOnExit } });
+
+    expect(job.status).toBe(status);
+  },
+);
+
 test('a job that someone else terminates in Batch is not started again', async () => {
   const world = Setting.where(['forever']);
   const id = await world.submit();
@@ -93,9 +107,9 @@ test('a job that someone else terminates in Batch is not started again', async (
 
 test("a submission that Batch rejects is tried again later, and then fails with Batch's words", async () => {
   const world = Setting.where(['model']);
-  const id = await world.submit();
+  const id = await world.submit(PLAIN);
   // As after a stack update that removed its image.
-  world.job(id).spec.command = { argv: ['x'], files: [], env: {}, image: 'gone', artifact: 'model.cbm' };
+  world.table.spoil(`job#${id}`, (text) => text.replace('"image":"plain"', '"image":"gone"'));
 
   const { error, attempts } = await world.untilFinal(id);
 

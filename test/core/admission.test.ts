@@ -1,4 +1,5 @@
 import fc from 'fast-check';
+import { machinesOf } from '../../lib/constructs/compute/instance-types';
 import { admit } from '../../lib/core/admission';
 import type { Config } from '../../lib/core/config';
 import { expandGrid, parseGroupRequest } from '../../lib/core/group-request';
@@ -10,20 +11,20 @@ import { checkResources } from '../../lib/local/batch/requests';
 import { PLAIN, TRAIN } from '../control/setting';
 import { CONFIG } from '../simulation/world';
 
-const pool = (name: string, largest?: object): any => ({
+const pool = (name: string, types?: string[]): any => ({
   queues: { lone: name, group: name },
   maxVcpus: 256,
-  largest,
+  machines: types && machinesOf(types, name === 'multiNode'),
 });
 const EVERYTHING: Config = {
   ...CONFIG,
   images: { ...CONFIG.images, spark: { runner: true } },
   pools: {
     ...CONFIG.pools,
-    ec2: pool('ec2'),
+    ec2: pool('ec2', ['default_x86_64']),
     ec2Spot: pool('ec2Spot'),
-    gpu: pool('gpu', { vcpus: 48, memoryMiB: 190_000, gpus: 4 }),
-    multiNode: pool('multiNode'),
+    gpu: pool('gpu', ['g4dn.12xlarge']),
+    multiNode: pool('multiNode', ['m6i']),
   },
 };
 const SPARK = { train: { ...TRAIN.train, engine: 'spark' } };
@@ -67,7 +68,9 @@ test.each([
   [{ ...TRAIN, resources: { gpus: 1 } }, CONFIG, /^resources: .*`gpu` prop/],
   [{ ...PLAIN, resources: { nodes: 2 } }, CONFIG, /^resources: .*`multiNode` prop/],
   [SPARK, CONFIG, /^train.engine: .*`spark` prop/],
-  [{ ...TRAIN, resources: { gpus: 8 } }, EVERYTHING, /^resources: the largest gpu machine offers gpus: 4/],
+  [{ ...TRAIN, resources: { gpus: 8 } }, EVERYTHING, /^resources: no gpu machine is that large.* 4 GPUs/],
+  [{ ...TRAIN, resources: { vcpus: 192, memoryMiB: 1_000_000 } }, EVERYTHING, /no ec2 machine is that large/],
+  [{ ...SPARK, resources: { nodes: 9, vcpus: 17 } }, EVERYTHING, /288 vCPUs \(9 whole instances of 32\)/],
   [{ ...SPARK, resources: { nodes: 50, vcpus: 8 } }, EVERYTHING, /needs 400 vCPUs.*`maxVcpus`/],
   [{ ...SPARK, resources: { nodes: 2, spot: true } }, EVERYTHING, /run on demand/],
   [{ ...TRAIN, resources: { nodes: 2 } }, EVERYTHING, /^resources.nodes: .*engine: spark/],
@@ -86,6 +89,12 @@ test.each([
   [{ command: { image: 'plain', argv: ['x'.repeat(8000)] } }, CONFIG, /^command: .*7000 characters/],
 ])('refusal %#: names the field and the way out', (spec, config, message) => {
   expect(() => admitted(spec, config)).toThrow(message);
+});
+
+test('a Spark job is given the memory that Spark needs, and is told so', () => {
+  const { spec, timeline } = jobOf(SPARK);
+
+  expect([spec.resources.memoryMiB, timeline[0].text]).toEqual([4096, expect.stringContaining('4096 MiB')]);
 });
 
 test('only jobs of one shape that have the runner share an array', () => {

@@ -8,10 +8,10 @@ export const MODEL = readFileSync(path.join(__dirname, '../api/models/numeric.cb
 const PRELUDE = `
 import base64, os, sys, threading, time
 model = base64.b64decode(os.environ.get("MODEL", ""))
-def upload(data):
+def upload(data, name="model.cbm"):
     import boto3
     bucket, _, prefix = os.environ["CATHERD_OUTPUT_URI"].removeprefix("s3://").partition("/")
-    boto3.client("s3").put_object(Bucket=bucket, Key=prefix + "model.cbm", Body=data)
+    boto3.client("s3").put_object(Bucket=bucket, Key=prefix + name, Body=data)
 print("pid", os.getpid(), flush=True)
 `;
 

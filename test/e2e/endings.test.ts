@@ -43,6 +43,33 @@ test.concurrent.each(['default', 'plain'])(
   },
 );
 
+test.concurrent(
+  'beside a job whose loss is infinite, a hung driver is reaped, and both are listed',
+  async () => {
+    const hung = await plane.client.submitJob(
+      python(`${LEAK}\nupload(model)`, { limits: { exitGraceSeconds: 5 } }),
+    );
+    const pid = await pidOf(plane, hung.id);
+
+    const odd = await plane.run(
+      python(`upload(b'{"loss": 1e999, "r2": 0.5}', "metrics.json")\nupload(model)`),
+    );
+
+    expect(odd).toMatchObject({ status: 'succeeded', warnings: [{ code: 'METRICS_DROPPED' }] });
+    expect(odd.metrics).toEqual({ r2: 0.5 });
+    expect(await plane.untilStopped(hung.id)).toMatchObject({ attempts: [{ driver: 'reaped' }] });
+    expect(isAlive(pid)).toBe(false);
+    const { body } = await plane.http('GET', '/v1/jobs?limit=100&status=succeeded');
+    expect(body.jobs.map(({ id }) => id)).toEqual(expect.arrayContaining([hung.id, odd.id]));
+  },
+);
+
+test.concurrent('a driver may clean up by signalling its whole process group', async () => {
+  expect(await plane.run(shell('trap "trap : TERM; kill 0" EXIT; sleep 60 & echo done'))).toMatchObject({
+    status: 'succeeded',
+  });
+});
+
 const hasJava = spawnSync('javac', ['-version']).status === 0;
 if (!hasJava) process.stderr.write('Skipping the test of a hung JVM: there is no JDK on the PATH.\n');
 

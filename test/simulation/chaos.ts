@@ -5,13 +5,15 @@ import type { Plane } from '../../lambdas/control/ports';
 import { memberId } from '../../lib/core/group';
 import type { JobSpec } from '../../lib/core/spec';
 import { type Behaviour, type Ending, ENDINGS, type Script } from './containers';
+import { HOSTILE_DOCUMENTS, SPOILERS } from './hostile';
 import { Invariants } from './invariants';
 import { Chance, START_MS } from './time';
 import type { Faults } from './wire';
 import { CONFIG, foreignRequest, World } from './world';
 
 const BUSY_MS = 5 * 60_000;
-const LIMITS = { runSeconds: 600, stallSeconds: 120 };
+/** The faults stop well before `runSeconds`, so a stall must always be found as one. */
+const LIMITS = { runSeconds: 1200, stallSeconds: 120, retryOnExit: [75] };
 const DATA_KEY = 'uploads/1/crops.parquet';
 const DATA = `s3://${CONFIG.bucket}/${DATA_KEY}`;
 
@@ -55,12 +57,16 @@ function scriptOf(chance: Chance, world: () => World): Script {
     if (!decided.has(key)) {
       let endings = Object.keys(ENDINGS) as Ending[];
       if (!job.runner) endings = endings.filter((one) => one !== 'stall' && one !== 'freeze');
+      const hostile = chance.happens(0.25) ? chance.pick([...HOSTILE_DOCUMENTS]) : undefined;
+      // Without a report, a driver's last words are only in its log, and the faults can keep that from being read.
+      if (!job.runner || hostile === 'report') endings = endings.filter((one) => one !== 'slowDown');
       if (job.spec.command?.artifact === null) {
         endings = endings.filter((one) => !['hang', 'modelThenCrash', 'noModel', 'halfModel'].includes(one));
       }
       decided.set(key, {
         ending: chance.happens(0.3) ? 'model' : chance.pick(endings),
         seconds: chance.pick([1, 20, 100, 400]),
+        hostile,
       });
     }
     return decided.get(key)!;
@@ -96,15 +102,26 @@ export async function runSeed(seed: number, log?: (line: string) => void): Promi
   for (let n = chance.int(0, 2); n > 0; n--) users.soon(() => users.submitGroup(`group ${n}`));
   for (let n = chance.int(0, 2); n > 0; n--) users.soon(() => users.stopAnExecution());
   if (chance.happens(0.3)) users.soon(() => users.submitForeignJob());
+  for (let n = chance.happens(0.5) ? chance.int(1, 4) : 0; n > 0; n--) users.soon(() => users.spoilARow());
+  world.time.spawn(() => hurryLostTokens(world));
 
   await world.time.runUntil(
     () => users.busy === 0 && world.time.nowMs > world.network.faults.untilMs && world.isQuiet,
     12 * 3_600_000,
   );
-  return { violations: invariants.conclude(users.groupIds), world };
+  return { violations: await invariants.conclude(users.groupIds), world };
 }
 
-/** Callers who repeat a request until it is answered, an operator, and a stranger in our queue. */
+/** A spoiled row loses its task token, so its execution ends only after a day's timeout. This skips that day. */
+async function hurryLostTokens(world: World): Promise<never> {
+  for (;;) {
+    await world.time.sleep(BUSY_MS);
+    for (const { name, jobId } of world.workflows.open.values())
+      if (world.job(jobId)?.unreadable) world.workflows.timeOut(name);
+  }
+}
+
+/** Callers who repeat a request until it is answered, a careless operator, and a stranger in our queue. */
 class Users {
   readonly groupIds = new Set<string>();
   busy = 0;
@@ -166,6 +183,16 @@ class Users {
   stopAnExecution(): void {
     const names = [...this.world.workflows.open.keys()];
     if (names.length > 0) this.world.workflows.stop(this.chance.pick(names));
+  }
+
+  spoilARow(): void {
+    const keys = [...this.world.table.rows.keys()];
+    const jobKeys = keys.filter((key) => key.startsWith('job#'));
+    if (keys.length === 0) return;
+    const key = this.chance.pick(jobKeys.length > 0 && this.chance.happens(0.5) ? jobKeys : keys);
+    this.world.log('operator', 'spoils', { key });
+    this.world.table.spoil(key, this.chance.pick(SPOILERS));
+    this.invariants.spoiled.add(key);
   }
 
   submitForeignJob(): void {

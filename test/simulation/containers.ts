@@ -3,8 +3,10 @@ import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { claimSchema, manifestSchema } from '../../lib/core/documents';
 import { claimKey, heartbeatKey, outputPrefix, parseS3Uri, reportKey } from '../../lib/core/layout';
+import { LOST_CLAIM_EXIT_CODE } from '../../lib/core/spec';
 import type { BatchModel, Exit, Launch } from '../../lib/local/batch/model';
 import type { FakeBlobs } from './fakes/blobs';
+import { type HostileDocument, hostileText } from './hostile';
 import type { Network } from './wire';
 
 // Relative to the project, since the simulation also runs as one bundled file.
@@ -12,25 +14,31 @@ export const MODEL = readFileSync(path.resolve('test/api/models/numeric.cbm'));
 const HALF_MODEL = MODEL.subarray(0, MODEL.length / 2);
 const METRICS = Buffer.from('{"accuracy":0.9}');
 const REPORT = Buffer.from('{"format":1,"tail":"done"}');
-const LOSER_EXIT = 86;
+const LAST_WORDS = {
+  crash: 'ValueError: no such band',
+  slowDown:
+    'botocore.exceptions.ClientError: An error occurred (SlowDown) when calling the PutObject operation',
+};
 
-/** How a driver ends, and the code that this alone must give its attempt. */
+/** How a driver ends, with the code that this alone must give its attempt, and what the message must say. */
 export const ENDINGS = {
   model: undefined,
   hang: undefined,
   lateModel: undefined,
   mendedModel: undefined,
   modelThenCrash: undefined,
-  crash: 'DRIVER_FAILED',
-  outOfMemory: 'OUT_OF_MEMORY',
-  spotLoss: 'HOST_LOST',
-  pullError: 'INFRASTRUCTURE',
-  noModel: 'ARTIFACT_MISSING',
-  halfModel: 'ARTIFACT_INVALID',
-  stall: 'STALLED',
-  freeze: 'STALLED',
-  forever: 'TIMED_OUT',
-  vanish: 'JOB_LOST',
+  crash: { code: 'DRIVER_FAILED', says: /ValueError: no such band/ },
+  exit75: { code: 'DRIVER_FAILED', says: /code 75/ },
+  slowDown: { code: 'INFRASTRUCTURE', says: /SlowDown/ },
+  outOfMemory: { code: 'OUT_OF_MEMORY', says: /\d+ MiB/ },
+  spotLoss: { code: 'HOST_LOST', says: /Spot Task was interrupted/ },
+  pullError: { code: 'INFRASTRUCTURE', says: /DockerTimeoutError/ },
+  noModel: { code: 'ARTIFACT_MISSING', says: /there was no s3:.*model\.cbm/ },
+  halfModel: { code: 'ARTIFACT_INVALID', says: /not a whole CatBoost model/ },
+  stall: { code: 'STALLED', says: /no output, no progress|heartbeat and log both stopped/ },
+  freeze: { code: 'STALLED', says: /heartbeat and log both stopped/ },
+  forever: { code: 'TIMED_OUT', says: /still running after \d+ s/ },
+  vanish: { code: 'JOB_LOST', says: /left it out of its answers/ },
 } as const;
 export type Ending = keyof typeof ENDINGS;
 
@@ -38,6 +46,8 @@ export interface Behaviour {
   readonly ending: Ending;
   /** Of honest work before that. */
   readonly seconds: number;
+  /** The driver writes nonsense over this document. */
+  readonly hostile?: HostileDocument;
 }
 export type Script = (jobId: string, attempt: number) => Behaviour;
 
@@ -46,6 +56,7 @@ export interface Container {
   readonly jobId: string;
   readonly attempt: number;
   readonly runner: boolean;
+  hostile?: HostileDocument;
   /** It holds the claim, or needs none. */
   isWorker: boolean;
   startedAtMs?: number;
@@ -76,6 +87,8 @@ export class Containers {
   beatIfAsked(key: string): void {
     const container = this.beating.get(key);
     if (!container || container.frozenAtMs !== undefined) return;
+    if (container.hostile === 'heartbeat')
+      return this.blobs.put(key, this.textOf(container, 'heartbeat', ''));
     const idleSeconds = (this.network.time.nowMs - (container.idleSinceMs ?? Infinity)) / 1000;
     this.blobs.put(
       key,
@@ -142,7 +155,7 @@ export class Containers {
     wait: (seconds: number) => Promise<boolean>,
   ): Promise<Exit | undefined> {
     const { id, jobId, attempt } = container;
-    const { ending, seconds } = this.script(jobId, attempt);
+    const { ending, seconds, hostile } = this.script(jobId, attempt);
     if (!(await wait(this.network.chance.between(1, 10)))) return undefined;
     if (ending === 'pullError')
       return {
@@ -151,8 +164,10 @@ export class Containers {
       };
     this.model().started(id);
     container.startedAtMs = this.network.time.nowMs;
-    if (container.runner && !this.claim(container)) return { exitCode: LOSER_EXIT };
+    if (container.runner && !this.claim(container)) return { exitCode: LOST_CLAIM_EXIT_CODE };
     container.isWorker = true;
+    container.hostile = hostile;
+    if (hostile === 'claim') this.blobs.put(claimKey(jobId, attempt), this.textOf(container, 'claim', ''));
     this.hooks.onWork?.(container);
     if (ending === 'mendedModel') this.write(container, HALF_MODEL);
     if (!(await wait(seconds))) return undefined;
@@ -163,7 +178,6 @@ export class Containers {
 
   private claim(container: Container): boolean {
     const key = claimKey(container.jobId, container.attempt);
-    this.network.count('s3:PUT');
     if (!this.blobs.objects.has(key)) this.blobs.put(key, `{"format":1,"batchJobId":"${container.id}"}`);
     else if (this.blobs.json(key, claimSchema)?.batchJobId !== container.id) return false;
     this.beating.set(heartbeatKey(container.jobId, container.attempt), container);
@@ -173,7 +187,10 @@ export class Containers {
   /** Undefined where the driver stays. */
   private end(container: Container, ending: Ending): Exit | undefined {
     const { time } = this.network;
-    const exit = (exitCode: number): Exit => (this.report(container, REPORT), { exitCode });
+    const exit = (exitCode: number, tail?: string): Exit => {
+      this.report(container, tail ? JSON.stringify({ format: 1, tail }) : REPORT);
+      return { exitCode };
+    };
     if (['model', 'hang', 'mendedModel', 'modelThenCrash'].includes(ending)) this.write(container, MODEL);
     if (ending === 'halfModel') this.write(container, HALF_MODEL);
     if (ending === 'lateModel')
@@ -181,7 +198,11 @@ export class Containers {
     switch (ending) {
       case 'crash':
       case 'modelThenCrash':
-        return exit(1);
+        return exit(1, LAST_WORDS.crash);
+      case 'slowDown':
+        return exit(1, LAST_WORDS.slowDown);
+      case 'exit75':
+        return exit(75);
       case 'outOfMemory':
         return { exitCode: 137, reason: 'OutOfMemoryError: Container killed due to memory usage' };
       case 'spotLoss':
@@ -206,13 +227,22 @@ export class Containers {
 
   private write(container: Container, model: Buffer): void {
     const prefix = outputPrefix(container.jobId, container.attempt);
-    this.blobs.put(`${prefix}metrics.json`, METRICS);
+    this.blobs.put(`${prefix}metrics.json`, this.textOf(container, 'metrics', METRICS));
     this.blobs.put(`${prefix}model.cbm`, model);
   }
 
   private report(container: Container, report: string | Buffer): void {
     if (!container.runner || !container.isWorker || container.frozenAtMs !== undefined) return;
-    this.network.count('s3:PUT');
-    this.blobs.put(reportKey(container.jobId, container.attempt), report);
+    this.blobs.put(reportKey(container.jobId, container.attempt), this.textOf(container, 'report', report));
+  }
+
+  private textOf(container: Container, document: HostileDocument, honest: string | Buffer): string | Buffer {
+    if (container.hostile !== document) return honest;
+    const neighbours = [...this.live.values()].filter(({ jobId }) => jobId !== container.jobId);
+    return hostileText(
+      this.network.chance,
+      document,
+      neighbours.map(({ id }) => id),
+    );
   }
 }

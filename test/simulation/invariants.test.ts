@@ -56,6 +56,9 @@ test('200 random mixes of faults break no invariant, and reach every kind of end
     'JOB_LOST',
     'ARTIFACT_MISSING',
     'ARTIFACT_INVALID',
+    'INFRASTRUCTURE',
+    'RECORD_UNREADABLE',
+    'METRICS_DROPPED',
     'twins',
     'reaped',
   ];
@@ -77,11 +80,18 @@ test('a seed replays event for event', async () => {
 
 test.each([
   {
-    broken: 'the version check',
-    file: 'test/simulation/fakes/table.ts',
-    from: 'return (this.rows.get(row.key)?.body.version ?? 0) === row.body.version - 1;',
-    to: 'return row.body.version > 1 || !this.rows.has(row.key);',
-    breach: /\[(1|counts)\]/,
+    broken: 'acting only on what passed the version check',
+    file: 'lambdas/control/advance.ts',
+    from: "if (result === 'stale')",
+    to: 'if (false)',
+    breach: /\[(1|5|6)\]/,
+  },
+  {
+    broken: 'the isolation of unreadable rows',
+    file: 'lambdas/control/encoding.ts',
+    from: 'salvage(row, decoded.unreadable)',
+    to: '(() => { throw new Error(decoded.unreadable); })()',
+    breach: /\[10\]/,
   },
   {
     broken: 'the look at S3 before failing',
@@ -91,11 +101,11 @@ test.each([
     breach: /though a model was in S3|its driver earned undefined/,
   },
   {
-    broken: "the runner's claim",
-    file: 'test/simulation/containers.ts',
-    from: 'container.runner && !this.claim(container)',
-    to: 'container.runner && !this.claim(container) && false',
-    breach: /\[3\]/,
+    broken: 'the distrust of a claim',
+    file: 'lambdas/control/claims.ts',
+    from: "if (owner === 'this')",
+    to: 'if (true)',
+    breach: /\[5\]/,
   },
   {
     broken: "taking the claim's holder for the driver",
@@ -125,7 +135,7 @@ test.each([
     to: 'false',
     breach: /\[(1|4)\]/,
   },
-])('breaking $broken turns the simulation red', async ({ breach, ...mutation }) => {
+])('breaking $broken in the production code turns the simulation red', async ({ breach, ...mutation }) => {
   const { code, output } = await simulate(['--seeds', '200', '--bail'], mutation);
 
   expect(output).toMatch(breach);

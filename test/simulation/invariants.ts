@@ -1,9 +1,18 @@
 /** Watches a world from outside the production code, and collects every breach of the design's invariants. */
 import { counterKey } from '../../lambdas/control/group-store';
+import { listJobs } from '../../lambdas/control/job-store';
+import { recentlyUnreadable } from '../../lambdas/control/unreadable';
 import { childId, type SubmitRequest } from '../../lib/core/batch';
 import { manifestSchema } from '../../lib/core/documents';
 import { countsOf, type Group } from '../../lib/core/group';
-import { currentAttempt, isFinal, type Job, JOB_STATUSES, jobSchema } from '../../lib/core/job';
+import {
+  currentAttempt,
+  isFinal,
+  type Job,
+  type JobError,
+  JOB_STATUSES,
+  jobSchema,
+} from '../../lib/core/job';
 import { manifestKey, outputPrefix } from '../../lib/core/layout';
 import { artifactOf } from '../../lib/core/spec';
 import { type Container, ENDINGS, MODEL, type Script } from './containers';
@@ -23,6 +32,8 @@ export class Invariants {
   readonly violations: string[] = [];
   /** When each cancel was acknowledged, by job or group id. */
   readonly cancels = new Map<string, number>();
+  /** The keys of the rows that were made unreadable. */
+  readonly spoiled = new Set<string>();
   private readonly runs = new Map<string, BatchRun>();
   private readonly childrenOf = new Map<string, string[]>();
   private readonly liveRuns = new Set<string>();
@@ -71,24 +82,17 @@ export class Invariants {
       const key = `${job.id} ${intent?.name}`;
       if (intent && !this.intentAtMs.has(key)) this.intentAtMs.set(key, this.world.time.nowMs);
     }
+    const isSpoiled = this.spoiled.has(`job#${job.id}`);
+    this.check(10, isSpoiled || !job.unreadable, `${job.id} lost a record that nobody had spoiled`);
     if (before && isFinal(before.status)) {
-      const same = (['status', 'endedAtMs', 'model', 'error'] as const).every(
-        (key) => JSON.stringify(job[key]) === JSON.stringify(before[key]),
-      );
+      const same = (
+        isSpoiled ? (['status'] as const) : (['status', 'endedAtMs', 'model', 'error'] as const)
+      ).every((key) => JSON.stringify(job[key]) === JSON.stringify(before[key]));
       return this.check(1, same, `${job.id} changed from ${before.status} to ${job.status}`);
     }
     for (const attempt of job.attempts) {
       if (!attempt.error || before?.attempts[attempt.number - 1]?.error) continue;
-      const { code, message, remedy } = attempt.error;
-      this.check(8, code && message.length > 20 && remedy.length > 20, `${job.id} failed without saying why`);
-      const expected = ENDINGS[this.script(job.id, attempt.number).ending];
-      // Where the reaper was down for long, Batch's own timeout comes before the stall is seen.
-      const fair = code === expected || (code === 'TIMED_OUT' && expected === 'STALLED');
-      this.check(
-        7,
-        fair,
-        `attempt ${attempt.number} of ${job.id} failed with ${code}, but its driver earned ${expected}`,
-      );
+      this.checkError(job, attempt.number, attempt.error);
       // The decision's own time is read before it looks at S3.
       const decidedAtMs = job.timeline.at(-1)!.atMs;
       const missed = this.modelsOf(job).some((atMs) => atMs < decidedAtMs);
@@ -106,6 +110,24 @@ export class Invariants {
       this.check(2, earned, `${job.id} succeeded without a model or a clean exit`);
     }
     if (job.status === 'failed') this.check(8, job.error?.code, `${job.id} failed without an error`);
+  }
+
+  private checkError(job: Job, attempt: number, { code, message, remedy }: JobError): void {
+    const { ending, hostile } = this.script(job.id, attempt);
+    const earned = ENDINGS[ending];
+    const subject = `attempt ${attempt} of ${job.id}`;
+    this.check(
+      7,
+      code === earned?.code,
+      `${subject} failed with ${code}, but its driver earned ${earned?.code}`,
+    );
+    const wordsAreLost = ending === 'crash' && (!job.runner || hostile === 'report');
+    const says = wordsAreLost ? /code 1\b/ : earned?.says;
+    this.check(
+      8,
+      says?.test(message) && remedy !== '',
+      `${subject} ended by ${ending}, and says: ${message}`,
+    );
   }
 
   private modelsOf(job: Job): number[] {
@@ -208,7 +230,7 @@ export class Invariants {
   }
 
   /** To be called once the world is quiet, or has had every chance to become so. */
-  conclude(groupIds: Iterable<string>): string[] {
+  async conclude(groupIds: Iterable<string>): Promise<string[]> {
     const { world } = this;
     const jobs = [...world.jobs()];
     for (const job of jobs) {
@@ -227,7 +249,23 @@ export class Invariants {
         world.group(id),
         jobs.filter((job) => job.group?.id === id),
       );
+    await this.checkListing(jobs);
     return this.violations;
+  }
+
+  /** Whatever was spoiled or written, every job is listed, and `doctor` can name each one that lost its record. */
+  private async checkListing(jobs: Job[]): Promise<void> {
+    const { world } = this;
+    const page = await world.call((plane) => listJobs(plane, { limit: 100 })).catch(() => undefined);
+    this.check(
+      10,
+      page?.jobs.length === jobs.length,
+      `${page?.jobs.length} of ${jobs.length} jobs are listed`,
+    );
+    const noted = (await world.call(recentlyUnreadable)).map(({ subject }) => subject);
+    if ([...this.spoiled].some((key) => key.startsWith('unreadable#'))) return;
+    for (const { id, unreadable } of page?.jobs ?? [])
+      this.check(10, !unreadable || noted.includes(`job#${id}`), `nobody is told that ${id} is unreadable`);
   }
 
   private checkCounts(group: Group, members: Job[]): void {

@@ -5,7 +5,7 @@ const PLACES = 10;
 /** The first of these that a group's jobs have ranks them, unless another is asked for. */
 export const DEFAULT_METRICS = ['accuracy', 'rmse'];
 /** These count a row of a class that training never saw as wrong. CatBoost's own metrics leave such rows out. */
-const OVER_ALL_ROWS = ['accuracy', 'balancedAccuracy', 'f1Macro'];
+const OVER_ALL_ROWS = ['accuracy', 'macroF1'];
 
 export interface RankOptions {
   readonly metric?: string;

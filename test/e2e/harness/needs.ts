@@ -92,6 +92,7 @@ export function needsOfS3({ method, url, headers }: IncomingMessage, status: num
   const onObject = (action) => need(action, `arn:aws:s3:::${bucket}/${key.join('/')}`);
   const unknown = [onObject(`s3:${method}?${[...query.keys()]}`)];
 
+  if (query.has('versions')) return [need('s3:ListBucketVersions', list.resource)];
   if (key.join('') === '') return method === 'HEAD' || query.has('list-type') ? [list] : unknown;
   if (![...query.keys()].every((name) => PLAIN_PARAMETER.test(name))) return unknown;
   if (method === 'DELETE')

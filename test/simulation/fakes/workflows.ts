@@ -92,6 +92,12 @@ export class FakeWorkflows {
     this.open.delete(name);
   }
 
+  /** As if the execution had waited for an answer until its timeout. */
+  timeOut(name: string): void {
+    const execution = this.open.get(name);
+    if (execution?.token) this.enterAttempt(execution);
+  }
+
   private isNew(name: string): boolean {
     return !this.names.has(name) && !!this.names.add(name);
   }
