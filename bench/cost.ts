@@ -1,5 +1,8 @@
 /** The control plane's cost, from the calls that simulated runs make and the prices in docs/cost.md. */
+import { execFileSync } from 'node:child_process';
 import { acceptJob } from '../lambdas/control/jobs';
+import { HEARTBEAT } from '../lib/core/documents';
+import type { Job } from '../lib/core/job';
 import { MEMORY_MIB } from '../lib/core/wiring';
 import { World } from '../test/simulation/world';
 import { likeJob, putData, succeedsAfter, WORK_SECONDS } from './workloads';
@@ -13,28 +16,47 @@ const LOG_BYTES_PER_LINE = 600;
 /** Lambda's own START, END and REPORT lines, and one line of metrics. */
 const LOG_BYTES_PER_INVOCATION = 700;
 const USD_PER_PUT = 5 / MILLION;
+/** S3 tells EventBridge of every new object, whether or not a rule wants it. */
+const USD_PER_EVENT = 1 / MILLION;
+/** The runner's claim and report, and the job's model and metrics. */
+const FILES_PER_ATTEMPT = 4;
 
 export const total = (dollars: Dollars): number => Object.values(dollars).reduce((a, b) => a + b);
 export const times = (dollars: Dollars, factor: number): Dollars =>
   Object.fromEntries(Object.entries(dollars).map(([name, amount]) => [name, amount * factor]));
 
-/** All that a world has cost so far. */
+/** The heartbeats that the runner writes in an attempt of this length, with the default stall limit. */
+function heartbeatsIn(seconds: number, inGroup: boolean): number {
+  const { fastestSeconds, shareOfAge, loneSeconds, groupSeconds } = HEARTBEAT;
+  if (inGroup) return Math.floor(seconds / groupSeconds);
+  let count = 0;
+  for (let age = 0; age < seconds; count++)
+    age += Math.min(Math.max(age * shareOfAge, fastestSeconds), loneSeconds);
+  return count;
+}
+
+/** What an ended job's container wrote to S3. The simulation writes only what is read, so this is worked out. */
+const writesOf = ({ groupId, endedAtMs }: Job): number =>
+  endedAtMs ? FILES_PER_ATTEMPT + heartbeatsIn(WORK_SECONDS, groupId !== undefined) : 0;
+
+/** All that a world of jobs that work for WORK_SECONDS has cost so far. */
 export function costOf(world: World): Dollars {
   const { network, table, workflows } = world;
   const usage = [...world.usage];
   const invocations = usage.reduce((sum, [, one]) => sum + one.invocations, 0);
   const gbSeconds = usage.reduce((sum, [name, one]) => sum + (one.ms / 1000) * (MEMORY_MIB[name] / 1024), 0);
   const logBytes = world.logLines * LOG_BYTES_PER_LINE + invocations * LOG_BYTES_PER_INVOCATION;
-  const events = [...world.jobs()].filter((job) => job.endedAtMs).length;
+  const jobs = [...world.jobs()];
+  const puts = jobs.reduce((sum, job) => sum + writesOf(job), network.total('s3:PUT'));
+  const events = puts + jobs.filter((job) => job.endedAtMs).length;
   return {
     'Step Functions': (workflows.transitions * 25) / MILLION,
     Lambda: (invocations * 0.2) / MILLION + gbSeconds * 0.0000133334,
     DynamoDB: (table.units.write * 0.625 + table.units.read * 0.125) / MILLION,
-    S3:
-      (network.total('s3:PUT') + network.total('s3:LIST')) * USD_PER_PUT +
-      (network.total('s3:GET') * 0.4) / MILLION,
+    S3: (puts + network.total('s3:LIST')) * USD_PER_PUT + (network.total('s3:GET') * 0.4) / MILLION,
     SQS: (network.total('sqs:') * 0.4) / MILLION,
-    'EventBridge and HTTP API': (events + (world.usage.get('api')?.invocations ?? 0)) / MILLION,
+    EventBridge: events * USD_PER_EVENT,
+    'HTTP API': (world.usage.get('api')?.invocations ?? 0) / MILLION,
     Logs: (logBytes / 1e9) * 0.5,
   };
 }
@@ -58,13 +80,23 @@ async function costOfAnHour(world: World): Promise<number> {
 }
 
 /** What AWS charges whether or not a call is made, for the default stack. */
-const FIXED_MONTHLY: Dollars = {
-  Dashboard: 3,
-  Alarms: 6 * 0.1,
-  // Four queues, five pollers each, three long polls a minute.
-  'SQS polling': (4 * 5 * 3 * 60 * HOURS_PER_MONTH * 0.4) / MILLION,
-  'The image in ECR': 0.4 * 0.1,
-};
+function fixedMonthly(): Dollars {
+  // In a process of its own, since the construct cannot find its files from inside this bundle.
+  const printed = execFileSync(process.execPath, ['--import', 'tsx', 'bench/count-resources.ts']);
+  const counts: Record<string, number> = JSON.parse(printed.toString());
+  const [dashboards = 0, alarms = 0, queues = 0] = [
+    'CloudWatch::Dashboard',
+    'CloudWatch::Alarm',
+    'Lambda::EventSourceMapping',
+  ].map((type) => counts[`AWS::${type}`]);
+  return {
+    [`${dashboards} dashboard`]: dashboards * 3,
+    [`${alarms} alarms`]: alarms * 0.1,
+    // Five pollers for each queue, three long polls a minute.
+    [`Polling ${queues} queues`]: (queues * 5 * 3 * 60 * HOURS_PER_MONTH * 0.4) / MILLION,
+    'The image in ECR': 0.4 * 0.1,
+  };
+}
 
 export async function costs() {
   const lone = new World({ script: succeedsAfter(WORK_SECONDS) });
@@ -77,7 +109,9 @@ export async function costs() {
   return {
     thousandLoneJobs: costOf(lone),
     checksPerRunningHour: ((await costOfAnHour(running)) - idleHour) / 100,
-    heartbeatsPerRunningHour: (3600 / 30) * USD_PER_PUT,
-    idleMonth: { ...FIXED_MONTHLY, Sweeps: idleHour * HOURS_PER_MONTH },
+    heartbeatsPerRunningHour: [HEARTBEAT.groupSeconds, HEARTBEAT.loneSeconds].map(
+      (seconds) => (3600 / seconds) * (USD_PER_PUT + USD_PER_EVENT),
+    ),
+    idleMonth: { ...fixedMonthly(), Sweeps: idleHour * HOURS_PER_MONTH },
   };
 }

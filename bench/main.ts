@@ -3,15 +3,15 @@ import { parseArgs } from 'node:util';
 import { type Line, sectionsOf } from './report';
 import { runAll, runForParent } from './runs';
 
-const HEADER = ['', 'catherd', 'target', '', 'Nextflow', 'Step Functions alone'];
-const WIDTHS = [62, 18, 13, 7, 11, 0];
+const HEADER = ['', 'catherd', 'target', '', 'Nextflow at its best (and worst)'];
+const WIDTHS = [62, 18, 13, 7, 0];
 
 const row = (cells: string[]) =>
   cells
     .map((cell, i) => cell.padEnd(WIDTHS[i]!))
     .join('')
     .trimEnd();
-const verdictOf = ({ met }: Line) => (met === undefined ? '' : met ? 'ok' : 'MISSED');
+const markOf = ({ met }: Line) => (met === undefined ? '' : met ? 'ok' : 'MISSED');
 
 async function main(): Promise<void> {
   const { values, positionals } = parseArgs({
@@ -28,14 +28,7 @@ async function main(): Promise<void> {
     console.log(`\n${title}`);
     for (const line of lines) {
       console.log(
-        row([
-          `  ${line.figure}`,
-          line.catherd,
-          line.target ?? '',
-          verdictOf(line),
-          line.nextflow ?? '',
-          line.stepFunctions ?? '',
-        ]),
+        row([`  ${line.figure}`, line.catherd, line.target ?? '', markOf(line), line.nextflow ?? '']),
       );
     }
   }

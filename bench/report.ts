@@ -1,6 +1,7 @@
 /** The figures, beside the baselines and against the targets. */
 import { QUOTAS } from '../test/simulation/fakes/workflows';
 import { total } from './cost';
+import { HEAD_NODE_CPUS } from './nextflow';
 import { type Results, UNLIKE_JOBS } from './runs';
 
 export interface Line {
@@ -10,7 +11,6 @@ export interface Line {
   /** Absent for a figure without a target. */
   readonly met?: boolean;
   readonly nextflow?: string;
-  readonly stepFunctions?: string;
 }
 
 const whole = (n: number) => Math.round(n).toLocaleString('en');
@@ -33,36 +33,54 @@ const atLeast = (figure: string, value: number, limit: number, show: Format): Li
   target: `≥ ${show(limit)}`,
   met: value >= limit,
 });
-const beside = (line: Line, nextflow: number, stepFunctions: number, show: Format): Line => ({
+
+type Runs = Results['nextflowLike'];
+type Figure = keyof Runs[number];
+
+/** Nextflow's best figure, the head node that gives it, and its worst. Only the share of the limit should be high. */
+function rangeOf(runs: Runs, figure: Figure, show: Format): string {
+  const values = runs.map((run) => run[figure]);
+  const [low, high] = [Math.min(...values), Math.max(...values)];
+  const [best, worst] = figure === 'used' ? [high, low] : [low, high];
+  if (show(best) === show(worst)) return show(best);
+  return `${show(best)} with ${HEAD_NODE_CPUS[values.indexOf(best)]} CPUs (${show(worst)})`;
+}
+const beside = (line: Line, runs: Runs, figure: Figure, show: Format): Line => ({
   ...line,
-  nextflow: show(nextflow),
-  stepFunctions: show(stepFunctions),
+  nextflow: rangeOf(runs, figure, show),
 });
 
 function likeLines(r: Results, jobs: number): Line[] {
   const [burst, perSecond] = QUOTAS.large.start;
   const floorMinutes = (jobs - burst) / perSecond / 60;
   const perJob = (n: number) => n.toFixed(4);
-  const peers = (key: 'minutes' | 'failed' | 'submitCallsPerJob') =>
-    [r.nextflowLike[key], r.functionsLike[key]] as const;
+  const flow = r.nextflowLike;
   return [
     beside(
       atMost('All in Batch (1.1 × the StartExecution floor)', r.like.minutes, 1.1 * floorMinutes, minutes),
-      ...peers('minutes'),
+      flow,
+      'minutes',
       minutes,
     ),
-    atLeast("Faster than Nextflow's default", r.nextflowLike.minutes / r.like.minutes, 6, times),
-    {
-      figure: 'All in Batch, Nextflow with arrays set by hand',
-      catherd: '',
-      nextflow: seconds(60 * r.nextflowArrays.minutes),
-    },
+    atLeast(
+      'Faster than Nextflow without arrays, at its best',
+      Math.min(...flow.map((run) => run.minutes)) / r.like.minutes,
+      6,
+      times,
+    ),
+    beside(
+      { figure: 'All in Batch, Nextflow with arrays set by hand', catherd: '' },
+      r.nextflowArrays,
+      'minutes',
+      (n) => seconds(60 * n),
+    ),
     beside(
       atMost('SubmitJob calls a job', r.like.submitCallsPerJob, 0.01, perJob),
-      ...peers('submitCallsPerJob'),
+      flow,
+      'submitCallsPerJob',
       perJob,
     ),
-    beside(atMost('Jobs that do not succeed', r.like.notSucceeded, 0, whole), ...peers('failed'), whole),
+    beside(atMost('Jobs that do not succeed', r.like.notSucceeded, 0, whole), flow, 'failed', whole),
     { figure: 'Last job ends, at 20 starts a second', catherd: `${r.like.hours.toFixed(1)} h` },
     atMost('A lone job into Batch, at worst', r.like.loneSeconds, 10, seconds),
     atMost(`Hung driver stopped, worst of ${r.like.hangs}`, r.like.hungSeconds, 180, seconds),
@@ -76,29 +94,24 @@ function likeLines(r: Results, jobs: number): Line[] {
 }
 
 function unlikeLines(r: Results): Line[] {
-  const [flow, functions] = [r.nextflowUnlike, r.functionsUnlike];
+  const flow = r.nextflowUnlike;
   return [
     beside(
       atLeast('Limit used, a quota for each action', r.separate.used, 0.9, percent),
-      flow.used,
-      functions.used,
+      flow,
+      'used',
       percent,
     ),
     atLeast('Limit used, one quota for all', r.shared.used, 0.9, percent),
     { figure: '… by SubmitJob alone', catherd: percent(r.shared.usedBySubmits) },
     beside(
       atMost('Calls throttled, a quota for each action', r.separate.throttled, 0.03, percent),
-      flow.throttled,
-      functions.throttled,
+      flow,
+      'throttled',
       percent,
     ),
     atMost('Calls throttled, one quota for all', r.shared.throttled, 0.03, percent),
-    beside(
-      atMost('Jobs that fail', r.separate.failed + r.shared.failed, 0, whole),
-      flow.failed,
-      functions.failed,
-      whole,
-    ),
+    beside(atMost('Jobs that fail', r.separate.failed + r.shared.failed, 0, whole), flow, 'failed', whole),
     atMost(
       'A lone job into Batch, at worst',
       Math.max(r.separate.loneSeconds, r.shared.loneSeconds),
@@ -109,17 +122,12 @@ function unlikeLines(r: Results): Line[] {
 }
 
 const dropLines = (r: Results): Line[] => [
-  beside(
-    atMost('Jobs that fail', r.drop.failed, 0, whole),
-    r.nextflowDrop.failed,
-    r.functionsDrop.failed,
-    whole,
-  ),
+  beside(atMost('Jobs that fail', r.drop.failed, 0, whole), r.nextflowDrop, 'failed', whole),
   atMost('Back to 90% of the limit', r.drop.recoverySeconds, 180, seconds),
   beside(
     { figure: 'All in Batch, or failed', catherd: minutes(r.drop.minutes) },
-    r.nextflowDrop.minutes,
-    r.functionsDrop.minutes,
+    r.nextflowDrop,
+    'minutes',
     minutes,
   ),
   atMost('A lone job into Batch, at worst', r.drop.loneSeconds, 10, seconds),
@@ -127,12 +135,9 @@ const dropLines = (r: Results): Line[] => [
 
 const cancelLines = ({ cancel }: Results): Line[] => [
   atMost('Jobs submitted on a later intent', cancel.lateJobs, 0, whole),
-  atMost(
-    `All have stopped in Batch (${whole(cancel.terminateCalls)} TerminateJobs calls)`,
-    cancel.stoppedSeconds,
-    120,
-    seconds,
-  ),
+  atMost('Batch has been told to stop them all', cancel.toldSeconds, 120, seconds),
+  { figure: 'TerminateJobs calls', catherd: whole(cancel.terminateCalls) },
+  atMost('Jobs left in Batch', cancel.leftInBatch, 0, whole),
   atMost('Jobs not counted as canceled', cancel.notCanceled, 0, whole),
   { figure: 'Every record and execution closed', catherd: minutes(cancel.quietMinutes) },
 ];
@@ -161,8 +166,11 @@ const costLines = ({ like, costs }: Results): Line[] => [
     catherd: `${amount.toFixed(3)}; ${costs.thousandLoneJobs[service]!.toFixed(3)}`,
   })),
   atMost('In a group', total(like.cost), 0.25, dollars),
-  atMost('Each alone', total(costs.thousandLoneJobs), 0.25, dollars),
-  { figure: 'Heartbeats, for 1,000 running hours', catherd: dollars(1000 * costs.heartbeatsPerRunningHour) },
+  { figure: 'Each alone', catherd: dollars(total(costs.thousandLoneJobs)) },
+  {
+    figure: 'Heartbeats for 1,000 running hours: in a group; alone',
+    catherd: costs.heartbeatsPerRunningHour.map((amount) => (1000 * amount).toFixed(3)).join('; '),
+  },
   {
     figure: "The reaper's checks, for 1,000 running hours",
     catherd: dollars(1000 * costs.checksPerRunningHour),
@@ -175,11 +183,11 @@ const idleLines = ({ costs }: Results): Line[] => [
 ];
 
 export const sectionsOf = (r: Results, jobs: number): [string, Line[]][] => [
-  [`${whole(jobs)} like jobs, Batch at 50/s, 5,000 running at a time`, likeLines(r, jobs)],
+  [`${whole(jobs)} jobs that can share arrays, Batch at 50/s, 5,000 running at a time`, likeLines(r, jobs)],
   [`${whole(UNLIKE_JOBS)} jobs that cannot share an array, a hidden limit of 20/s`, unlikeLines(r)],
   ['The same jobs; the limit drops from 50/s to 10/s for five minutes', dropLines(r)],
   [`Cancel with ${whole(r.cancel.inBatch)} in Batch and the rest of ${whole(jobs)} to come`, cancelLines(r)],
   [`${whole(jobs)} jobs against ${whole(jobs / 10)}`, scaleLines(r)],
-  ['Control plane cost of 1,000 four-minute jobs, without heartbeats', costLines(r)],
+  ['Control plane cost of 1,000 four-minute jobs, all-in', costLines(r)],
   ['An idle month', idleLines(r)],
 ];

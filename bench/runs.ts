@@ -2,9 +2,9 @@
 import { fork } from 'node:child_process';
 import { availableParallelism } from 'node:os';
 import pMap from 'p-map';
-import { nextflow, stepFunctionsAlone } from './baselines';
 import { costs } from './cost';
 import { launcherHeap } from './memory';
+import { nextflow } from './nextflow';
 import * as scenarios from './scenarios';
 
 const NEXTFLOW_ARRAY = 10_000;
@@ -19,12 +19,9 @@ const planOf = (jobs: number) => ({
   shared: () => scenarios.unlikeJobs(UNLIKE_JOBS, 20, true),
   tenth: () => scenarios.likeJobs(jobs / 10),
   cancel: () => scenarios.cancelMidway(jobs),
-  functionsLike: () => stepFunctionsAlone(jobs, 50),
   nextflowLike: () => nextflow(jobs, 50),
   heap: () => launcherHeap(jobs),
   heapTenth: () => launcherHeap(jobs / 10),
-  functionsUnlike: () => stepFunctionsAlone(UNLIKE_JOBS, 20),
-  functionsDrop: () => stepFunctionsAlone(UNLIKE_JOBS, 'drops'),
   nextflowUnlike: () => nextflow(UNLIKE_JOBS, 20),
   nextflowDrop: () => nextflow(UNLIKE_JOBS, 'drops'),
   nextflowArrays: () => nextflow(jobs, 50, NEXTFLOW_ARRAY),

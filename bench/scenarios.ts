@@ -35,7 +35,7 @@ const countsOf = (world: World, { groupId }: Backlog) =>
 const most = (values: number[]) => (values.length > 0 ? Math.max(...values) : NaN);
 
 export async function likeJobs(count: number) {
-  const world = new World({ script: sometimesHangs });
+  const world = new World({ encodesRows: false, script: sometimesHangs });
   const hangs = watchHangs(world);
   const backlog = await new Backlog(world, count).start(likeJob);
   backlog.probeWithLoneJobs();
@@ -63,7 +63,7 @@ export async function likeJobs(count: number) {
 }
 
 export async function everyEventLost(count: number) {
-  const world = new World({ script: sometimesHangs, deaf: true });
+  const world = new World({ encodesRows: false, script: sometimesHangs, deaf: true });
   const hangs = watchHangs(world);
   await (await new Backlog(world, count).start(likeJob)).untilSubmitted();
   await world.time.pass(15 * MINUTE_MS);
@@ -78,7 +78,7 @@ const usedCalls = ({ batch }: World) =>
   );
 
 export async function unlikeJobs(count: number, callsPerSecond: number, sharedQuota: boolean) {
-  const world = new World({ script: succeeds, batch: { callsPerSecond, sharedQuota } });
+  const world = new World({ encodesRows: false, script: succeeds, batch: { callsPerSecond, sharedQuota } });
   const backlog = await new Backlog(world, count).start(unlikeJob);
   backlog.probeWithLoneJobs();
   await backlog.untilSubmitted();
@@ -100,7 +100,11 @@ export async function unlikeJobs(count: number, callsPerSecond: number, sharedQu
 export const DROP = { fromMs: 4 * MINUTE_MS, forMs: 5 * MINUTE_MS, high: 50, low: 10 };
 
 export async function limitDrops(count: number) {
-  const world = new World({ script: succeeds, batch: { callsPerSecond: DROP.high, sharedQuota: true } });
+  const world = new World({
+    encodesRows: false,
+    script: succeeds,
+    batch: { callsPerSecond: DROP.high, sharedQuota: true },
+  });
   const { time, batch } = world;
   const backlog = await new Backlog(world, count).start(unlikeJob);
   backlog.probeWithLoneJobs();
@@ -123,13 +127,20 @@ export async function limitDrops(count: number) {
 }
 
 export async function cancelMidway(count: number) {
-  const world = new World({ script: succeedsAfter(3600) });
+  const world = new World({ encodesRows: false, script: succeedsAfter(3600) });
   const { time, batch } = world;
   const backlog = await new Backlog(world, count).start(likeJob);
   await time.runUntil(() => backlog.inBatch >= count / 5, 60 * MINUTE_MS);
   const inBatch = batch.model.live;
 
   const askedAtMs = time.nowMs;
+  // How long a container then takes to stop is up to AWS, so the clock stops when Batch has been told.
+  let toldAtMs = Infinity;
+  const told = new Set<string>();
+  world.taps.onTerminate = (id) => {
+    if (!told.has(id)) toldAtMs = time.nowMs;
+    told.add(id);
+  };
   await world.call((plane) => cancelGroup(plane, backlog.groupId));
   const acknowledgedAtMs = time.nowMs;
   let lateJobs = 0;
@@ -138,15 +149,12 @@ export async function cancelMidway(count: number) {
     (lateJobs += jobIds.filter((id) => intentOf(world.job(id)) > acknowledgedAtMs).length);
 
   // Nothing here ends by itself within the hour, so what has stopped was told to.
-  let emptyAtMs = Infinity;
-  await time.runUntil(() => {
-    emptyAtMs = batch.model.live > 0 ? Infinity : Math.min(emptyAtMs, time.nowMs);
-    return world.isQuiet;
-  }, 55 * MINUTE_MS);
+  await time.runUntil(() => world.isQuiet, 55 * MINUTE_MS);
   return {
     inBatch,
     lateJobs,
-    stoppedSeconds: (emptyAtMs - askedAtMs) / 1000,
+    toldSeconds: (toldAtMs - askedAtMs) / 1000,
+    leftInBatch: batch.model.live,
     quietMinutes: world.isQuiet ? (time.nowMs - askedAtMs) / MINUTE_MS : Infinity,
     notCanceled: count - (await countsOf(world, backlog)).canceled,
     terminateCalls: world.network.total('batch:TerminateJobs'),

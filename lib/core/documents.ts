@@ -10,6 +10,12 @@ export const MAX_DOCUMENT_BYTES = 256 * 1024;
 export const MAX_MANIFEST_READ_BYTES = 8 * 1024 * 1024;
 export const MAX_WARNINGS = 20;
 
+/**
+ * How often the runner writes a heartbeat. A lone job starts at once a second, for whoever is watching, and slows
+ * down as it ages. Each is a paid write, and nobody watches each of a group's thousands of jobs.
+ */
+export const HEARTBEAT = { fastestSeconds: 1, shareOfAge: 0.25, loneSeconds: 30, groupSeconds: 120 } as const;
+
 export const warningSchema = z.object({ code: clippedText(64), message: clippedText(1000) });
 export const warningsSchema = usableItems(warningSchema, MAX_WARNINGS);
 export type Warning = z.infer<typeof warningSchema>;

@@ -29,7 +29,7 @@ test('the props reach the functions', () => {
 });
 
 test('the nodes of a multi-node job share one zone', () => {
-  expect(stack.props('ComputemultiNode').ComputeResources.Subnets).toHaveLength(1);
+  expect(machines('multiNode', deployed(VARIANTS.multiNode(newApp()))).Subnets).toHaveLength(1);
 });
 
 describe('images', () => {

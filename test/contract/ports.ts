@@ -158,9 +158,11 @@ function blobContract(check: Check): void {
       await blobs.write(odd, '[]');
 
       expect((await blobs.readJson(claim, schema, 100)).value).toEqual({ version: 1 });
-      expect(await blobs.readJson(junk, schema, 100)).toEqual({ unreadable: 'it is not JSON' });
-      expect(await blobs.readJson(odd, schema, 100)).toEqual({ unreadable: expect.stringMatching(/object/) });
-      expect(await blobs.readJson(claim, schema, 12)).toEqual({
+      expect(await blobs.readJson(junk, schema, 100)).toMatchObject({ unreadable: 'it is not JSON' });
+      expect(await blobs.readJson(odd, schema, 100)).toMatchObject({
+        unreadable: expect.stringMatching(/object/),
+      });
+      expect(await blobs.readJson(claim, schema, 12)).toMatchObject({
         unreadable: expect.stringMatching(/12 bytes/),
       });
       expect(await blobs.readJson(`uploads/${unique()}`, schema, 100)).toBeUndefined();

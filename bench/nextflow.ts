@@ -1,10 +1,9 @@
 /**
- * Models of two peers' submission, from their published behaviour, against the same simulated Batch.
- * They only submit: leaving out their status polling favours them.
+ * A model of Nextflow's submission, from its published behaviour, against the same simulated Batch.
+ * It only submits: leaving out its status polling favours it.
  */
 import { Throttled } from '../lambdas/control/ports';
 import { DEFAULT_BATCH, FakeBatch } from '../test/simulation/fakes/batch';
-import { QUOTAS } from '../test/simulation/fakes/workflows';
 import { Chance, START_MS, VirtualTime } from '../test/simulation/time';
 import { Network, NO_FAULTS, Wire } from '../test/simulation/wire';
 import { CONFIG, foreignRequest } from '../test/simulation/world';
@@ -60,8 +59,9 @@ class Service {
   }
 }
 
-/** Five threads for each CPU of an eight-CPU head node. */
-const NEXTFLOW_THREADS = 40;
+/** Nextflow's speed depends on the size of its head node, so each of these is tried. */
+export const HEAD_NODE_CPUS = [2, 4, 8];
+const THREADS_PER_CPU = 5;
 const NEXTFLOW_RETRIES = 10;
 const SDK_ATTEMPTS = 3;
 
@@ -69,7 +69,7 @@ const SDK_ATTEMPTS = 3;
  * Nextflow's limiter starts at 50/s. A throttle halves it, at most once a second; a hundred successes that had to
  * wait raise it by a fifth. A task takes one permit, sleeps n seconds before retry n, and the SDK retries beneath.
  */
-export function nextflow(count: number, limit: Limit, arraySize = 1) {
+function runOn(cpus: number, count: number, limit: Limit, arraySize: number) {
   const service = new Service(limit);
   const { time, chance } = service;
   const limiter = { perSecond: 50, nextAtMs: 0, slowedAtMs: 0, successes: 0 };
@@ -99,7 +99,7 @@ export function nextflow(count: number, limit: Limit, arraySize = 1) {
     if (waitMs > 0 && ++limiter.successes >= 100)
       Object.assign(limiter, { perSecond: limiter.perSecond * 1.2, successes: 0 });
   };
-  for (let i = 0; i < NEXTFLOW_THREADS; i++) {
+  for (let i = 0; i < cpus * THREADS_PER_CPU; i++) {
     time.spawn(async () => {
       while (left > 0) {
         const size = Math.min(arraySize, left);
@@ -111,22 +111,6 @@ export function nextflow(count: number, limit: Limit, arraySize = 1) {
   return service.figures(count);
 }
 
-/** One execution for each job, started as fast as the quota allows, with Metaflow's retry settings. */
-export function stepFunctionsAlone(count: number, limit: Limit) {
-  const service = new Service(limit);
-  const { time, chance } = service;
-  const [burst, perSecond] = QUOTAS.large.start;
-  const execution = async () => {
-    for (let retry = 1; !(await service.submit()); retry++) {
-      if (retry > 10) return void (service.failed += 1);
-      await time.sleep(chance.next() * Math.min(60_000, 1000 * 2 ** retry));
-    }
-  };
-  time.spawn(async () => {
-    for (let i = 0; i < count; i++) {
-      await time.sleep(START_MS + ((i - burst) / perSecond) * 1000 - time.nowMs);
-      time.spawn(execution);
-    }
-  });
-  return service.figures(count);
-}
+/** The figures for each head node, in the order of HEAD_NODE_CPUS. */
+export const nextflow = (count: number, limit: Limit, arraySize = 1) =>
+  Promise.all(HEAD_NODE_CPUS.map((cpus) => runOn(cpus, count, limit, arraySize)));
