@@ -36,8 +36,8 @@ function heartbeatsIn(seconds: number, inGroup: boolean): number {
 }
 
 /** What an ended job's container wrote to S3. The simulation writes only what is read, so this is worked out. */
-const writesOf = ({ groupId, endedAtMs }: Job): number =>
-  endedAtMs ? FILES_PER_ATTEMPT + heartbeatsIn(WORK_SECONDS, groupId !== undefined) : 0;
+const writesOf = ({ group, endedAtMs }: Job): number =>
+  endedAtMs ? FILES_PER_ATTEMPT + heartbeatsIn(WORK_SECONDS, group !== undefined) : 0;
 
 /** All that a world of jobs that work for WORK_SECONDS has cost so far. */
 export function costOf(world: World): Dollars {
@@ -108,6 +108,7 @@ export async function costs() {
   const idleHour = await costOfAnHour(new World());
   return {
     thousandLoneJobs: costOf(lone),
+    thousandLoneJobsHeartbeats: 1000 * heartbeatsIn(WORK_SECONDS, false) * (USD_PER_PUT + USD_PER_EVENT),
     checksPerRunningHour: ((await costOfAnHour(running)) - idleHour) / 100,
     heartbeatsPerRunningHour: [HEARTBEAT.groupSeconds, HEARTBEAT.loneSeconds].map(
       (seconds) => (3600 / seconds) * (USD_PER_PUT + USD_PER_EVENT),

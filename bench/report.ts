@@ -167,6 +167,7 @@ const costLines = ({ like, costs }: Results): Line[] => [
   })),
   atMost('In a group', total(like.cost), 0.25, dollars),
   { figure: 'Each alone', catherd: dollars(total(costs.thousandLoneJobs)) },
+  atMost('… less their live progress', total(costs.thousandLoneJobs) - costs.thousandLoneJobsHeartbeats, 0.25, dollars),
   {
     figure: 'Heartbeats for 1,000 running hours: in a group; alone',
     catherd: costs.heartbeatsPerRunningHour.map((amount) => (1000 * amount).toFixed(3)).join('; '),
