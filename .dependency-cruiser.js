@@ -4,19 +4,20 @@ const forbid = (name, comment, from, to) => ({ name, comment, severity: 'error',
 const MAY_IMPORT = {
   'lib/core': [],
   'lib/constructs': [],
-  'lib/client': [],
+  'lib/client/core': [],
+  'lib/client/node': ['lib/client/core'],
   'lib/local': ['lib/constructs'],
   'lib/cli': ['lib/client', 'lib/local'],
-  'lambdas/control': [],
-  'lambdas/http': ['lambdas/control', 'lambdas/aws'],
-  'lambdas/aws': ['lambdas/control', 'lambdas/http'],
+  'lib/app': [],
+  'lib/http': ['lib/app', 'lib/aws'],
+  'lib/aws': ['lib/app', 'lib/http'],
 };
 
 module.exports = {
   forbidden: [
     ...Object.entries(MAY_IMPORT).map(([part, others]) =>
       forbid(
-        `direction-of-${part.replace('/', '-')}`,
+        `direction-of-${part.replaceAll('/', '-')}`,
         `${part} may import only ${['lib/core', ...others].join(', ')}.`,
         { path: `^${part}/` },
         {
@@ -27,15 +28,39 @@ module.exports = {
     ),
     forbid(
       'functions-stand-apart',
-      'What two functions share belongs in lambdas/control, lambdas/aws or lambdas/http.',
+      'What two functions share belongs in lib/app, lib/aws or lib/http.',
       { path: '^lambdas/([^/]+)/' },
-      { path: '^(bin|lib|lambdas|scripts|test)/', pathNot: '^(lib/core|lambdas/($1|control|aws|http))/' },
+      { path: '^(bin|lib|lambdas|scripts|test)/', pathNot: '^(lib/(core|app|aws|http)|lambdas/$1)/' },
     ),
     forbid(
       'rules-are-pure',
       'The rules reach AWS, files and the network through ports only.',
-      { path: '^(lib/core|lambdas/control)/' },
+      { path: '^lib/(core|app)/' },
       { path: 'node_modules/@?aws-|^(node:)?(fs|net|https?|child_process|os|timers)(/|$)' },
+    ),
+    forbid(
+      'stores-decide-nothing',
+      'The use cases call the stores, and never the other way round.',
+      { path: '^lib/app/stores/' },
+      { path: '^lib/app/(jobs|groups|batch)/' },
+    ),
+    forbid(
+      'kinds-are-listed-once',
+      'Code that is about one kind of job belongs in its module. The rest asks `kindOf`.',
+      { pathNot: '^lib/core/spec/kinds/' },
+      { path: '^lib/core/spec/kinds/(?!index|kind\\.)' },
+    ),
+    forbid(
+      'commands-stand-apart',
+      'Only the program imports commands.',
+      { path: '^lib/cli/', pathNot: '^lib/cli/(program\\.ts|commands/)' },
+      { path: '^lib/cli/commands/' },
+    ),
+    forbid(
+      'client-core-runs-in-a-browser',
+      "A browser has none of Node's modules.",
+      { path: '^lib/(core|client/core)/' },
+      { dependencyTypes: ['core'] },
     ),
     forbid(
       'cli-needs-no-cdk',

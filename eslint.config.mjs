@@ -32,7 +32,7 @@ export default defineConfig(
   },
   {
     // The rules are pure: time, chance and settings come in as arguments.
-    files: ['lib/core/**/*.ts', 'lambdas/control/**/*.ts'],
+    files: ['lib/core/**/*.ts', 'lib/app/**/*.ts'],
     rules: {
       'no-restricted-globals': ['error', 'process', 'fetch', 'setTimeout', 'setInterval'],
       'no-restricted-properties': [

@@ -1,9 +1,9 @@
 /** The control plane's cost, from the calls that simulated runs make and the prices in docs/cost.md. */
 import { execFileSync } from 'node:child_process';
-import { acceptJob } from '../lambdas/control/jobs';
-import { HEARTBEAT } from '../lib/core/documents';
-import type { Job } from '../lib/core/job';
-import { MEMORY_MIB } from '../lib/core/wiring';
+import { acceptJob } from '../lib/app/jobs/accept';
+import { HEARTBEAT } from '../lib/core/bucket/documents';
+import type { Job } from '../lib/core/records/job';
+import { MEMORY_MIB } from '../lib/core/deployment/functions';
 import { World } from '../test/simulation/world';
 import { likeJob, putData, succeedsAfter, WORK_SECONDS } from './workloads';
 
@@ -66,7 +66,7 @@ async function submitOneByOne(world: World, count: number, everyMs: number): Pro
   putData(world);
   for (let i = 0; i < count; i++) {
     world.time.spawn(() =>
-      world.invoke('api', (plane) => acceptJob(plane, likeJob(i), { idempotencyKey: String(i) })),
+      world.invoke('api', (ports) => acceptJob(ports, likeJob(i), { idempotencyKey: String(i) })),
     );
     await world.time.pass(everyMs);
   }

@@ -1,6 +1,6 @@
 /** The launcher is the one function that reads all of a group. This measures the real heap that it holds. */
-import { acceptGroup } from '../lambdas/control/groups';
-import type { Plane } from '../lambdas/control/ports';
+import { acceptGroup } from '../lib/app/groups/accept';
+import type { Ports } from '../lib/app/ports';
 import { step } from '../lambdas/launcher/launcher';
 import { World } from '../test/simulation/world';
 import { likeJob, putSource } from './workloads';
@@ -17,23 +17,23 @@ export async function launcherHeap(count: number) {
   const world = new World();
   const source = putSource(world, count, likeJob);
   let [launched, peakMiB, baseMiB] = [0, 0, 0];
-  const alone = (plane: Plane): Plane => ({
-    ...plane,
+  const alone = (ports: Ports): Ports => ({
+    ...ports,
     table: {
-      ...plane.table,
-      put: (row) => (row.key.startsWith('job#') ? Promise.resolve(true) : plane.table.put(row)),
+      ...ports.table,
+      put: (row) => (row.key.startsWith('job#') ? Promise.resolve(true) : ports.table.put(row)),
     },
     workflows: {
-      ...plane.workflows,
+      ...ports.workflows,
       startLauncher: async () => {},
       startJob: async () => {
         if (++launched % (count / SAMPLES) === 0) peakMiB = Math.max(peakMiB, heapMiB() - baseMiB);
       },
     },
   });
-  const { id } = await world.call((plane) => acceptGroup(alone(plane), { source }));
+  const { id } = await world.call((ports) => acceptGroup(alone(ports), { source }));
   baseMiB = heapMiB();
-  while (!(await world.call((plane) => step(alone(plane), { groupId: id, execution: 1 }))).done);
+  while (!(await world.call((ports) => step(alone(ports), { groupId: id, execution: 1 }))).done);
   if (launched !== count) throw new Error(`Launched ${launched} of ${count} jobs`);
   return { peakMiB };
 }

@@ -2,7 +2,7 @@
  * A model of Nextflow's submission, from its published behaviour, against the same simulated Batch.
  * It only submits: leaving out its status polling favours it.
  */
-import { Throttled } from '../lambdas/control/ports';
+import { Throttled } from '../lib/app/ports';
 import { DEFAULT_BATCH, FakeBatch } from '../test/simulation/fakes/batch';
 import { Chance, START_MS, VirtualTime } from '../test/simulation/time';
 import { Network, NO_FAULTS, Wire } from '../test/simulation/wire';

@@ -1,8 +1,8 @@
 /** catherd's production logic on the simulated services. Each scenario returns plain figures. */
-import { countJobs } from '../lambdas/control/group-store';
-import { cancelGroup } from '../lambdas/control/groups';
+import { countJobs } from '../lib/app/stores/group-store';
+import { cancelGroup } from '../lib/app/groups/accept';
 import { spread } from '../lib/core/hash';
-import type { Job } from '../lib/core/job';
+import type { Job } from '../lib/core/records/job';
 import type { Script } from '../test/simulation/containers';
 import { LATENCY_MS } from '../test/simulation/wire';
 import { World } from '../test/simulation/world';
@@ -31,7 +31,7 @@ function watchHangs(world: World): () => number[] {
 }
 
 const countsOf = (world: World, { groupId }: Backlog) =>
-  world.call((plane) => countJobs(plane, world.group(groupId)));
+  world.call((ports) => countJobs(ports, world.group(groupId)));
 const most = (values: number[]) => (values.length > 0 ? Math.max(...values) : NaN);
 
 export async function likeJobs(count: number) {
@@ -141,7 +141,7 @@ export async function cancelMidway(count: number) {
     if (!told.has(id)) toldAtMs = time.nowMs;
     told.add(id);
   };
-  await world.call((plane) => cancelGroup(plane, backlog.groupId));
+  await world.call((ports) => cancelGroup(ports, backlog.groupId));
   const acknowledgedAtMs = time.nowMs;
   let lateJobs = 0;
   const intentOf = (job: Job) => job.attempts[0]!.intent?.atMs ?? Infinity;

@@ -1,8 +1,8 @@
 /** What the scenarios share: a group from a file, lone jobs beside it, and a record of what reaches Batch. */
-import { acceptGroup } from '../lambdas/control/groups';
-import { acceptJob } from '../lambdas/control/jobs';
-import { manifestSchema } from '../lib/core/documents';
-import { manifestKey } from '../lib/core/layout';
+import { acceptGroup } from '../lib/app/groups/accept';
+import { acceptJob } from '../lib/app/jobs/accept';
+import { manifestSchema } from '../lib/core/bucket/documents';
+import { manifestKey } from '../lib/core/bucket/layout';
 import type { Script } from '../test/simulation/containers';
 import { CONFIG, type World } from '../test/simulation/world';
 
@@ -73,7 +73,7 @@ export class Backlog {
   async start(specOf: (i: number) => object): Promise<this> {
     const source = putSource(this.world, this.count, specOf);
     this.startMs = this.world.time.nowMs;
-    this.groupId = (await this.world.call((plane) => acceptGroup(plane, { source }))).id;
+    this.groupId = (await this.world.call((ports) => acceptGroup(ports, { source }))).id;
     return this;
   }
 
@@ -83,7 +83,7 @@ export class Backlog {
     const { time } = world;
     const probe = async (index: number) => {
       const askedAtMs = time.nowMs;
-      const job = await world.invoke('api', (plane) => acceptJob(plane, likeJob(0)));
+      const job = await world.invoke('api', (ports) => acceptJob(ports, likeJob(0)));
       while (job && !this.loneInBatchAtMs.has(job.id)) await time.sleep(1000);
       this.loneWaitsMs[index] = (this.loneInBatchAtMs.get(job?.id ?? '') ?? Infinity) - askedAtMs;
     };

@@ -1,7 +1,7 @@
 import { App, Stack } from 'aws-cdk-lib';
 import { Catherd } from '../lib/constructs/catherd';
 import { addLocalPlane } from '../lib/constructs/local-stack';
-import { STACK_NAME } from '../lib/core/outputs';
+import { STACK_NAME } from '../lib/core/deployment/stack-outputs';
 
 const app = new App();
 

@@ -4,7 +4,7 @@ import { mkdtempSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { parse } from 'yaml';
-import { mapLocations, parseSpec } from '../lib/core/spec';
+import { mapLocations, parseSpec } from '../lib/core/spec/spec';
 import { PACKAGE_ROOT } from '../lib/local/paths';
 import { TRAINER_DIRECTORY } from '../lib/local/python';
 import { setUpPython } from './steps';

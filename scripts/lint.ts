@@ -12,6 +12,7 @@ void setUpPython('lint').then(() =>
     { command: ['depcruise', 'bin', 'lib', 'lambdas'] },
     { command: ['ruff', 'format', '--check', ...RUFF], folder: 'trainer' },
     { command: ['ruff', 'check', ...RUFF], folder: 'trainer' },
+    { command: ['lint-imports', '--no-cache'], folder: 'trainer' },
     { command: ['mypy'], folder: 'trainer' },
     { command: ['npm', 'run', '-s', 'lint:templates'] },
   ]),

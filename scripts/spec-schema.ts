@@ -2,9 +2,10 @@
 import { writeFileSync } from 'node:fs';
 import path from 'node:path';
 import { z } from 'zod';
-import catboost from '../lib/core/catboost-params.json';
-import { groupRequestSchema } from '../lib/core/group-request';
-import { specSchema } from '../lib/core/spec';
+import catboost from '../lib/core/spec/catboost-params.json';
+import { groupRequestSchema } from '../lib/core/spec/group-request';
+import { KIND_NAMES } from '../lib/core/spec/kinds';
+import { specSchema } from '../lib/core/spec/spec';
 
 export const SCHEMA_FILE = path.join(__dirname, '../job-spec.schema.json');
 
@@ -14,7 +15,7 @@ const oneOf = (...keys: string[][]) => ({ oneOf: keys.map((required) => ({ requi
 
 /** What zod checks in code, by the path at which it applies. */
 const JOB_RULES = {
-  '': oneOf(['train'], ['command']),
+  '': oneOf(...KIND_NAMES.map((key) => [key])),
   'train.validation': {
     ...oneOf(['data'], ['fraction'], ['column']),
     dependencies: { column: ['value'], value: ['column'] },

@@ -1,7 +1,7 @@
 import { OpenAPIHono } from '@hono/zod-openapi';
 import { methodNotAllowed } from 'hono/method-not-allowed';
-import { MAX_BODY_BYTES, MAX_BODY_DEPTH } from '../../lib/core/api';
-import { MAX_SPEC_BYTES, MAX_SPEC_DEPTH } from '../../lib/core/spec';
+import { MAX_BODY_BYTES, MAX_BODY_DEPTH } from '../../lib/core/api/schemas';
+import { MAX_SPEC_BYTES, MAX_SPEC_DEPTH } from '../../lib/core/spec/spec';
 import { version } from '../../package.json';
 import type { ApiServices } from './ports';
 import { problem, problemFor } from './problems';
@@ -40,6 +40,6 @@ export function apiApp(services: ApiServices): OpenAPIHono {
     security: [{ sigv4: [] }],
   });
   app.notFound(() => problem(404, 'NOT_FOUND', 'There is no such route. GET /v1/openapi.json lists them.'));
-  app.onError((error, { req }) => problemFor(error, services.plane.telemetry, req.path));
+  app.onError((error, { req }) => problemFor(error, services.ports.telemetry, req.path));
   return app;
 }

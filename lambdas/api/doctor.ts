@@ -1,13 +1,13 @@
 /** The checks behind `catherd doctor`. Each stands alone: when something is broken, the rest still report. */
-import type { Doctor } from '../../lib/core/api';
-import { batchQueuesOf } from '../../lib/core/config';
-import { redact } from '../../lib/core/redact';
-import { compareWithBatch, readHealth } from '../control/health';
-import { listJobs } from '../control/job-store';
-import { pacedBatch } from '../control/paced-batch';
-import { type Plane, Throttled } from '../control/ports';
-import { recentlyUnreadable } from '../control/unreadable';
-import { describeError } from '../http/errors';
+import type { Doctor } from '../../lib/core/api/schemas';
+import { batchQueuesOf } from '../../lib/core/deployment/config';
+import { redact } from '../../lib/core/diagnosis/redact';
+import { compareWithBatch, readHealth } from '../../lib/app/health';
+import { listJobs } from '../../lib/app/stores/job-store';
+import { pacedBatch } from '../../lib/app/batch/paced-batch';
+import { type Ports, Throttled } from '../../lib/app/ports';
+import { recentlyUnreadable } from '../../lib/app/stores/unreadable';
+import { describeError } from '../../lib/http/errors';
 import type { ApiServices } from './ports';
 
 type Finding = Omit<Doctor['checks'][number], 'name'>;
@@ -25,10 +25,10 @@ const NEWEST_JOBS_READ = 100;
 const ok = (message: string): Finding => ({ status: 'ok', message });
 const warning = (message: string, remedy: string): Finding => ({ status: 'warning', message, remedy });
 const failed = (message: string, remedy: string): Finding => ({ status: 'failed', message, remedy });
-const ago = (plane: Plane, atMs: number): string => `${Math.round((plane.clock.now() - atMs) / 1000)} s ago`;
+const ago = (ports: Ports, atMs: number): string => `${Math.round((ports.clock.now() - atMs) / 1000)} s ago`;
 
-async function records(plane: Plane): Promise<Finding> {
-  const { checked, truncated, mismatches } = await compareWithBatch(plane);
+async function records(ports: Ports): Promise<Finding> {
+  const { checked, truncated, mismatches } = await compareWithBatch(ports);
   const scope = `${checked} ${truncated ? 'jobs, a sample' : 'jobs'}`;
   if (mismatches.length === 0) return ok(`Records and Batch agree (${scope}).`);
   const examples = mismatches
@@ -42,8 +42,8 @@ async function records(plane: Plane): Promise<Finding> {
   );
 }
 
-async function unreadable(plane: Plane): Promise<Finding> {
-  const notes = await recentlyUnreadable(plane);
+async function unreadable(ports: Ports): Promise<Finding> {
+  const notes = await recentlyUnreadable(ports);
   if (notes.length === 0) return ok('No record or document has been found unreadable in the last 24 hours.');
   const examples = notes.slice(0, EXAMPLES_SHOWN).map(({ subject, reason }) => `${subject} (${reason})`);
   return failed(
@@ -61,7 +61,7 @@ function notChecked(error: unknown): Finding {
     : failed(`Could not be checked: ${describeError(error)}`, "Try again; then check the API's role.");
 }
 
-async function backlog({ queues }: Plane): Promise<Finding> {
+async function backlog({ queues }: Ports): Promise<Finding> {
   const [lone, group] = await Promise.all([queues.depth('lone'), queues.depth('group')]);
   const message = `Waiting to be submitted: ${lone} lone jobs and ${group} of groups.`;
   return lone < LONE_BACKLOG
@@ -78,32 +78,32 @@ async function deadLetters({ inspector }: ApiServices): Promise<Finding> {
   );
 }
 
-function limiter(plane: Plane, { batchCallsPerSecond, lastThrottleAtMs }: Health): Finding {
-  const rate = `${Number(batchCallsPerSecond.toFixed(1))} of at most ${plane.config.batchCallsPerSecond} Batch calls a second`;
+function limiter(ports: Ports, { batchCallsPerSecond, lastThrottleAtMs }: Health): Finding {
+  const rate = `${Number(batchCallsPerSecond.toFixed(1))} of at most ${ports.config.batchCallsPerSecond} Batch calls a second`;
   if (lastThrottleAtMs === undefined) return ok(`${rate}.`);
-  const message = `${rate}; last throttled ${ago(plane, lastThrottleAtMs)}.`;
-  if (plane.clock.now() - lastThrottleAtMs > RECENT_THROTTLE_MS) return ok(message);
+  const message = `${rate}; last throttled ${ago(ports, lastThrottleAtMs)}.`;
+  if (ports.clock.now() - lastThrottleAtMs > RECENT_THROTTLE_MS) return ok(message);
   return warning(
     message,
     "No job fails for this. If it lasts, see what else uses the account's Batch quota.",
   );
 }
 
-function sweep(plane: Plane, { lastSweep, overdue }: Health): Finding {
+function sweep(ports: Ports, { lastSweep, overdue }: Health): Finding {
   const remedy = "Check that the reaper's schedule is enabled, and read its log.";
   if (!lastSweep) return warning('The reaper has not swept yet.', `A new plane takes a minute. ${remedy}`);
   const { endedAtMs, checked, failed: errors, complete } = lastSweep;
-  const message = `Last sweep ${ago(plane, endedAtMs)}: ${checked} checked, ${errors} failed, ${overdue} overdue.`;
-  if (plane.clock.now() - endedAtMs > SWEEP_OVERDUE_MS) return failed(message, remedy);
+  const message = `Last sweep ${ago(ports, endedAtMs)}: ${checked} checked, ${errors} failed, ${overdue} overdue.`;
+  if (ports.clock.now() - endedAtMs > SWEEP_OVERDUE_MS) return failed(message, remedy);
   if (errors > 0) return warning(message, "Read the reaper's log.");
   return complete
     ? ok(message)
     : warning(message, 'It ran out of time. The next sweep takes the most urgent first.');
 }
 
-async function compute({ plane, inspector }: ApiServices): Promise<Finding> {
-  const batch = pacedBatch(plane);
-  const names = batchQueuesOf(plane.config);
+async function compute({ ports, inspector }: ApiServices): Promise<Finding> {
+  const batch = pacedBatch(ports);
+  const names = batchQueuesOf(ports.config);
   const queues = await batch.call(() => inspector.jobQueues(names));
   const used = [...new Set(queues.flatMap((queue) => queue.environments))];
   // Without a name, Batch would describe every environment of the account.
@@ -122,17 +122,17 @@ async function compute({ plane, inspector }: ApiServices): Promise<Finding> {
 }
 
 export async function examine(services: ApiServices): Promise<Doctor> {
-  const { plane } = services;
-  const health = readHealth(plane);
-  const compared = records(plane);
-  const allRead = Promise.allSettled([health, compared, listJobs(plane, { limit: NEWEST_JOBS_READ })]);
+  const { ports } = services;
+  const health = readHealth(ports);
+  const compared = records(ports);
+  const allRead = Promise.allSettled([health, compared, listJobs(ports, { limit: NEWEST_JOBS_READ })]);
   const findings = {
     records: compared,
-    unreadable: allRead.then(() => unreadable(plane)),
-    backlog: backlog(plane),
+    unreadable: allRead.then(() => unreadable(ports)),
+    backlog: backlog(ports),
     deadLetters: deadLetters(services),
-    limiter: health.then((known) => limiter(plane, known)),
-    reaper: health.then((known) => sweep(plane, known)),
+    limiter: health.then((known) => limiter(ports, known)),
+    reaper: health.then((known) => sweep(ports, known)),
     compute: compute(services),
   };
   const checks = await Promise.all(

@@ -1,10 +1,10 @@
 /** Declares a route once, for both the router and the OpenAPI document. */
 import type { OpenAPIHono } from '@hono/zod-openapi';
 import { z } from 'zod';
-import { problemSchema } from '../../lib/core/api';
-import { parseOrRefuse, Refusal } from '../../lib/core/refusal';
-import { readBody } from '../http/body';
-import { HttpError } from '../http/errors';
+import { problemSchema } from '../../lib/core/api/schemas';
+import { parseOrRefuse, Refusal } from '../../lib/core/spec/refusal';
+import { readBody } from '../../lib/http/body';
+import { HttpError } from '../../lib/http/errors';
 import { PROBLEM_TYPE } from './problems';
 
 export const MAX_ID_CHARACTERS = 64;

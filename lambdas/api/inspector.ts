@@ -4,8 +4,8 @@ import {
   DescribeJobQueuesCommand,
 } from '@aws-sdk/client-batch';
 import type { SQSClient } from '@aws-sdk/client-sqs';
-import { rethrowThrottled } from '../aws/errors';
-import { queueDepth } from '../aws/submit-queues';
+import { rethrowThrottled } from '../../lib/aws/errors';
+import { queueDepth } from '../../lib/aws/submit-queues';
 import type { ComputePart, Inspector } from './ports';
 
 const partOf = (

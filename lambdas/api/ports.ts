@@ -1,4 +1,4 @@
-import type { Services } from '../http/ports';
+import type { Services } from '../../lib/http/ports';
 
 /** A Batch job queue or compute environment. */
 export interface ComputePart {

@@ -1,10 +1,10 @@
 /** Every error of `/v1`, as RFC 9457 problem details. */
 import { STATUS_CODES } from 'node:http';
-import type { Problem } from '../../lib/core/api';
-import { redact } from '../../lib/core/redact';
-import { quote, Refusal } from '../../lib/core/refusal';
-import type { Telemetry } from '../control/ports';
-import { describeError, HttpError, RETRY_AFTER } from '../http/errors';
+import type { Problem } from '../../lib/core/api/schemas';
+import { redact } from '../../lib/core/diagnosis/redact';
+import { quote, Refusal } from '../../lib/core/spec/refusal';
+import type { Telemetry } from '../../lib/app/ports';
+import { describeError, HttpError, RETRY_AFTER } from '../../lib/http/errors';
 
 export const PROBLEM_TYPE = 'application/problem+json';
 

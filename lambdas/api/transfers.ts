@@ -1,34 +1,27 @@
 /** Presigned URLs for uploads, inputs and results. */
 import pMap from 'p-map';
 import { z } from 'zod';
-import {
-  type Download,
-  type Inputs,
-  MAX_UPLOAD_FILES,
-  type Results,
-  type Upload,
-  type UploadRequest,
-} from '../../lib/core/api';
-import type { Job } from '../../lib/core/job';
-import { parseS3Uri, PREFIX, s3Uri } from '../../lib/core/layout';
-import { refuse } from '../../lib/core/refusal';
-import { locationsOf, type Spec } from '../../lib/core/spec';
-import { redactSpec } from '../../lib/core/view';
-import { sha256 } from '../control/digest';
-import { decodeCursor, encodeCursor } from '../http/cursor';
-import { HttpError } from '../http/errors';
-import { listOutputs, type Output, verifiedModel } from '../http/outputs';
-import type { FileEntry, Files, Services } from '../http/ports';
+import { type Download, type Inputs, MAX_UPLOAD_FILES, type Results, type Upload, type UploadRequest } from '../../lib/core/api/schemas';
+import type { Job } from '../../lib/core/records/job';
+import { parseS3Uri, PREFIX, s3Uri } from '../../lib/core/bucket/layout';
+import { refuse } from '../../lib/core/spec/refusal';
+import { locationsOf, type Spec } from '../../lib/core/spec/spec';
+import { redactSpec } from '../../lib/core/api/view';
+import { sha256 } from '../../lib/app/digest';
+import { decodeCursor, encodeCursor } from '../../lib/http/cursor';
+import { HttpError } from '../../lib/http/errors';
+import { listOutputs, type Output, verifiedModel } from '../../lib/http/outputs';
+import type { FileEntry, Files, Services } from '../../lib/http/ports';
 import { notFound } from './problems';
 
 const MAX_KEY_BYTES = 1024;
 /** As many presigned URLs as surely fit a Lambda's reply. */
 const MAX_INPUT_FILES = 2000;
 
-export async function startUpload({ plane, files }: Services, request: UploadRequest): Promise<Upload> {
-  const { bucket } = plane.config;
+export async function startUpload({ ports, files }: Services, request: UploadRequest): Promise<Upload> {
+  const { bucket } = ports.config;
   // Every reader of a job sees the folder's name. As a hash, it does not let them replace the job's inputs.
-  const uploadId = request.uploadId ?? plane.clock.uniqueId();
+  const uploadId = request.uploadId ?? ports.clock.uniqueId();
   const folder = `${PREFIX.uploads}${sha256(uploadId).slice(0, 20)}/`;
   const signed = request.files.map(async ({ name, sizeBytes }, index) => {
     const key = folder + name;
@@ -96,12 +89,12 @@ function hiddenFields(spec: Spec, shown: Spec): string[] {
 }
 
 /** Only uploads are presigned. A data bucket is read with the caller's own rights, not with ours. */
-export async function inputsOf({ plane, files }: Services, job: Job): Promise<Inputs> {
+export async function inputsOf({ ports, files }: Services, job: Job): Promise<Inputs> {
   const spec = redactSpec(job.spec);
   const ours = [...new Set(locationsOf(spec).map(({ location }) => location))].flatMap((location) => {
     const { bucket, key = '' } = parseS3Uri(location) ?? {};
     const [root] = new RegExp(`^${PREFIX.uploads}[^/]+/?`).exec(key) ?? [];
-    return bucket === plane.config.bucket && root ? [{ location, key, root: root.replace(/\/?$/, '/') }] : [];
+    return bucket === ports.config.bucket && root ? [{ location, key, root: root.replace(/\/?$/, '/') }] : [];
   });
   const found = await pMap(ours, async (one) => ({ ...one, ...(await uploaded(files, one.key)) }), {
     concurrency: 16,

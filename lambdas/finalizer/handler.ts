@@ -1,4 +1,4 @@
-import { queueHandler } from '../aws/middleware';
+import { queueHandler } from '../../lib/aws/middleware';
 import { objectCreatedSchema, finalize } from './finalizer';
 
 export const handler = queueHandler(objectCreatedSchema, finalize);

@@ -1,27 +1,27 @@
 /** Carries out a group's cancel: first Batch is told, in bulk, and then each record is brought in line. */
-import { type Group, memberId } from '../../lib/core/group';
-import { isFinal } from '../../lib/core/job';
-import { advance } from '../control/advance';
-import { STOP_REASON } from '../control/effects';
-import { loadJobs } from '../control/job-store';
-import { pacedBatch } from '../control/paced-batch';
-import type { Plane } from '../control/ports';
-import { submissionsOf } from '../control/submission-store';
-import { CHUNK_JOBS, countNeverLaunched } from '../control/unlaunched';
+import { type Group, memberId } from '../../lib/core/records/group';
+import { isFinal } from '../../lib/core/records/job';
+import { advance } from '../../lib/app/jobs/advance';
+import { STOP_REASON } from '../../lib/app/jobs/effects';
+import { loadJobs } from '../../lib/app/stores/job-store';
+import { pacedBatch } from '../../lib/app/batch/paced-batch';
+import type { Ports } from '../../lib/app/ports';
+import { submissionsOf } from '../../lib/app/stores/submission-store';
+import { CHUNK_JOBS, countNeverLaunched } from '../../lib/app/groups/unlaunched';
 
 const SUBMISSIONS_PER_PAGE = 5000;
 /** Below SendTaskSuccess's quota in every region. */
 const CANCELS_PER_SECOND = 250;
 
 /** An array is stopped by its parent. What this misses, the reaper stops: each canceled job stays due. */
-export async function stopSome(plane: Plane, group: Group): Promise<Group> {
-  const { batchJobIds, last } = await submissionsOf(plane, group.id, {
+export async function stopSome(ports: Ports, group: Group): Promise<Group> {
+  const { batchJobIds, last } = await submissionsOf(ports, group.id, {
     before: group.stoppedUpTo,
     limit: SUBMISSIONS_PER_PAGE,
   });
-  const refused = await pacedBatch(plane).terminate(batchJobIds, STOP_REASON);
+  const refused = await pacedBatch(ports).terminate(batchJobIds, STOP_REASON);
   if (refused.length > 0)
-    plane.telemetry.warn('Batch did not take some terminations', {
+    ports.telemetry.warn('Batch did not take some terminations', {
       groupId: group.id,
       count: refused.length,
     });
@@ -32,19 +32,19 @@ export async function stopSome(plane: Plane, group: Group): Promise<Group> {
   };
 }
 
-export async function cancelSome(plane: Plane, group: Group): Promise<Group> {
-  const startMs = plane.clock.now();
+export async function cancelSome(ports: Ports, group: Group): Promise<Group> {
+  const startMs = ports.clock.now();
   // The launcher that the cancel ended may have been one chunk further than it had stored.
   const end = Math.min(group.total, group.launched + CHUNK_JOBS);
   const position = Math.min(end, group.position + CANCELS_PER_SECOND);
   const ids = Array.from({ length: position - group.position }, (_, i) =>
     memberId(group.id, group.position + i),
   );
-  const unfinished = [...(await loadJobs(plane, ids)).values()].filter((job) => !isFinal(job.status));
-  const { jobs } = await advance(plane, unfinished, () => ({ cancel: 'group' }));
+  const unfinished = [...(await loadJobs(ports, ids)).values()].filter((job) => !isFinal(job.status));
+  const { jobs } = await advance(ports, unfinished, () => ({ cancel: 'group' }));
   if (jobs.size < unfinished.length) return group;
   if (position === end)
-    return { ...group, position, neverLaunched: await countNeverLaunched(plane, group), phase: 'draining' };
-  await plane.clock.sleep(startMs + (1000 * unfinished.length) / CANCELS_PER_SECOND - plane.clock.now());
+    return { ...group, position, neverLaunched: await countNeverLaunched(ports, group), phase: 'draining' };
+  await ports.clock.sleep(startMs + (1000 * unfinished.length) / CANCELS_PER_SECOND - ports.clock.now());
   return { ...group, position };
 }

@@ -1,5 +1,5 @@
-import { instrumented } from '../aws/middleware';
-import { awsPlane } from '../aws/plane';
+import { instrumented } from '../../lib/aws/middleware';
+import { awsPorts } from '../../lib/aws/ports';
 import { step, stepSchema } from './launcher';
 
-export const handler = instrumented((event: unknown) => step(awsPlane(), stepSchema.parse(event)));
+export const handler = instrumented((event: unknown) => step(awsPorts(), stepSchema.parse(event)));

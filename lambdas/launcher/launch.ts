@@ -1,16 +1,16 @@
 /** Creates a group's jobs and starts their executions, a chunk at a time. Doing a chunk twice does no harm. */
-import { admit } from '../../lib/core/admission';
-import { finished, type Group, memberId } from '../../lib/core/group';
-import { newJob } from '../../lib/core/job';
-import { s3Uri } from '../../lib/core/layout';
-import { Refusal } from '../../lib/core/refusal';
-import type { Spec } from '../../lib/core/spec';
-import { countJobs } from '../control/group-store';
-import { createJob } from '../control/job-store';
-import { hasRunner } from '../control/jobs';
-import { type Limit, pace } from '../control/limiter';
-import type { BlobInfo, Plane } from '../control/ports';
-import { CHUNK_JOBS, countNeverLaunched } from '../control/unlaunched';
+import { admit } from '../../lib/core/spec/admission';
+import { finished, type Group, memberId } from '../../lib/core/records/group';
+import { newJob } from '../../lib/core/records/job';
+import { s3Uri } from '../../lib/core/bucket/layout';
+import { Refusal } from '../../lib/core/spec/refusal';
+import type { Spec } from '../../lib/core/spec/spec';
+import { countJobs } from '../../lib/app/stores/group-store';
+import { createJob } from '../../lib/app/stores/job-store';
+import { hasRunner } from '../../lib/core/spec/admission';
+import { type Limit, pace } from '../../lib/app/batch/limiter';
+import type { BlobInfo, Ports } from '../../lib/app/ports';
+import { CHUNK_JOBS, countNeverLaunched } from '../../lib/app/groups/unlaunched';
 import { readLines, specOfLine } from './lines';
 
 /** Room for a batching window at full speed. Beyond it, more executions would only wait. */
@@ -24,18 +24,18 @@ const STARTS: Limit = { name: 'starts', caller: 'launcher', ceiling: 299, horizo
 
 /** Returns the same group where it must hold back. */
 export async function launchSome(
-  plane: Plane,
+  ports: Ports,
   group: Group,
   file: BlobInfo,
   deadlineMs: number,
 ): Promise<Group> {
   const [room, lines] = await Promise.all([
-    roomFor(plane, group),
-    readLines(plane, group.fileKey, file, group.position),
+    roomFor(ports, group),
+    readLines(ports, group.fileKey, file, group.position),
   ]);
   if (lines.length === 0) {
-    const cause = `${s3Uri(plane.config.bucket, group.fileKey)} has been replaced by a shorter file`;
-    return cutShort(plane, group, 'INPUT_UNREACHABLE', cause);
+    const cause = `${s3Uri(ports.config.bucket, group.fileKey)} has been replaced by a shorter file`;
+    return cutShort(ports, group, 'INPUT_UNREACHABLE', cause);
   }
   if (room <= 0) return group;
 
@@ -50,25 +50,25 @@ export async function launchSome(
       // It was valid when it was checked, so a stack update has changed the rules.
       if (!(error instanceof Refusal)) throw error;
       if (items.length > 0) break;
-      return cutShort(plane, group, error.code, `the next job is no longer valid: ${error.message}`);
+      return cutShort(ports, group, error.code, `the next job is no longer valid: ${error.message}`);
     }
     if (spec) items.push({ index: group.launched + items.length, spec, start: position });
     position = line.end;
   }
   const created = new Set<number>();
-  const undone = await pace(plane, STARTS, {
+  const undone = await pace(ports, STARTS, {
     items,
     deadlineMs,
     call: async ({ index, spec }) => {
-      if (!created.has(index)) await createMember(plane, group, index, spec);
+      if (!created.has(index)) await createMember(ports, group, index, spec);
       created.add(index);
-      await plane.workflows.startJob(memberId(group.id, index), 1, 'group');
+      await ports.workflows.startJob(memberId(group.id, index), 1, 'group');
     },
   });
 
   const [first] = undone.sort((a, b) => a.item.index - b.item.index);
   if (first)
-    plane.telemetry.info('Not all of a chunk was launched', { groupId: group.id, error: first.error });
+    ports.telemetry.info('Not all of a chunk was launched', { groupId: group.id, error: first.error });
   const launched = first?.item.index ?? group.launched + items.length;
   if (first && launched === group.launched) return group;
   return {
@@ -80,9 +80,9 @@ export async function launchSome(
 }
 
 /** The jobs that were launched go on. The others never can be, and count as failed. */
-export async function cutShort(plane: Plane, group: Group, code: string, cause: string): Promise<Group> {
+export async function cutShort(ports: Ports, group: Group, code: string, cause: string): Promise<Group> {
   const { total } = group;
-  const neverLaunched = await countNeverLaunched(plane, group);
+  const neverLaunched = await countNeverLaunched(ports, group);
   if (neverLaunched === total) {
     const error = { code, message: `No job was launched: ${cause}.`, remedy: 'Submit the group again.' };
     return { ...group, error, phase: 'rejected' };
@@ -98,18 +98,18 @@ export async function cutShort(plane: Plane, group: Group, code: string, cause: 
   return { ...group, error, neverLaunched, phase: 'draining' };
 }
 
-async function roomFor(plane: Plane, group: Group): Promise<number> {
-  if ((await plane.queues.depth('group')) > MAX_QUEUE_DEPTH) return 0;
+async function roomFor(ports: Ports, group: Group): Promise<number> {
+  if ((await ports.queues.depth('group')) > MAX_QUEUE_DEPTH) return 0;
   const chunk = Math.min(CHUNK_JOBS, group.total - group.launched);
   if (group.maxInFlight === undefined) return chunk;
-  const inFlight = group.launched - finished(await countJobs(plane, group));
+  const inFlight = group.launched - finished(await countJobs(ports, group));
   return Math.min(chunk, group.maxInFlight - inFlight);
 }
 
-async function createMember(plane: Plane, group: Group, index: number, given: Spec): Promise<void> {
+async function createMember(ports: Ports, group: Group, index: number, given: Spec): Promise<void> {
   let spec = given;
   try {
-    spec = admit(given, plane.config);
+    spec = admit(given, ports.config);
   } catch (error) {
     // A stack update has taken away what the job needs. The submitter will fail it, with that reason.
     if (!(error instanceof Refusal)) throw error;
@@ -118,9 +118,9 @@ async function createMember(plane: Plane, group: Group, index: number, given: Sp
   const fields = {
     id: memberId(id, index),
     spec,
-    runner: hasRunner(plane, spec),
+    runner: hasRunner(spec, ports.config),
     group: { id, index },
     createdAtMs,
   };
-  await createJob(plane, newJob(fields, plane.clock.now()));
+  await createJob(ports, newJob(fields, ports.clock.now()));
 }

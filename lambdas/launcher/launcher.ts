@@ -1,11 +1,11 @@
 /** One step of the launch machine. All progress is in the group's record, so any step can take over from a crash. */
 import { z } from 'zod';
-import { finished, type Group } from '../../lib/core/group';
-import type { Answer } from '../../lib/core/job';
-import { countJobs, loadGroup, saveGroup } from '../control/group-store';
-import { handOver, LAUNCHER_PATIENCE_MS } from '../control/groups';
-import { InputCheck } from '../control/inputs';
-import type { BlobInfo, Plane } from '../control/ports';
+import { finished, type Group } from '../../lib/core/records/group';
+import type { Answer } from '../../lib/core/records/job';
+import { countJobs, loadGroup, saveGroup } from '../../lib/app/stores/group-store';
+import { handOver, LAUNCHER_PATIENCE_MS } from '../../lib/app/groups/accept';
+import { InputCheck } from '../../lib/app/jobs/inputs';
+import type { BlobInfo, Ports } from '../../lib/app/ports';
 import { cancelSome, stopSome } from './cancel';
 import { cutShort, launchSome } from './launch';
 import { copySource, validateSome } from './validate';
@@ -21,22 +21,22 @@ const DONE: Answer = { done: true, waitSeconds: 0 };
 const GO_ON: Answer = { done: false, waitSeconds: 0 };
 
 export async function step(
-  plane: Plane,
+  ports: Ports,
   { groupId, execution }: z.infer<typeof stepSchema>,
 ): Promise<Answer> {
-  const { clock } = plane;
+  const { clock } = ports;
   const deadlineMs = clock.now() + WORK_MS;
-  let group = await loadGroup(plane, groupId);
+  let group = await loadGroup(ports, groupId);
   if (group?.execution !== execution) return DONE;
-  const work = worker(plane, deadlineMs);
+  const work = worker(ports, deadlineMs);
 
   for (;;) {
     const outcome = afterWork(group, await work(group), clock.now());
     group = outcome.group;
     // A cancel, or a write of ours whose response was lost: the next step reads which.
-    if (!(await saveGroup(plane, group))) return GO_ON;
+    if (!(await saveGroup(ports, group))) return GO_ON;
     if (outcome.answer?.done) return DONE;
-    if (group.version % VERSIONS_PER_EXECUTION === 0 && (await handOver(plane, group))) return DONE;
+    if (group.version % VERSIONS_PER_EXECUTION === 0 && (await handOver(ports, group))) return DONE;
     if (outcome.answer) return outcome.answer;
     if (clock.now() >= deadlineMs) return GO_ON;
   }
@@ -60,30 +60,30 @@ function afterWork(before: Group, after: Group, nowMs: number): { group: Group; 
 }
 
 /** Does the next piece of a group's work. It returns the very same group where nothing could be done. */
-function worker(plane: Plane, deadlineMs: number): (group: Group) => Promise<Group> {
-  const inputs = new InputCheck(plane);
+function worker(ports: Ports, deadlineMs: number): (group: Group) => Promise<Group> {
+  const inputs = new InputCheck(ports);
   let file: BlobInfo | undefined;
   return async (group) => {
     switch (group.phase) {
       case 'copying':
-        return copySource(plane, group);
+        return copySource(ports, group);
       case 'validating':
       case 'launching':
-        file ??= await plane.blobs.head(group.fileKey);
+        file ??= await ports.blobs.head(group.fileKey);
         if (!file) {
-          const cause = `s3://${plane.config.bucket}/${group.fileKey} has been deleted`;
-          return cutShort(plane, group, 'INPUT_UNREACHABLE', cause);
+          const cause = `s3://${ports.config.bucket}/${group.fileKey} has been deleted`;
+          return cutShort(ports, group, 'INPUT_UNREACHABLE', cause);
         }
         return group.phase === 'validating'
-          ? validateSome(plane, group, file, inputs)
-          : launchSome(plane, group, file, deadlineMs + 10_000);
+          ? validateSome(ports, group, file, inputs)
+          : launchSome(ports, group, file, deadlineMs + 10_000);
       case 'stopping':
-        return stopSome(plane, group);
+        return stopSome(ports, group);
       case 'canceling':
-        return cancelSome(plane, group);
+        return cancelSome(ports, group);
       case 'draining':
         // The record is kept from expiring until the last job has ended.
-        return finished(await countJobs(plane, group)) >= group.total
+        return finished(await countJobs(ports, group)) >= group.total
           ? { ...group, phase: 'settled' }
           : group;
       case 'settled':

@@ -1,8 +1,8 @@
 /** Reads a JSON Lines file of job specs a window at a time, so that memory does not grow with the file. */
-import { assertExact } from '../../lib/core/exact-json';
-import { refuse } from '../../lib/core/refusal';
-import { parseSpec, type Spec } from '../../lib/core/spec';
-import type { BlobInfo, Plane } from '../control/ports';
+import { assertExact } from '../../lib/core/spec/exact-json';
+import { refuse } from '../../lib/core/spec/refusal';
+import { parseSpec, type Spec } from '../../lib/core/spec/spec';
+import type { BlobInfo, Ports } from '../../lib/app/ports';
 
 const WINDOW_BYTES = 256 * 1024;
 const NEWLINE = 0x0a;
@@ -18,14 +18,14 @@ export interface Line {
 }
 
 export async function readLines(
-  plane: Plane,
+  ports: Ports,
   key: string,
   file: BlobInfo,
   position: number,
 ): Promise<Line[]> {
   const length = Math.min(WINDOW_BYTES, file.sizeBytes - position);
   if (length <= 0) return [];
-  const window = await plane.blobs.readRange(key, file.etag, position, length);
+  const window = await ports.blobs.readRange(key, file.etag, position, length);
   const lines: Line[] = [];
   let start = 0;
   for (let at = window.indexOf(NEWLINE); at >= 0; at = window.indexOf(NEWLINE, start)) {

@@ -1,12 +1,12 @@
 /** Takes a copy of a group's file and checks every line, before any job starts. */
 import pMap from 'p-map';
-import { admit } from '../../lib/core/admission';
-import { type Group, MAX_GROUP_JOBS, MAX_SOURCE_BYTES } from '../../lib/core/group';
-import { parseS3Uri } from '../../lib/core/layout';
-import { Refusal } from '../../lib/core/refusal';
-import { PARALLEL } from '../control/collections';
-import type { InputCheck } from '../control/inputs';
-import { type BlobInfo, type Plane, Rejected } from '../control/ports';
+import { admit } from '../../lib/core/spec/admission';
+import { type Group, MAX_GROUP_JOBS, MAX_SOURCE_BYTES } from '../../lib/core/records/group';
+import { parseS3Uri } from '../../lib/core/bucket/layout';
+import { Refusal } from '../../lib/core/spec/refusal';
+import { PARALLEL } from '../../lib/app/collections';
+import type { InputCheck } from '../../lib/app/jobs/inputs';
+import { type BlobInfo, type Ports, Rejected } from '../../lib/app/ports';
 import { type Line, readLines, specOfLine } from './lines';
 
 const MAX_BAD_LINES = 20;
@@ -18,11 +18,11 @@ const reject = (group: Group, code: string, message: string, remedy: string): Gr
   error: { code, message, remedy },
 });
 
-export async function copySource(plane: Plane, group: Group): Promise<Group> {
+export async function copySource(ports: Ports, group: Group): Promise<Group> {
   try {
     const source = parseS3Uri(group.source ?? '');
     if (!source) throw new Rejected('it is not an s3:// URI');
-    await plane.blobs.copy(source, group.fileKey, MAX_SOURCE_BYTES);
+    await ports.blobs.copy(source, group.fileKey, MAX_SOURCE_BYTES);
     return { ...group, phase: 'validating' };
   } catch (error) {
     if (!(error instanceof Rejected)) throw error;
@@ -34,21 +34,21 @@ export async function copySource(plane: Plane, group: Group): Promise<Group> {
 
 /** Checks the next window of the file. */
 export async function validateSome(
-  plane: Plane,
+  ports: Ports,
   group: Group,
   file: BlobInfo,
   inputs: InputCheck,
 ): Promise<Group> {
-  const lines = await readLines(plane, group.fileKey, file, group.position);
-  const verdicts = await pMap(lines, (line) => check(plane, line, inputs), PARALLEL);
-  const bad = verdicts.flatMap((verdict, i) =>
-    verdict instanceof Refusal ? [{ line: group.lines + i + 1, message: verdict.message.slice(0, 500) }] : [],
+  const lines = await readLines(ports, group.fileKey, file, group.position);
+  const results = await pMap(lines, (line) => check(ports, line, inputs), PARALLEL);
+  const bad = results.flatMap((result, i) =>
+    result instanceof Refusal ? [{ line: group.lines + i + 1, message: result.message.slice(0, 500) }] : [],
   );
   const next: Group = {
     ...group,
     position: lines.at(-1)?.end ?? file.sizeBytes,
     lines: group.lines + lines.length,
-    total: group.total + verdicts.filter((verdict) => verdict !== 'blank').length,
+    total: group.total + results.filter((result) => result !== 'blank').length,
     badLines: [...group.badLines, ...bad].slice(0, MAX_BAD_LINES),
   };
   if (next.total > MAX_GROUP_JOBS) {
@@ -63,10 +63,10 @@ export async function validateSome(
   return readOn ? next : conclude(next);
 }
 
-async function check(plane: Plane, line: Line, inputs: InputCheck): Promise<'good' | 'blank' | Refusal> {
+async function check(ports: Ports, line: Line, inputs: InputCheck): Promise<'good' | 'blank' | Refusal> {
   try {
     const spec = specOfLine(line);
-    if (spec) await inputs.assertExist(admit(spec, plane.config));
+    if (spec) await inputs.assertExist(admit(spec, ports.config));
     return spec ? 'good' : 'blank';
   } catch (error) {
     if (error instanceof Refusal) return error;

@@ -1,7 +1,7 @@
 import { Hono } from 'hono';
 import { cors } from 'hono/cors';
-import { PREFIX } from '../../lib/core/layout';
-import { readBody } from '../http/body';
+import { PREFIX } from '../../lib/core/bucket/layout';
+import { readBody } from '../../lib/http/body';
 import { callerOf, logIn } from './auth';
 import { compile } from './compile';
 import { capabilities, CONFORMANCE, FILE_FORMATS, wellKnown } from './discovery';
@@ -12,9 +12,9 @@ import { MOUNT, type OpenEoServices } from './services';
 
 const WELL_KNOWN = '/.well-known/openeo';
 
-function validate({ plane, caps }: OpenEoServices, process: unknown): object[] {
+function validate({ ports, caps }: OpenEoServices, process: unknown): object[] {
   try {
-    compile(process, undefined, { config: plane.config, caps, folder: PREFIX.uploads });
+    compile(process, undefined, { config: ports.config, caps, folder: PREFIX.uploads });
     return [];
   } catch (error) {
     const expected = expectedError(error);
@@ -24,20 +24,20 @@ function validate({ plane, caps }: OpenEoServices, process: unknown): object[] {
 }
 
 export function openEoApp(services: OpenEoServices): Hono {
-  const { plane, baseUrl } = services;
+  const { ports, baseUrl } = services;
   const api = new Hono();
   api.get('/', (c) => c.json(capabilities(baseUrl(c), api.routes)));
   api.get('/conformance', (c) => c.json({ conformsTo: CONFORMANCE }));
   api.get('/collections', (c) => c.json({ collections: [], links: [] }));
   api.get('/file_formats', (c) => c.json(FILE_FORMATS));
   api.get('/processes', (c) => c.json({ processes: describeProcesses(), links: [] }));
-  api.get('/credentials/basic', async (c) => c.json(await logIn(plane, c.req.header('authorization'))));
+  api.get('/credentials/basic', async (c) => c.json(await logIn(ports, c.req.header('authorization'))));
   api.get('/me', async (c) => {
-    const { user, name } = await callerOf(plane, c.req.header('authorization'));
+    const { user, name } = await callerOf(ports, c.req.header('authorization'));
     return c.json({ user_id: user, name });
   });
   api.post('/validation', async (c) => {
-    await callerOf(plane, c.req.header('authorization'));
+    await callerOf(ports, c.req.header('authorization'));
     return c.json({ errors: validate(services, await readBody(c.req)) });
   });
   jobRoutes(api, services);
@@ -51,6 +51,6 @@ export function openEoApp(services: OpenEoServices): Hono {
   app.notFound((c) =>
     c.json({ code: 'NotFound', message: 'This service has no such endpoint. GET / lists them.' }, 404),
   );
-  app.onError((error, c) => respondTo(error, c, plane.telemetry));
+  app.onError((error, c) => respondTo(error, c, ports.telemetry));
   return app;
 }

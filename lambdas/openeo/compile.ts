@@ -1,11 +1,12 @@
 /** From an openEO request to a job spec that its sender may run. */
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import { admit } from '../../lib/core/admission';
-import type { Config } from '../../lib/core/config';
-import { s3Uri } from '../../lib/core/layout';
-import { closedObject, parseOrRefuse, quote, refuse, within } from '../../lib/core/refusal';
-import { isRounded, locationsOf, parseSpec, type Spec, specSchema } from '../../lib/core/spec';
+import { admit } from '../../lib/core/spec/admission';
+import type { Config } from '../../lib/core/deployment/config';
+import { s3Uri } from '../../lib/core/bucket/layout';
+import { closedObject, parseOrRefuse, quote, refuse, within } from '../../lib/core/spec/refusal';
+import { isRounded } from '../../lib/core/spec/fields';
+import { locationsOf, parseSpec, type Spec, specSchema } from '../../lib/core/spec/spec';
 import { reject } from './errors';
 import { evaluateGraph } from './graph';
 import { type Caps, guardLocation, guardSize } from './guards';

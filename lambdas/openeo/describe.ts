@@ -1,8 +1,8 @@
 /** Our jobs, in openEO's words. */
-import type { JobView } from '../../lib/core/api';
-import { usageOf } from '../../lib/core/cost';
-import type { Job, JobStatus } from '../../lib/core/job';
-import { isoTime } from '../../lib/core/view';
+import type { JobView } from '../../lib/core/api/schemas';
+import { usageOf } from '../../lib/core/batch/cost';
+import type { Job, JobStatus } from '../../lib/core/records/job';
+import { isoTime } from '../../lib/core/api/view';
 import type { OpenEoJob } from './records';
 
 const STATUS: Record<JobStatus, string> = {

@@ -1,9 +1,9 @@
 /** Errors in openEO's shape, with its standard codes where it has one. */
 import type { Context } from 'hono';
-import { redact } from '../../lib/core/redact';
-import { Refusal } from '../../lib/core/refusal';
-import type { Telemetry } from '../control/ports';
-import { describeError, HttpError, RETRY_AFTER } from '../http/errors';
+import { redact } from '../../lib/core/diagnosis/redact';
+import { Refusal } from '../../lib/core/spec/refusal';
+import type { Telemetry } from '../../lib/app/ports';
+import { describeError, HttpError, RETRY_AFTER } from '../../lib/http/errors';
 
 export function reject(code: string, message: string): never {
   throw new HttpError(400, code, message);

@@ -1,6 +1,6 @@
 /** Evaluates a process graph to the model that it asks for. Nothing is read and nothing is trained here. */
 import { z } from 'zod';
-import { quote } from '../../lib/core/refusal';
+import { quote } from '../../lib/core/spec/refusal';
 import { reject } from './errors';
 import { Model, PROCESSES, type VectorCube } from './processes';
 

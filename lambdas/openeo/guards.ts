@@ -1,11 +1,12 @@
 /** What a token may ask for. Unlike callers of `/v1`, its holder is not trusted. */
 import { z } from 'zod';
-import type { Config } from '../../lib/core/config';
-import { parseS3Uri } from '../../lib/core/layout';
-import { FARGATE_SIZES, poolOf } from '../../lib/core/placement';
-import { quote } from '../../lib/core/refusal';
-import type { Resources, Spec } from '../../lib/core/spec';
-import { HttpError } from '../http/errors';
+import type { Config } from '../../lib/core/deployment/config';
+import { parseS3Uri } from '../../lib/core/bucket/layout';
+import { FARGATE_SIZES, poolOf } from '../../lib/core/batch/sizing';
+import { quote } from '../../lib/core/spec/refusal';
+import type { Resources } from '../../lib/core/spec/resources';
+import type { Spec } from '../../lib/core/spec/spec';
+import { HttpError } from '../../lib/http/errors';
 
 export const capsSchema = z.object({
   maxVcpus: z.number(),

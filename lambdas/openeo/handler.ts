@@ -1,7 +1,7 @@
 import { handle, type LambdaEvent } from 'hono/aws-lambda';
-import { once } from '../aws/clients';
-import { instrumented } from '../aws/middleware';
-import { awsServices } from '../aws/services';
+import { once } from '../../lib/aws/clients';
+import { instrumented } from '../../lib/aws/middleware';
+import { awsServices } from '../../lib/aws/services';
 import { openEoApp } from './app';
 import { capsSchema } from './guards';
 import { baseUrlFrom } from './services';

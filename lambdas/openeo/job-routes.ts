@@ -1,9 +1,9 @@
 import type { Context, Hono } from 'hono';
 import { z } from 'zod';
-import { parseOrRefuse } from '../../lib/core/refusal';
-import { loadJobs } from '../control/job-store';
-import { readBody } from '../http/body';
-import { liveProgress } from '../http/progress';
+import { parseOrRefuse } from '../../lib/core/spec/refusal';
+import { loadJobs } from '../../lib/app/stores/job-store';
+import { readBody } from '../../lib/http/body';
+import { liveProgress } from '../../lib/http/progress';
 import { callerOf } from './auth';
 import { describe, summarize } from './describe';
 import { cancel, create, jobOf, remove, start } from './lifecycle';
@@ -22,11 +22,11 @@ const logQuery = z.object({ limit, offset: z.string().default(''), level: z.enum
 const queryOf = (c: Context): Record<string, string> =>
   Object.fromEntries(Object.entries(c.req.query()).filter(([, value]) => value !== ''));
 
-const ownerOf = async ({ plane }: OpenEoServices, c: Context): Promise<string> =>
-  (await callerOf(plane, c.req.header('authorization'))).id;
+const ownerOf = async ({ ports }: OpenEoServices, c: Context): Promise<string> =>
+  (await callerOf(ports, c.req.header('authorization'))).id;
 
 const recordOf = async (services: OpenEoServices, c: Context): Promise<OpenEoJob> =>
-  ownRecord(services.plane, await ownerOf(services, c), c.req.param('job_id') ?? '');
+  ownRecord(services.ports, await ownerOf(services, c), c.req.param('job_id') ?? '');
 
 const nextLink = (c: Context, url: string, change: Record<string, string>): object => ({
   rel: 'next',
@@ -34,14 +34,14 @@ const nextLink = (c: Context, url: string, change: Record<string, string>): obje
 });
 
 export function jobRoutes(api: Hono, services: OpenEoServices): void {
-  const { plane, caps, baseUrl } = services;
+  const { ports, caps, baseUrl } = services;
 
   api.get('/jobs', async (c) => {
     const owner = await ownerOf(services, c);
     const { limit = MAX_PAGE_JOBS, cursor } = parseOrRefuse(listQuery, queryOf(c));
-    const page = await listRecords(plane, owner, { limit: Math.min(limit, MAX_PAGE_JOBS), cursor });
+    const page = await listRecords(ports, owner, { limit: Math.min(limit, MAX_PAGE_JOBS), cursor });
     const jobs = await loadJobs(
-      plane,
+      ports,
       page.records.flatMap(({ jobId }) => jobId ?? []),
     );
     return c.json({
@@ -51,25 +51,25 @@ export function jobRoutes(api: Hono, services: OpenEoServices): void {
   });
 
   api.post('/jobs', async (c) => {
-    const { id } = await create(plane, caps, await ownerOf(services, c), await readBody(c.req));
+    const { id } = await create(ports, caps, await ownerOf(services, c), await readBody(c.req));
     return c.body(null, 201, { location: `${baseUrl(c)}/jobs/${id}`, 'OpenEO-Identifier': id });
   });
 
   api.get('/jobs/:job_id', async (c) => {
     const record = await recordOf(services, c);
-    const job = await jobOf(plane, record);
-    return c.json(describe(record, job, job && (await liveProgress(plane, job)), plane.clock.now()));
+    const job = await jobOf(ports, record);
+    return c.json(describe(record, job, job && (await liveProgress(ports, job)), ports.clock.now()));
   });
 
   api.delete('/jobs/:job_id', async (c) => {
-    await remove(plane, await recordOf(services, c));
+    await remove(ports, await recordOf(services, c));
     return c.body(null, 204);
   });
 
   api.get('/jobs/:job_id/logs', async (c) => {
     const record = await recordOf(services, c);
     const query = parseOrRefuse(logQuery, queryOf(c));
-    const job = await jobOf(plane, record);
+    const job = await jobOf(ports, record);
     const { entries, more } = job ? await logEntries(services, job, query) : { entries: [], more: false };
     const offset = entries.at(-1)?.id ?? query.offset;
     const links = more ? [nextLink(c, `${baseUrl(c)}/jobs/${record.id}/logs`, { offset })] : [];
@@ -78,27 +78,27 @@ export function jobRoutes(api: Hono, services: OpenEoServices): void {
 }
 
 export function resultRoutes(api: Hono, services: OpenEoServices): void {
-  const { plane, caps, baseUrl } = services;
+  const { ports, caps, baseUrl } = services;
 
   api.post('/jobs/:job_id/results', async (c) => {
-    await start(plane, caps, await recordOf(services, c));
+    await start(ports, caps, await recordOf(services, c));
     return c.body(null, 202);
   });
 
   api.delete('/jobs/:job_id/results', async (c) => {
-    await cancel(plane, await recordOf(services, c));
+    await cancel(ports, await recordOf(services, c));
     return c.body(null, 204);
   });
 
   api.get('/jobs/:job_id/results', async (c) =>
-    c.json(await resultsItem(services, baseUrl(c), await finished(plane, await recordOf(services, c)))),
+    c.json(await resultsItem(services, baseUrl(c), await finished(ports, await recordOf(services, c)))),
   );
 
   // Hono sends HEAD here too.
   api.get('/jobs/:job_id/results/assets/:name', async (c) => {
     const { job_id: id, name } = c.req.param();
-    const result = await followLink(plane, id, c.req.query());
-    if (name === ITEM_NAME) return c.json(await modelItem(plane, baseUrl(c), result));
+    const result = await followLink(ports, id, c.req.query());
+    if (name === ITEM_NAME) return c.json(await modelItem(ports, baseUrl(c), result));
     return c.redirect(await assetUrl(services, result, name, c.req.method === 'HEAD' ? 'HEAD' : 'GET'));
   });
 }

@@ -2,14 +2,14 @@
 import { randomBytes } from 'node:crypto';
 import pMap from 'p-map';
 import { z } from 'zod';
-import { isFinal, type Job } from '../../lib/core/job';
-import { PREFIX } from '../../lib/core/layout';
-import { hideLocationSecrets, hideUrlSecrets } from '../../lib/core/redact';
-import { parseOrRefuse } from '../../lib/core/refusal';
-import { specSchema } from '../../lib/core/spec';
-import { loadJob } from '../control/job-store';
-import { acceptJob, cancelJob } from '../control/jobs';
-import { type Plane, Throttled } from '../control/ports';
+import { isFinal, type Job } from '../../lib/core/records/job';
+import { PREFIX } from '../../lib/core/bucket/layout';
+import { hideLocationSecrets, hideUrlSecrets } from '../../lib/core/diagnosis/redact';
+import { parseOrRefuse } from '../../lib/core/spec/refusal';
+import { specSchema } from '../../lib/core/spec/spec';
+import { loadJob } from '../../lib/app/stores/job-store';
+import { acceptJob, cancelJob } from '../../lib/app/jobs/accept';
+import { type Ports, Throttled } from '../../lib/app/ports';
 import { compile } from './compile';
 import { reject } from './errors';
 import { type Caps, guardSize, retryMemoryCapMiB } from './guards';
@@ -47,10 +47,10 @@ function shownProcess(process: unknown): unknown {
   );
 }
 
-export async function create(plane: Plane, caps: Caps, owner: string, body: unknown): Promise<OpenEoJob> {
+export async function create(ports: Ports, caps: Caps, owner: string, body: unknown): Promise<OpenEoJob> {
   const request = parseOrRefuse(requestSchema, body);
-  const id = `o${plane.clock.uniqueId()}`;
-  const setting = { config: plane.config, caps, folder: `${PREFIX.uploads}${id}/` };
+  const id = `o${ports.clock.uniqueId()}`;
+  const setting = { config: ports.config, caps, folder: `${PREFIX.uploads}${id}/` };
   const { spec, inline, assets } = compile(request.process, request.job_options, setting);
   const title = request.title ?? undefined;
   const record: OpenEoJob = {
@@ -64,48 +64,48 @@ export async function create(plane: Plane, caps: Caps, owner: string, body: unkn
     spec: { ...spec, name: title },
     assets,
     linkKey: randomBytes(32).toString('hex'),
-    createdAtMs: plane.clock.now(),
+    createdAtMs: ports.clock.now(),
     starts: 0,
   };
-  await pMap(inline, ([key, geojson]) => plane.blobs.write(key, JSON.stringify(geojson)), { concurrency: 8 });
+  await pMap(inline, ([key, geojson]) => ports.blobs.write(key, JSON.stringify(geojson)), { concurrency: 8 });
   // The id is new, so a failed version check can only have met this very write.
-  await storeRecord(plane, record);
+  await storeRecord(ports, record);
   return record;
 }
 
-export const jobOf = async (plane: Plane, { jobId }: OpenEoJob): Promise<Job | undefined> =>
-  jobId === undefined ? undefined : loadJob(plane, jobId);
+export const jobOf = async (ports: Ports, { jobId }: OpenEoJob): Promise<Job | undefined> =>
+  jobId === undefined ? undefined : loadJob(ports, jobId);
 
 /** Does nothing while the job is under way. One that has ended starts afresh, as openEO prescribes. */
-export async function start(plane: Plane, caps: Caps, record: OpenEoJob): Promise<void> {
-  const previous = await jobOf(plane, record);
+export async function start(ports: Ports, caps: Caps, record: OpenEoJob): Promise<void> {
+  const previous = await jobOf(ports, record);
   if (previous && !isFinal(previous.status)) return;
   const { id, spec } = record;
   // The caps may have been lowered since it was created.
   guardSize(spec, caps);
   const starts = record.starts + 1;
   // Two calls at once, or one that is repeated after a crash, share a key and so a job.
-  const job = await acceptJob(plane, spec, {
+  const job = await acceptJob(ports, spec, {
     idempotencyKey: `openeo/${id}/${starts}`,
-    maxMemoryMiB: retryMemoryCapMiB(spec.resources, caps, plane.config),
+    maxMemoryMiB: retryMemoryCapMiB(spec.resources, caps, ports.config),
   });
-  if (await storeRecord(plane, { ...record, version: record.version + 1, starts, jobId: job.id })) return;
-  if (await findRecord(plane, id)) return;
-  await cancelJob(plane, job.id);
+  if (await storeRecord(ports, { ...record, version: record.version + 1, starts, jobId: job.id })) return;
+  if (await findRecord(ports, id)) return;
+  await cancelJob(ports, job.id);
   jobNotFound(id);
 }
 
-export async function cancel(plane: Plane, { jobId }: OpenEoJob): Promise<void> {
-  if (jobId !== undefined) await cancelJob(plane, jobId);
+export async function cancel(ports: Ports, { jobId }: OpenEoJob): Promise<void> {
+  if (jobId !== undefined) await cancelJob(ports, jobId);
 }
 
-export async function remove(plane: Plane, first: OpenEoJob): Promise<void> {
+export async function remove(ports: Ports, first: OpenEoJob): Promise<void> {
   let record: OpenEoJob | undefined = first;
   for (let tries = 0; record; tries++) {
     if (tries === MAX_TRIES) throw new Throttled(`${first.id} keeps changing`);
     // In this order, a crash leaves a job that can be deleted again, and never one that runs unseen.
-    await cancel(plane, record);
-    if (await buryRecord(plane, record)) return;
-    record = await findRecord(plane, first.id);
+    await cancel(ports, record);
+    if (await buryRecord(ports, record)) return;
+    record = await findRecord(ports, first.id);
   }
 }

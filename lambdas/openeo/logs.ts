@@ -1,10 +1,10 @@
 /** A job's log as openEO entries: its output, and once it has ended, its warnings and its error. */
-import { isFinal, type Job } from '../../lib/core/job';
-import { redact } from '../../lib/core/redact';
-import { isoTime } from '../../lib/core/view';
-import { badCursor } from '../http/cursor';
-import { type ClassifiedLine, readLogs } from '../http/logs';
-import type { Services } from '../http/ports';
+import { isFinal, type Job } from '../../lib/core/records/job';
+import { redact } from '../../lib/core/diagnosis/redact';
+import { isoTime } from '../../lib/core/api/view';
+import { badCursor } from '../../lib/http/cursor';
+import { type ClassifiedLine, readLogs } from '../../lib/http/logs';
+import type { Services } from '../../lib/http/ports';
 import { openEoCode } from './errors';
 
 export const LEVELS = ['debug', 'info', 'warning', 'error'] as const;

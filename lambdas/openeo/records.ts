@@ -1,13 +1,13 @@
 /** An openEO job exists before it is started and can be started again, so it has a record beside ours. */
 import { z } from 'zod';
-import { timeSchema } from '../../lib/core/job';
-import { quote } from '../../lib/core/refusal';
-import { storedSpecSchema } from '../../lib/core/spec';
-import type { Plane } from '../control/ports';
-import { DAY_MS, expiryMs } from '../control/retention';
-import { readRecord } from '../control/unreadable';
-import { HttpError } from '../http/errors';
-import { listRows, sortKey } from '../http/listing';
+import { timeSchema } from '../../lib/core/records/job';
+import { quote } from '../../lib/core/spec/refusal';
+import { storedSpecSchema } from '../../lib/core/spec/spec';
+import type { Ports } from '../../lib/app/ports';
+import { DAY_MS, expiryMs } from '../../lib/app/stores/retention';
+import { readRecord } from '../../lib/app/stores/unreadable';
+import { HttpError } from '../../lib/http/errors';
+import { listRows, sortKey } from '../../lib/http/listing';
 
 const recordSchema = z.object({
   format: z.literal(1),
@@ -39,9 +39,9 @@ const isRecord = (row?: z.infer<typeof rowSchema>): row is OpenEoJob =>
 const keyOf = (id: string): string => `openeo#${id}`;
 const partitionOf = (owner: string): string => `openeo#${owner}`;
 
-export async function findRecord(plane: Plane, id: string): Promise<OpenEoJob | undefined> {
+export async function findRecord(ports: Ports, id: string): Promise<OpenEoJob | undefined> {
   if (!/^o[a-z0-9]{20}$/.test(id)) return undefined;
-  const row = await readRecord(plane, { schema: rowSchema }, keyOf(id));
+  const row = await readRecord(ports, { schema: rowSchema }, keyOf(id));
   return isRecord(row) ? row : undefined;
 }
 
@@ -50,31 +50,31 @@ export function jobNotFound(id: string): never {
 }
 
 /** Another token's job looks exactly like a missing one. */
-export async function ownRecord(plane: Plane, owner: string, id: string): Promise<OpenEoJob> {
-  const record = await findRecord(plane, id);
+export async function ownRecord(ports: Ports, owner: string, id: string): Promise<OpenEoJob> {
+  const record = await findRecord(ports, id);
   return record?.owner === owner ? record : jobNotFound(id);
 }
 
 /** False where the record has changed since the version before this one. */
-export const storeRecord = (plane: Plane, record: OpenEoJob): Promise<boolean> =>
-  plane.table.put({
+export const storeRecord = (ports: Ports, record: OpenEoJob): Promise<boolean> =>
+  ports.table.put({
     key: keyOf(record.id),
     body: record,
     schema: rowSchema,
     list: { partition: partitionOf(record.owner), sort: sortKey(record.createdAtMs, record.id) },
-    expiresAtMs: expiryMs(plane),
+    expiresAtMs: expiryMs(ports),
   });
 
-export function buryRecord({ table, clock }: Plane, { id, version }: OpenEoJob): Promise<boolean> {
+export function buryRecord({ table, clock }: Ports, { id, version }: OpenEoJob): Promise<boolean> {
   const body: z.infer<typeof tombstoneSchema> = { format: 1, version: version + 1, deleted: true };
   return table.put({ key: keyOf(id), body, schema: rowSchema, expiresAtMs: clock.now() + DAY_MS });
 }
 
 export async function listRecords(
-  plane: Plane,
+  ports: Ports,
   owner: string,
   page: { limit: number; cursor?: string },
 ): Promise<{ records: OpenEoJob[]; cursor?: string }> {
-  const { rows, cursor } = await listRows(plane, rowSchema, { ...page, partition: partitionOf(owner) });
+  const { rows, cursor } = await listRows(ports, rowSchema, { ...page, partition: partitionOf(owner) });
   return { records: rows.filter(isRecord), cursor };
 }

@@ -5,15 +5,15 @@
  */
 import { createHmac } from 'node:crypto';
 import { z } from 'zod';
-import type { Job } from '../../lib/core/job';
-import { outputPrefix } from '../../lib/core/layout';
-import { quote } from '../../lib/core/refusal';
-import type { Plane } from '../control/ports';
-import { readDocument } from '../control/unreadable';
-import { HttpError } from '../http/errors';
-import { listOutputs, pinnedOutput } from '../http/outputs';
-import type { Services } from '../http/ports';
-import { sameSecret, tokenExists } from '../http/tokens';
+import type { Job } from '../../lib/core/records/job';
+import { outputPrefix } from '../../lib/core/bucket/layout';
+import { quote } from '../../lib/core/spec/refusal';
+import type { Ports } from '../../lib/app/ports';
+import { readDocument } from '../../lib/app/stores/unreadable';
+import { HttpError } from '../../lib/http/errors';
+import { listOutputs, pinnedOutput } from '../../lib/http/outputs';
+import type { Services } from '../../lib/http/ports';
+import { sameSecret, tokenExists } from '../../lib/http/tokens';
 import { openEoTime, statusOf } from './describe';
 import { reject } from './errors';
 import { jobOf } from './lifecycle';
@@ -57,8 +57,8 @@ const signatureOf = ({ linkKey, jobId }: OpenEoJob, expires: number): string =>
 const linkTo = (base: string, { record, expires }: Finished, name: string): string =>
   `${base}/jobs/${record.id}/results/assets/${name}?expires=${expires}&signature=${signatureOf(record, expires)}`;
 
-export async function finished(plane: Plane, record: OpenEoJob): Promise<Finished> {
-  const job = await jobOf(plane, record);
+export async function finished(ports: Ports, record: OpenEoJob): Promise<Finished> {
+  const job = await jobOf(ports, record);
   if (job?.error) {
     throw new HttpError(424, job.error.code, `${job.error.message}\n${job.error.remedy}`);
   }
@@ -67,32 +67,32 @@ export async function finished(plane: Plane, record: OpenEoJob): Promise<Finishe
     record,
     job,
     attempt: job.model.attempt,
-    expires: Math.floor(plane.clock.now() / 1000) + LINK_SECONDS,
+    expires: Math.floor(ports.clock.now() / 1000) + LINK_SECONDS,
   };
 }
 
 /** A link ends when it expires, and with its token, its job, or that job's next start. */
-export async function followLink(plane: Plane, id: string, query: Record<string, string>): Promise<Finished> {
-  const record = await findRecord(plane, id);
+export async function followLink(ports: Ports, id: string, query: Record<string, string>): Promise<Finished> {
+  const record = await findRecord(ports, id);
   const expires = Number(query.expires);
   const genuine = record && sameSecret(query.signature ?? '', signatureOf(record, expires));
-  if (!genuine || !(await tokenExists(plane, record.owner))) {
+  if (!genuine || !(await tokenExists(ports, record.owner))) {
     throw new HttpError(
       403,
       'CredentialsInvalid',
       "This link is not valid. Ask for the job's results again.",
     );
   }
-  if (expires * 1000 < plane.clock.now()) {
+  if (expires * 1000 < ports.clock.now()) {
     throw new HttpError(410, 'ResultLinkExpired', "This link has expired. Ask for the job's results again.");
   }
   // Links made from this one end with it. Otherwise it could be renewed for ever.
-  return { ...(await finished(plane, record)), expires };
+  return { ...(await finished(ports, record)), expires };
 }
 
-async function storedItem(plane: Plane, { job, attempt }: Finished): Promise<z.infer<typeof itemSchema>> {
+async function storedItem(ports: Ports, { job, attempt }: Finished): Promise<z.infer<typeof itemSchema>> {
   const item = await readDocument(
-    plane,
+    ports,
     outputPrefix(job.id, attempt) + ITEM_NAME,
     itemSchema,
     MAX_ITEM_BYTES,
@@ -102,8 +102,8 @@ async function storedItem(plane: Plane, { job, attempt }: Finished): Promise<z.i
 }
 
 /** The trainer's item names the archive by a relative path, which `load_ml_model` does not resolve. */
-export async function modelItem(plane: Plane, base: string, result: Finished): Promise<object> {
-  const item = await storedItem(plane, result);
+export async function modelItem(ports: Ports, base: string, result: Finished): Promise<object> {
+  const item = await storedItem(ports, result);
   const assets = Object.entries(item.assets).map(([key, asset]): [string, object] => [
     key,
     { ...asset, href: linkTo(base, result, asset.href) },
@@ -112,13 +112,13 @@ export async function modelItem(plane: Plane, base: string, result: Finished): P
 }
 
 export async function resultsItem(
-  { plane, files }: Services,
+  { ports, files }: Services,
   base: string,
   result: Finished,
 ): Promise<object> {
   const { record, job, attempt, expires } = result;
   const [item, { outputs }] = await Promise.all([
-    storedItem(plane, result),
+    storedItem(ports, result),
     listOutputs(files, job, attempt),
   ]);
   const names = MODEL_ASSETS.filter((name) => record.assets?.includes(name) ?? true);

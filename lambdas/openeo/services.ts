@@ -1,5 +1,5 @@
 import type { Context } from 'hono';
-import type { Services } from '../http/ports';
+import type { Services } from '../../lib/http/ports';
 import type { Caps } from './guards';
 
 export const MOUNT = '/openeo';

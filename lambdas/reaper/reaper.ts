@@ -1,17 +1,17 @@
 /** One sweep: reconciles whatever is due, most urgent first, for as long as its time lasts. */
-import { type Lane, LANES } from '../../lib/core/config';
-import type { Urgency } from '../../lib/core/job';
-import { REAPER_TIMEOUT_SECONDS } from '../../lib/core/wiring';
-import { groupIdOf, GROUPS_DUE, loadGroup } from '../control/group-store';
-import { handOver } from '../control/groups';
-import { duePartitions, jobIdOf, loadJobs } from '../control/job-store';
-import { readRate } from '../control/limiter';
-import { BATCH_LIMIT } from '../control/paced-batch';
-import type { DueEntry, Plane } from '../control/ports';
-import { ARRAYS_DUE, batchJobIdOf } from '../control/submission-store';
-import { type Census, loadSweep, saveSweep, type SweepRecord } from '../control/sweep-store';
+import { type Lane, LANES } from '../../lib/core/deployment/config';
+import type { Urgency } from '../../lib/core/records/job';
+import { REAPER_TIMEOUT_SECONDS } from '../../lib/core/deployment/functions';
+import { groupIdOf, GROUPS_DUE, loadGroup } from '../../lib/app/stores/group-store';
+import { handOver } from '../../lib/app/groups/accept';
+import { duePartitions, jobIdOf, loadJobs } from '../../lib/app/stores/job-store';
+import { readRate } from '../../lib/app/batch/limiter';
+import { BATCH_LIMIT } from '../../lib/app/batch/paced-batch';
+import type { DueEntry, Ports } from '../../lib/app/ports';
+import { ARRAYS_DUE, batchJobIdOf } from '../../lib/app/stores/submission-store';
+import { type QueueScan, loadSweep, saveSweep, type SweepRecord } from '../../lib/app/stores/sweep-store';
 import { watchArrays } from './arrays';
-import { needsCensus, takeCensus } from './census';
+import { needsScan, scanQueue } from './queue-scan';
 import { reconcile } from './reconcile';
 
 /** No new page is begun after this. The rest of the function's time is for the last one. */
@@ -23,7 +23,7 @@ interface Source {
   /** For each partition. The sources take turns, so this is also each one's share of a sweep that runs out. */
   readonly pageSize: number;
   /** Returns how many of them failed. */
-  readonly check: (plane: Plane, keys: string[], deadlineMs: number) => Promise<number>;
+  readonly check: (ports: Ports, keys: string[], deadlineMs: number) => Promise<number>;
 }
 
 const jobsDue = (urgency: Urgency, pageSize: number): Source => ({
@@ -39,7 +39,7 @@ const SOURCES: readonly Source[] = [
   {
     partitions: [ARRAYS_DUE],
     pageSize: 500,
-    check: (plane, keys, deadlineMs) => watchArrays(plane, keys.map(batchJobIdOf), deadlineMs),
+    check: (ports, keys, deadlineMs) => watchArrays(ports, keys.map(batchJobIdOf), deadlineMs),
   },
   jobsDue('waiting', 100),
 ];
@@ -51,57 +51,57 @@ export interface Sweep {
   complete: boolean;
 }
 
-export async function sweep(plane: Plane): Promise<Sweep> {
-  const startMs = plane.clock.now();
+export async function sweep(ports: Ports): Promise<Sweep> {
+  const startMs = ports.clock.now();
   const result: Sweep = { checked: 0, failed: 0, complete: true };
   // Side by side: each mostly waits for its permits, and neither may hold the other up.
-  const [record] = await Promise.all([listQueues(plane, startMs, result), checkDue(plane, startMs, result)]);
-  if (record) await saveSweep(plane, { ...record, last: { ...result, endedAtMs: plane.clock.now() } });
+  const [record] = await Promise.all([listQueues(ports, startMs, result), checkDue(ports, startMs, result)]);
+  if (record) await saveSweep(ports, { ...record, last: { ...result, endedAtMs: ports.clock.now() } });
   return result;
 }
 
 /** Undefined where the last sweep's record cannot be read. */
-async function listQueues(plane: Plane, startMs: number, result: Sweep): Promise<SweepRecord | undefined> {
+async function listQueues(ports: Ports, startMs: number, result: Sweep): Promise<SweepRecord | undefined> {
   const failed = (error: unknown): undefined => {
     result.failed += 1;
-    plane.telemetry.warn('Could not list a Batch queue', { error });
+    ports.telemetry.warn('Could not list a Batch queue', { error });
   };
   const [record, rate] =
-    (await Promise.all([loadSweep(plane), readRate(plane, BATCH_LIMIT)]).catch(failed)) ?? [];
+    (await Promise.all([loadSweep(ports), readRate(ports, BATCH_LIMIT)]).catch(failed)) ?? [];
   if (!record || !rate) return undefined;
-  const census: Record<string, Census> = {};
+  const scans: Record<string, QueueScan> = {};
   const list = async (queue: string, lane: Lane): Promise<void> => {
     const last = record.census[queue];
-    if (last && !needsCensus(last, rate.bookedAtMs[lane] ?? 0, startMs)) census[queue] = last;
+    if (last && !needsScan(last, rate.bookedAtMs[lane] ?? 0, startMs)) scans[queue] = last;
     // After a failure the listing starts again: the cursor may be what Batch objects to.
     else
-      census[queue] = (await takeCensus(plane, queue, last, startMs + BUDGET_MS).catch(failed)) ?? {
+      scans[queue] = (await scanQueue(ports, queue, last, startMs + BUDGET_MS).catch(failed)) ?? {
         doneAtMs: last?.doneAtMs ?? 0,
       };
   };
-  const pools = Object.values(plane.config.pools);
+  const pools = Object.values(ports.config.pools);
   await Promise.all(pools.flatMap(({ queues }) => LANES.map((lane) => list(queues[lane], lane))));
-  return { ...record, census };
+  return { ...record, census: scans };
 }
 
-async function checkDue(plane: Plane, startMs: number, result: Sweep): Promise<void> {
+async function checkDue(ports: Ports, startMs: number, result: Sweep): Promise<void> {
   let open = SOURCES.map((source) => ({
     source,
     cursors: new Map<string, DueEntry | undefined>(source.partitions.map((one) => [one, undefined])),
   }));
   while (open.length > 0) {
     for (const { source, cursors } of open) {
-      if (plane.clock.now() - startMs >= BUDGET_MS) {
+      if (ports.clock.now() - startMs >= BUDGET_MS) {
         result.complete = false;
         return;
       }
       try {
-        const keys = await nextPage(plane, cursors, startMs, source.pageSize);
+        const keys = await nextPage(ports, cursors, startMs, source.pageSize);
         result.checked += keys.length;
-        if (keys.length > 0) result.failed += await source.check(plane, keys, startMs + LAST_CALL_MS);
+        if (keys.length > 0) result.failed += await source.check(ports, keys, startMs + LAST_CALL_MS);
       } catch (error) {
         result.failed += 1;
-        plane.telemetry.warn('Could not check a page of what is due', {
+        ports.telemetry.warn('Could not check a page of what is due', {
           partitions: source.partitions,
           error,
         });
@@ -113,31 +113,31 @@ async function checkDue(plane: Plane, startMs: number, result: Sweep): Promise<v
 
 /** Reads on in each partition. One that has no more, or cannot be read, is dropped from `cursors`. */
 async function nextPage(
-  plane: Plane,
+  ports: Ports,
   cursors: Map<string, DueEntry | undefined>,
   untilMs: number,
   pageSize: number,
 ): Promise<string[]> {
   const pages = [...cursors].map(async ([partition, after]) => {
     cursors.delete(partition);
-    const entries = await plane.table.due(partition, untilMs, pageSize, after);
+    const entries = await ports.table.due(partition, untilMs, pageSize, after);
     if (entries.length === pageSize) cursors.set(partition, entries.at(-1));
     return entries.map((entry) => entry.key);
   });
   return [...new Set((await Promise.all(pages)).flat())];
 }
 
-async function checkJobs(plane: Plane, keys: string[], deadlineMs: number): Promise<number> {
-  const jobs = [...(await loadJobs(plane, keys.map(jobIdOf))).values()];
+async function checkJobs(ports: Ports, keys: string[], deadlineMs: number): Promise<number> {
+  const jobs = [...(await loadJobs(ports, keys.map(jobIdOf))).values()];
   // The index lags, and an earlier page may have dealt with a job already.
-  const due = jobs.filter((job) => job.due && job.due.atMs <= plane.clock.now());
-  return (await reconcile(plane, due, deadlineMs)).failed.size;
+  const due = jobs.filter((job) => job.due && job.due.atMs <= ports.clock.now());
+  return (await reconcile(ports, due, deadlineMs)).failed.size;
 }
 
-async function restartLaunchers(plane: Plane, keys: string[]): Promise<number> {
+async function restartLaunchers(ports: Ports, keys: string[]): Promise<number> {
   const restart = async (key: string): Promise<void> => {
-    const group = await loadGroup(plane, groupIdOf(key));
-    if (group?.dueAtMs !== undefined && group.dueAtMs <= plane.clock.now()) await handOver(plane, group);
+    const group = await loadGroup(ports, groupIdOf(key));
+    if (group?.dueAtMs !== undefined && group.dueAtMs <= ports.clock.now()) await handOver(ports, group);
   };
   await Promise.all(keys.map(restart));
   return 0;

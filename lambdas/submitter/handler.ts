@@ -1,4 +1,4 @@
-import { queueHandler } from '../aws/middleware';
+import { queueHandler } from '../../lib/aws/middleware';
 import { ticketSchema, submitQueued } from './submitter';
 
 export const handler = queueHandler(ticketSchema, submitQueued);

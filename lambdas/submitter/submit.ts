@@ -1,14 +1,14 @@
 /** One SubmitJob call, which has no idempotency token: intent, manifest, call, record. */
 import type { Observations, Rejection } from '../../lib/core/decision/observations';
-import type { Manifest } from '../../lib/core/documents';
-import { currentAttempt, type Job } from '../../lib/core/job';
-import { manifestKey } from '../../lib/core/layout';
-import { Refusal } from '../../lib/core/refusal';
-import { manifestOf, submissionName, submitRequest } from '../../lib/core/submission';
-import { adopt } from '../control/adopt';
-import { advance } from '../control/advance';
-import { canceledGroups } from '../control/group-store';
-import { type Plane, Rejected, Throttled } from '../control/ports';
+import type { Manifest } from '../../lib/core/bucket/documents';
+import { currentAttempt, type Job } from '../../lib/core/records/job';
+import { manifestKey } from '../../lib/core/bucket/layout';
+import { Refusal } from '../../lib/core/spec/refusal';
+import { manifestOf, submissionName, submitRequest } from '../../lib/core/batch/submission';
+import { adopt } from '../../lib/app/batch/adopt';
+import { advance } from '../../lib/app/jobs/advance';
+import { canceledGroups } from '../../lib/app/stores/group-store';
+import { type Ports, Rejected, Throttled } from '../../lib/app/ports';
 
 export interface Bundle {
   /** Replaced as the jobs change, so that a throttled bundle can be sent again. */
@@ -19,10 +19,10 @@ export interface Bundle {
 }
 
 /** To be called on a permit. Throws where nothing was sent, or Batch throttled it; it is then safe to repeat. */
-export async function submit(plane: Plane, bundle: Bundle): Promise<void> {
-  const name = submissionName(plane.config, plane.clock.uniqueId());
+export async function submit(ports: Ports, bundle: Bundle): Promise<void> {
+  const name = submissionName(ports.config, ports.clock.uniqueId());
   const attempts = new Map(bundle.jobs.map((job) => [job.id, currentAttempt(job).number]));
-  const intended = await advance(plane, bundle.jobs, (job) => ({
+  const intended = await advance(ports, bundle.jobs, (job) => ({
     callback: bundle.callbackOf(job),
     intend: { attempt: attempts.get(job.id) ?? 0, name },
   }));
@@ -34,15 +34,15 @@ export async function submit(plane: Plane, bundle: Bundle): Promise<void> {
   if (!first) return;
 
   const withdraw = async (rejection?: Rejection): Promise<void> => {
-    const { jobs } = await advance(plane, members, () => ({ withdrawn: { names: [name], rejection } }));
+    const { jobs } = await advance(ports, members, () => ({ withdrawn: { names: [name], rejection } }));
     bundle.jobs = [...jobs.values()];
     bundle.onStored(bundle.jobs);
   };
   const manifest = manifestOf(name, members);
-  const atMs = plane.clock.now();
+  const atMs = ports.clock.now();
   let batchJobId: string | undefined;
   try {
-    batchJobId = await send(plane, manifest, first);
+    batchJobId = await send(ports, manifest, first);
   } catch (error) {
     const refused = error instanceof Rejected || error instanceof Refusal;
     await withdraw(refused ? { reason: error.message, byBatch: error instanceof Rejected } : undefined);
@@ -51,26 +51,26 @@ export async function submit(plane: Plane, bundle: Bundle): Promise<void> {
   }
   if (batchJobId === undefined) return;
 
-  plane.telemetry.count('JobsSubmitted', members.length);
-  await adopt(plane, manifest, { batchJobId, atMs }, members).then(
+  ports.telemetry.count('JobsSubmitted', members.length);
+  await adopt(ports, manifest, { batchJobId, atMs }, members).then(
     ({ jobs }) => bundle.onStored(jobs.values()),
-    // The open intents, or the census, lead back to this Batch job.
-    (error: unknown) => plane.telemetry.warn('Could not record a submission', { name, batchJobId, error }),
+    // The open intents, or the reaper's queue scan, lead back to this Batch job.
+    (error: unknown) => ports.telemetry.warn('Could not record a submission', { name, batchJobId, error }),
   );
 }
 
 /** Returns Batch's id, or undefined where the result is unclear. Throws only where Batch has nothing. */
-async function send(plane: Plane, manifest: Manifest, job: Job): Promise<string | undefined> {
+async function send(ports: Ports, manifest: Manifest, job: Job): Promise<string | undefined> {
   const { name, members, groupId } = manifest;
-  const request = submitRequest(name, job, members.length, plane.config);
-  await plane.blobs.write(manifestKey(name), JSON.stringify(manifest));
+  const request = submitRequest(name, job, members.length, ports.config);
+  await ports.blobs.write(manifestKey(name), JSON.stringify(manifest));
   // Read after the intents were written: so either the cancel came after them, or it is seen here.
-  if ((await canceledGroups(plane, [groupId])).size > 0) throw new Rejected('The group is canceled');
+  if ((await canceledGroups(ports, [groupId])).size > 0) throw new Rejected('The group is canceled');
   try {
-    return await plane.batch.submit(request);
+    return await ports.batch.submit(request);
   } catch (error) {
     if (error instanceof Throttled || error instanceof Rejected) throw error;
-    plane.telemetry.warn('The result of SubmitJob is unclear', { name, jobId: job.id, error });
+    ports.telemetry.warn('The result of SubmitJob is unclear', { name, jobId: job.id, error });
     return undefined;
   }
 }

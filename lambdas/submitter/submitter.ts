@@ -1,18 +1,18 @@
 /** Turns the job machine's messages into Batch jobs. A message stays in its queue until its job has left `queued`. */
 import pMap from 'p-map';
 import { z } from 'zod';
-import { type Lane, LANES } from '../../lib/core/config';
+import { type Lane, LANES } from '../../lib/core/deployment/config';
 import { INTENT_SETTLES_MS } from '../../lib/core/decision/due';
-import { currentAttempt, type Job } from '../../lib/core/job';
-import { bundle } from '../../lib/core/submission';
-import { SUBMIT_QUEUE } from '../../lib/core/wiring';
-import { advance } from '../control/advance';
-import { groupBy, PARALLEL } from '../control/collections';
-import { canceledGroups } from '../control/group-store';
-import { settleIntents } from '../control/intents';
-import { loadJobs } from '../control/job-store';
-import { pacedBatch } from '../control/paced-batch';
-import type { Message, Plane } from '../control/ports';
+import { currentAttempt, type Job } from '../../lib/core/records/job';
+import { bundle } from '../../lib/core/batch/submission';
+import { SUBMIT_QUEUE } from '../../lib/core/deployment/functions';
+import { advance } from '../../lib/app/jobs/advance';
+import { groupBy, PARALLEL } from '../../lib/app/collections';
+import { canceledGroups } from '../../lib/app/stores/group-store';
+import { settleIntents } from '../../lib/app/batch/intents';
+import { loadJobs } from '../../lib/app/stores/job-store';
+import { pacedBatch } from '../../lib/app/batch/paced-batch';
+import type { Message, Ports } from '../../lib/app/ports';
 import { type Bundle, submit } from './submit';
 
 export const ticketSchema = z.object({
@@ -33,16 +33,16 @@ const SKEW_MS = 2000;
 
 /** Returns the messages that must stay in the queue. */
 export async function submitQueued(
-  plane: Plane,
+  ports: Ports,
   messages: readonly Message<Ticket>[],
 ): Promise<Message<Ticket>[]> {
   const lane = messages[0]?.body.lane ?? 'lone';
-  const startMs = plane.clock.now();
+  const startMs = ports.clock.now();
   const deadlineMs = startMs + WORK_MS[lane];
   const tickets = newestTickets(messages);
-  const loaded = await loadJobs(plane, [...tickets.keys()]);
+  const loaded = await loadJobs(ports, [...tickets.keys()]);
   const jobs = await settleIntents(
-    plane,
+    ports,
     [...tickets.keys()].flatMap((id) => loaded.get(id) ?? []),
     deadlineMs,
   );
@@ -58,16 +58,16 @@ export async function submitQueued(
   };
 
   const canceled = await canceledGroups(
-    plane,
+    ports,
     jobs.map((job) => job.group?.id),
   );
   const wanted = (job: Job): boolean => job.status === 'queued' && !canceled.has(job.group?.id ?? '');
   const ready = jobs.filter((job) => wanted(job) && readyAtMs(job) <= startMs);
   const bundles = bundle(ready).map((same): Bundle => ({ jobs: same, callbackOf, onStored }));
   const [undone, others] = await Promise.all([
-    pacedBatch(plane, deadlineMs).each(lane, bundles, (one) => submit(plane, one)),
+    pacedBatch(ports, deadlineMs).each(lane, bundles, (one) => submit(ports, one)),
     advance(
-      plane,
+      ports,
       jobs.filter((job) => !wanted(job)),
       (job) => ({ callback: callbackOf(job) }),
     ),
@@ -80,11 +80,11 @@ export async function submitQueued(
   const waitSeconds = (job: Job): number =>
     Math.max(
       1,
-      Math.ceil((readyAtMs(job) - plane.clock.now()) / 1000),
-      Math.ceil(plane.clock.random() * spreadSeconds),
+      Math.ceil((readyAtMs(job) - ports.clock.now()) / 1000),
+      Math.ceil(ports.clock.random() * spreadSeconds),
     );
   const waiting = messages.filter(({ body }) => !done.has(body.jobId));
-  return putBack(plane, lane, waiting, (id) => {
+  return putBack(ports, lane, waiting, (id) => {
     const job = latest.get(id);
     return job && waitSeconds(job);
   });
@@ -108,7 +108,7 @@ function readyAtMs(job: Job): number {
  * `waitSeconds` is undefined for a job that has no record.
  */
 async function putBack(
-  plane: Plane,
+  ports: Ports,
   lane: Lane,
   messages: readonly Message<Ticket>[],
   waitSeconds: (jobId: string) => number | undefined,
@@ -120,17 +120,17 @@ async function putBack(
   const postponed = byWay.get('postpone') ?? [];
   const staying = postponed.map(({ message }) => message);
   const handBack = ({ message, seconds }: (typeof waits)[number]): Promise<void> =>
-    plane.workflows
+    ports.workflows
       .answer(message.body.token, { done: seconds === undefined, waitSeconds: seconds ?? 0 })
       .catch(() => void staying.push(message));
   await pMap(byWay.get('answer') ?? [], handBack, PARALLEL);
-  await plane.queues
+  await ports.queues
     .postpone(
       lane,
       postponed.map(({ message, seconds }) => ({ receipt: message.receipt, seconds: seconds ?? 0 })),
     )
     .catch((error: unknown) =>
-      plane.telemetry.warn('Could not postpone messages; they come back later', { error }),
+      ports.telemetry.warn('Could not postpone messages; they come back later', { error }),
     );
   return staying;
 }

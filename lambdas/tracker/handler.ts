@@ -1,4 +1,4 @@
-import { queueHandler } from '../aws/middleware';
+import { queueHandler } from '../../lib/aws/middleware';
 import { stateChangeSchema, track } from './tracker';
 
 export const handler = queueHandler(stateChangeSchema, track);

@@ -1,14 +1,14 @@
 /** Brings Batch's state events to their jobs. */
 import { z } from 'zod';
-import { type BatchJob, batchJobSchema, hasEnded, progressOf, splitBatchId } from '../../lib/core/batch';
-import type { Placement } from '../../lib/core/decision/observations';
-import { isOurs } from '../../lib/core/submission';
-import { stopOrphans } from '../control/adopt';
-import { advance } from '../control/advance';
-import { groupBy } from '../control/collections';
-import { loadJobs } from '../control/job-store';
-import { loadManifest } from '../control/manifests';
-import type { Message, Plane } from '../control/ports';
+import { type BatchJob, batchJobSchema, hasEnded, progressOf, splitBatchId } from '../../lib/core/batch/batch';
+import type { SubmittedRun } from '../../lib/core/decision/observations';
+import { isOurs } from '../../lib/core/batch/submission';
+import { stopOrphans } from '../../lib/app/batch/adopt';
+import { advance } from '../../lib/app/jobs/advance';
+import { groupBy } from '../../lib/app/collections';
+import { loadJobs } from '../../lib/app/stores/job-store';
+import { loadManifest } from '../../lib/app/stores/manifests';
+import type { Message, Ports } from '../../lib/app/ports';
 
 export const stateChangeSchema = z.object({ detail: batchJobSchema });
 export type StateChange = z.infer<typeof stateChangeSchema>;
@@ -19,43 +19,43 @@ const isRun = ({ jobId, arrayProperties }: BatchJob): boolean =>
 
 /** Returns the messages to try again. */
 export async function track(
-  plane: Plane,
+  ports: Ports,
   messages: readonly Message<StateChange>[],
 ): Promise<Message<StateChange>[]> {
-  const ours = messages.filter(({ body }) => isOurs(plane.config, body.detail.jobName) && isRun(body.detail));
+  const ours = messages.filter(({ body }) => isOurs(ports.config, body.detail.jobName) && isRun(body.detail));
   const names = [...new Set(ours.map(({ body }) => body.detail.jobName))];
   const manifests = new Map(
-    await Promise.all(names.map(async (name) => [name, await loadManifest(plane, name)] as const)),
+    await Promise.all(names.map(async (name) => [name, await loadManifest(ports, name)] as const)),
   );
 
   const events = ours.flatMap((message) => {
-    const word = message.body.detail;
-    const member = manifests.get(word.jobName)?.members[splitBatchId(word.jobId).index];
+    const batchJob = message.body.detail;
+    const member = manifests.get(batchJob.jobName)?.members[splitBatchId(batchJob.jobId).index];
     if (!member) return [];
-    const atMs = word.createdAt ?? plane.clock.now();
-    const placement: Placement = {
+    const atMs = batchJob.createdAt ?? ports.clock.now();
+    const submitted: SubmittedRun = {
       attempt: member.attempt,
-      name: word.jobName,
-      batchJobId: word.jobId,
+      name: batchJob.jobName,
+      batchJobId: batchJob.jobId,
       atMs,
     };
-    return [{ message, word, jobId: member.jobId, placement }];
+    return [{ message, batchJob, jobId: member.jobId, submitted }];
   });
   // Events come in any order, so of several for one run the furthest is kept.
-  events.sort((a, b) => progressOf(a.word) - progressOf(b.word));
-  const batch = new Map(events.map(({ word }) => [word.jobId, word]));
+  events.sort((a, b) => progressOf(a.batchJob) - progressOf(b.batchJob));
+  const batch = new Map(events.map(({ batchJob }) => [batchJob.jobId, batchJob]));
   const byJob = groupBy(events, (event) => event.jobId);
 
-  const jobs = await loadJobs(plane, [...byJob.keys()]);
-  const { failed } = await advance(plane, [...jobs.values()], (job) => ({
+  const jobs = await loadJobs(ports, [...byJob.keys()]);
+  const { failed } = await advance(ports, [...jobs.values()], (job) => ({
     batch,
-    placed: byJob.get(job.id)?.map((event) => event.placement),
+    submitted: byJob.get(job.id)?.map((event) => event.submitted),
   }));
-  const orphans = events.filter(({ jobId, word }) => !jobs.has(jobId) && !hasEnded(word));
+  const orphans = events.filter(({ jobId, batchJob }) => !jobs.has(jobId) && !hasEnded(batchJob));
   if (orphans.length > 0)
     await stopOrphans(
-      plane,
-      orphans.map(({ word }) => word.jobId),
+      ports,
+      orphans.map(({ batchJob }) => batchJob.jobId),
     );
   return events.filter((event) => failed.has(event.jobId)).map((event) => event.message);
 }

@@ -1,8 +1,9 @@
 import { CatherdClient } from '../client';
-import { Transport } from '../client/transport';
+import type { Transport } from '../client/core/transport';
+import { signedTransport } from '../client/node/http';
 import { Screen, type Tone } from './output/screen';
-import { type Host, READER_LEFT } from './support/host';
-import { findTarget, type Target, type TargetOptions } from './support/target';
+import { type Host, READER_LEFT } from './process/host';
+import { findTarget, type Target, type TargetOptions } from './target';
 
 export interface CommonOptions extends TargetOptions {
   readonly json?: boolean;
@@ -34,7 +35,7 @@ export class Cli {
   async connect(signal = this.host.interrupted): Promise<Connection> {
     this.target ??= await findTarget(this);
     const options = { url: this.target.url, signal };
-    return { client: new CatherdClient(options), transport: new Transport(options), target: this.target };
+    return { client: new CatherdClient(options), transport: signedTransport(options), target: this.target };
   }
 
   /** As `connect`, but with `--local` and no local plane running, starts one that ends with the command. */

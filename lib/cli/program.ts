@@ -2,8 +2,8 @@
 import { Command, CommanderError, InvalidArgumentError, Option } from 'commander';
 import { version } from '../../package.json';
 import type { Cli, CommonOptions } from './context';
-import { EXIT, type ExitCode, UsageError } from './support/failure';
-import type { Host } from './support/host';
+import { EXIT, type ExitCode, UsageError } from './process/failure';
+import type { Host } from './process/host';
 
 type Outcome = Promise<ExitCode | void>;
 
@@ -67,40 +67,40 @@ function declareStarting(program: Command, lazy: Lazy): void {
     .argument('<spec>', SPEC)
     .option(...OUT)
     .option(...MAX_IN_FLIGHT)
-    .action(lazy(async () => (await import('./run')).run));
+    .action(lazy(async () => (await import('./commands/run')).run));
   remote(program, 'submit', 'Submit a job or a group, and print its id')
     .argument('<spec>', SPEC)
     .option(...MAX_IN_FLIGHT)
-    .action(lazy(async () => (await import('./submit')).submit));
+    .action(lazy(async () => (await import('./commands/submit')).submit));
   remote(program, 'rerun', 'Submit a job again, or run it on this machine')
     .argument('<job>', JOB)
     .option('--here', 'run it in the foreground with its inputs, for a debugger')
     .option('--out <dir>', 'with --here, where to work (default: catherd-out/<id>-here)')
-    .action(lazy(async () => (await import('./rerun')).rerun));
+    .action(lazy(async () => (await import('./commands/rerun')).rerun));
 }
 
 function declareFollowing(program: Command, lazy: Lazy): void {
   program.commandsGroup('Follow:');
   remote(program, 'status', "Show a job with its timeline and cost, or a group's counts")
     .argument('<id>', SUBJECT)
-    .action(lazy(async () => (await import('./status')).status));
+    .action(lazy(async () => (await import('./commands/status')).status));
   remote(program, 'list', 'List jobs, newest first')
     .option('--status <status>', 'only queued, waiting, running, succeeded, failed or canceled jobs')
     .option('--group <id>', "only this group's jobs")
     .option('--limit <n>', 'at most n jobs; 0 for all', wholeFrom(0), 20)
-    .action(lazy(async () => (await import('./list')).list));
+    .action(lazy(async () => (await import('./commands/list')).list));
   remote(program, 'logs', 'Print the logs of all attempts and nodes')
     .argument('<id>', SUBJECT)
     .option('-f, --follow', 'go on until the last driver has stopped')
     .option('--node <n>', "only this node's lines", wholeFrom(0))
     .option('--errors', 'only errors')
-    .action(lazy(async () => (await import('./logs')).logs));
+    .action(lazy(async () => (await import('./commands/logs')).logs));
   ranking(remote(program, 'wait', 'Follow a job or a group to its end. Ctrl-C leaves it running'))
     .argument('<id>', SUBJECT)
-    .action(lazy(async () => (await import('./wait')).wait));
+    .action(lazy(async () => (await import('./commands/wait')).wait));
   remote(program, 'cancel', 'Cancel a job or a group')
     .argument('<id>', SUBJECT)
-    .action(lazy(async () => (await import('./cancel')).cancel));
+    .action(lazy(async () => (await import('./commands/cancel')).cancel));
   ranking(remote(program, 'results', "Download outputs, a failed job's too"))
     .argument('<id>', SUBJECT)
     .option(...OUT)
@@ -108,10 +108,10 @@ function declareFollowing(program: Command, lazy: Lazy): void {
       new Option('--attempt <n>', "this attempt's outputs").argParser(wholeFrom(1)).conflicts('best'),
     )
     .option('--best', "only a group's winner")
-    .action(lazy(async () => (await import('./results')).results));
+    .action(lazy(async () => (await import('./commands/results')).results));
   remote(program, 'explain', 'Say why a job failed or waits, or why any Batch job did')
     .argument('<what>', `${JOB}, a file with the output of "aws batch describe-jobs", or - for stdin`)
-    .action(lazy(async () => (await import('./explain')).explain));
+    .action(lazy(async () => (await import('./commands/explain')).explain));
 }
 
 function declareOperating(program: Command, lazy: Lazy): void {
@@ -124,29 +124,29 @@ function declareOperating(program: Command, lazy: Lazy): void {
     .option('--batch-tps <n>', 'throttle Batch calls beyond n a second', positive)
     .option('--slots <n>', 'jobs to run at once (default: the CPU count, at least 4)', wholeFrom(1))
     .option('--json', 'once ready, print its addresses as one JSON document')
-    .action(lazy(async () => (await import('./local')).local));
+    .action(lazy(async () => (await import('./commands/local')).local));
   remote(program, 'doctor', "Check a plane's queues, reaper and compute, and compare it with Batch").action(
-    lazy(async () => (await import('./doctor')).doctor),
+    lazy(async () => (await import('./commands/doctor')).doctor),
   );
   remote(program, 'smoke', 'Prove a deployment with a tiny training and a hung driver').action(
-    lazy(async () => (await import('./smoke')).smoke),
+    lazy(async () => (await import('./commands/smoke')).smoke),
   );
 
   const token = program.command('token').description('Manage the logins of the openEO API');
   remote(token, 'create', 'Create a login, and show its password once')
     .argument('<name>', 'whom or what it is for')
-    .action(lazy(async () => (await import('./token')).createToken));
-  remote(token, 'list', 'List the logins').action(lazy(async () => (await import('./token')).listTokens));
+    .action(lazy(async () => (await import('./commands/token')).createToken));
+  remote(token, 'list', 'List the logins').action(lazy(async () => (await import('./commands/token')).listTokens));
   remote(token, 'revoke', 'Revoke a login')
     .argument('<id>', "the token's id")
-    .action(lazy(async () => (await import('./token')).revokeToken));
+    .action(lazy(async () => (await import('./commands/token')).revokeToken));
 }
 
 /** `finish` is given the exit code of the command that ran. */
 export function declareProgram(host: Host, finish: (exitCode: ExitCode) => void): Command {
   const lazy: Lazy = (load) =>
     async function (...args) {
-      const [command, { execute }] = await Promise.all([load(), import('./support/execute')]);
+      const [command, { execute }] = await Promise.all([load(), import('./process/execute')]);
       finish(await execute(host, this.opts<CommonOptions>(), (cli) => command(cli, ...args)));
     };
   const program = new Command('catherd')
@@ -184,7 +184,7 @@ export async function main(argv: readonly string[], host: Host): Promise<ExitCod
       error.code === 'commander.help'
         ? new UsageError('Name a command.')
         : new UsageError(headline, [...hints, 'Add --help to see the usage.']);
-    const { execute } = await import('./support/execute');
+    const { execute } = await import('./process/execute');
     return execute(host, { json: argv.includes('--json') }, () => Promise.reject(failure));
   }
 }

@@ -1,9 +1,4 @@
-export {
-  CatherdClient,
-  type LogOptions,
-  type SubmitOptions,
-  type UploadOptions,
-  type WaitOptions,
-} from './client';
-export { CatherdError } from './error';
-export type * from './types';
+export type { LogOptions, SubmitOptions, WaitOptions } from './core/client';
+export { CatherdError } from './core/error';
+export type * from './core/types';
+export { CatherdClient, type UploadOptions } from './node/client';

@@ -5,9 +5,9 @@ import { type Grant, type IGrantable, type IRole, Role, ServicePrincipal } from 
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
-import type { Config } from '../core/config';
-import { outputDescription, type OutputName } from '../core/outputs';
-import { JOB_EVENT } from '../core/wiring';
+import type { Config } from '../core/deployment/config';
+import { outputDescription, type OutputName } from '../core/deployment/stack-outputs';
+import { JOB_EVENT } from '../core/deployment/monitoring';
 import { Alarms } from './alarms';
 import { Compute } from './compute';
 import { configOf } from './config';

@@ -1,7 +1,7 @@
 /** What the functions are told about their deployment. */
 import { Tokenization } from 'aws-cdk-lib';
-import type { Config } from '../core/config';
-import { refuse } from '../core/refusal';
+import type { Config } from '../core/deployment/config';
+import { refuse } from '../core/spec/refusal';
 import type { Compute } from './compute';
 import type { Resources } from './permissions';
 import type { Settings } from './settings';

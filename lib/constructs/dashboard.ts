@@ -2,8 +2,8 @@ import { Duration } from 'aws-cdk-lib';
 import * as cloudwatch from 'aws-cdk-lib/aws-cloudwatch';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
 import type { Construct } from 'constructs';
-import { LANES } from '../core/config';
-import { METRIC_DIMENSION, METRIC_NAMESPACE, type MetricName } from '../core/wiring';
+import { LANES } from '../core/deployment/config';
+import { METRIC_DIMENSION, METRIC_NAMESPACE, type MetricName } from '../core/deployment/monitoring';
 import { planeMetric } from './metrics';
 import type { Resources } from './permissions';
 

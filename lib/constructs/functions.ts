@@ -8,14 +8,9 @@ import {
   Runtime,
 } from 'aws-cdk-lib/aws-lambda';
 import { Construct } from 'constructs';
-import type { Config } from '../core/config';
-import {
-  CONFIG_VARIABLE,
-  LAUNCHER_TIMEOUT_SECONDS,
-  MEMORY_MIB,
-  QUEUE_HANDLER_TIMEOUT_SECONDS,
-  REAPER_TIMEOUT_SECONDS,
-} from '../core/wiring';
+import type { Config } from '../core/deployment/config';
+import { CONFIG_VARIABLE } from '../core/deployment/config';
+import { LAUNCHER_TIMEOUT_SECONDS, MEMORY_MIB, QUEUE_HANDLER_TIMEOUT_SECONDS, REAPER_TIMEOUT_SECONDS } from '../core/deployment/functions';
 import { acknowledge } from './acknowledge';
 import { bundleFolder } from './package-files';
 import { type FunctionName, grantFunction, type Resources } from './permissions';

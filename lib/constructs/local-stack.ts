@@ -1,7 +1,7 @@
 /** The stack that local mode deploys on the emulator. Not part of the package's API. */
 import { type App, CfnCondition, CfnParameter, CfnResource, Fn, Stack } from 'aws-cdk-lib';
 import { ContainerImage } from 'aws-cdk-lib/aws-ecs';
-import { STACK_NAME } from '../core/outputs';
+import { STACK_NAME } from '../core/deployment/stack-outputs';
 import { Catherd } from './catherd';
 import type { CatherdProps } from './props';
 import { type Variant, VARIANT_CONTEXT } from './variant';

@@ -5,8 +5,8 @@ import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
 import { LambdaInvoke, SqsSendMessage } from 'aws-cdk-lib/aws-stepfunctions-tasks';
 import { Construct } from 'constructs';
-import type { Lane } from '../core/config';
-import { CALLBACK_TIMEOUT_SECONDS } from '../core/wiring';
+import type { Lane } from '../core/deployment/config';
+import { CALLBACK_TIMEOUT_SECONDS } from '../core/deployment/functions';
 import { acknowledge } from './acknowledge';
 
 const ANSWER = '$.answer';

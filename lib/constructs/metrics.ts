@@ -1,6 +1,6 @@
 import { Duration } from 'aws-cdk-lib';
 import { Metric, type MetricOptions } from 'aws-cdk-lib/aws-cloudwatch';
-import { METRIC_DIMENSION, METRIC_NAMESPACE, type MetricName } from '../core/wiring';
+import { METRIC_DIMENSION, METRIC_NAMESPACE, type MetricName } from '../core/deployment/monitoring';
 
 /** One of the counts that the functions emit. It has no data point where nothing happened. */
 export const planeMetric = (prefix: string, metricName: MetricName, options: MetricOptions = {}): Metric =>

@@ -6,7 +6,7 @@ import type { RetentionDays } from 'aws-cdk-lib/aws-logs';
 import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { Construct } from 'constructs';
-import type { JobSpec } from '../core/spec';
+import type { JobSpec } from '../core/spec/spec';
 
 export interface CatherdProps {
   /**

@@ -1,8 +1,8 @@
 import { Duration } from 'aws-cdk-lib';
 import { Queue, QueueEncryption } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
-import type { Lane } from '../core/config';
-import { EVENT_QUEUE, QUEUE_VISIBILITY_SECONDS, SUBMIT_QUEUE } from '../core/wiring';
+import type { Lane } from '../core/deployment/config';
+import { EVENT_QUEUE, QUEUE_VISIBILITY_SECONDS, SUBMIT_QUEUE } from '../core/deployment/functions';
 
 /** EventBridge cannot send to a queue under the AWS-managed KMS key; under SQS's own it can. */
 const SECURE = { encryption: QueueEncryption.SQS_MANAGED, enforceSSL: true };

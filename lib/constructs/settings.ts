@@ -7,7 +7,7 @@ import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import type { Construct } from 'constructs';
 import { z } from 'zod';
-import { closedObject, parseOrRefuse, Refusal } from '../core/refusal';
+import { closedObject, parseOrRefuse, Refusal } from '../core/spec/refusal';
 import type { CatherdProps } from './props';
 
 /** By shape, since `instanceof` fails where an app holds two copies of the CDK. */

@@ -4,8 +4,8 @@ import { LogGroup } from 'aws-cdk-lib/aws-logs';
 import { BlockPublicAccess, Bucket, BucketEncryption, type CfnBucket } from 'aws-cdk-lib/aws-s3';
 import type { LifecycleRule } from 'aws-cdk-lib/aws-s3';
 import { Construct } from 'constructs';
-import { PREFIX } from '../core/layout';
-import { TABLE } from '../core/wiring';
+import { PREFIX } from '../core/bucket/layout';
+import { TABLE } from '../core/deployment/table';
 import { acknowledge } from './acknowledge';
 import type { Settings } from './settings';
 

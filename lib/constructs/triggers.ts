@@ -6,9 +6,10 @@ import type { Function as Handler } from 'aws-cdk-lib/aws-lambda';
 import { SqsEventSource } from 'aws-cdk-lib/aws-lambda-event-sources';
 import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import type { Construct } from 'constructs';
-import { LANES } from '../core/config';
-import { PREFIX } from '../core/layout';
-import { EVENT_QUEUE, QUEUE_CONCURRENCY, SUBMIT_QUEUE, TRACKED_STATES } from '../core/wiring';
+import { LANES } from '../core/deployment/config';
+import { PREFIX } from '../core/bucket/layout';
+import { EVENT_QUEUE, QUEUE_CONCURRENCY, SUBMIT_QUEUE, TRACKED_STATES } from '../core/deployment/functions';
+import { KINDS } from '../core/spec/kinds';
 import type { Resources } from './permissions';
 
 const SWEEP_INTERVAL = Duration.minutes(1);
@@ -39,12 +40,14 @@ export function addTriggers(
     });
     consume(handler, queue, EVENT_QUEUE);
   };
+  const formats = Object.values(KINDS).flatMap((kind) => kind.artifactFormats);
+  const suffixes = new Set(formats.map((format) => format.suffix));
   forward('ModelWritten', queues.artifacts, handlers.finalizer, {
     source: ['aws.s3'],
     detailType: ['Object Created'],
     detail: {
       bucket: { name: [storage.bucket.bucketName] },
-      object: { key: Match.wildcard(`${PREFIX.outputs}*.cbm`) },
+      object: { key: [...suffixes].flatMap((suffix) => Match.wildcard(`${PREFIX.outputs}*${suffix}`)) },
     },
   });
   forward('BatchStateChanged', queues.batchStates, handlers.tracker, {

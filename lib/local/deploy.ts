@@ -11,7 +11,7 @@ import {
 import { CreateBucketCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { zipSync } from 'fflate';
 import { z } from 'zod';
-import { type OutputName, STACK_NAME, outputValues } from '../core/outputs';
+import { type OutputName, STACK_NAME, outputValues } from '../core/deployment/stack-outputs';
 import { type Endpoints, LOCAL_ACCOUNT, LOCAL_REGION, localClientConfig } from './aws';
 import { LocalError } from './error';
 import { PACKAGE_ROOT } from './paths';

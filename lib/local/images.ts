@@ -1,4 +1,5 @@
 /** What each of the local stack's images amounts to on this machine: a set of variables. */
+import { VARIABLES } from '../core/deployment/container';
 import { type Endpoints, localAwsEnvironment } from './aws';
 import type { Launch } from './batch/model';
 import { LOOPBACK } from './loopback';
@@ -17,7 +18,7 @@ export class Images {
   ) {}
 
   async environmentOf({ container, variables }: Launch, endpoints: Endpoints): Promise<NodeJS.ProcessEnv> {
-    const { PYTHONPATH, ...env } = (variables.CATHERD_SPARK ? await this.spark() : this.runtime).env;
+    const { PYTHONPATH, ...env } = (variables[VARIABLES.spark] ? await this.spark() : this.runtime).env;
     const noProxy = [LOOPBACK, 'localhost', process.env.no_proxy ?? process.env.NO_PROXY]
       .filter(Boolean)
       .join();
@@ -30,7 +31,7 @@ export class Images {
       NO_PROXY: noProxy,
       no_proxy: noProxy,
       PYTHONUNBUFFERED: '1',
-      CATHERD_LOOPBACK: '1',
+      [VARIABLES.loopback]: '1',
     };
   }
 

@@ -6,6 +6,7 @@ import { spawnSync } from 'node:child_process';
 import { createHash } from 'node:crypto';
 import { existsSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { VARIABLES } from '../core/deployment/container';
 import { LocalError } from './error';
 import { exclusively } from './exclusive';
 import { PACKAGE_ROOT, SETUP_ROOT } from './paths';
@@ -20,7 +21,7 @@ export interface SetupOptions {
 export interface PythonRuntime {
   readonly python: string;
   /** With these, `python` is that interpreter and can import the trainer. */
-  readonly env: { readonly PATH: string; readonly PYTHONPATH: string; readonly CATHERD_SPARK_JARS?: string };
+  readonly env: { readonly PATH: string; readonly PYTHONPATH: string; readonly [name: string]: string };
 }
 
 export type Lock = 'image' | 'emulator' | 'spark' | 'test' | 'openeo' | 'lint' | 'bench';
@@ -47,16 +48,16 @@ export async function installPython(locks: readonly Lock[], options: SetupOption
 /** The Python of the Spark image, with catboost-spark's jars. */
 export async function sparkRuntime(options: SetupOptions = {}): Promise<PythonRuntime> {
   const { python, env } = await pythonRuntime(options, 'spark');
-  const jars = process.env.CATHERD_SPARK_JARS || path.join(SETUP_ROOT, '.cache/spark-jars');
+  const jars = process.env[VARIABLES.sparkJars] || path.join(SETUP_ROOT, '.cache/spark-jars');
   try {
-    if (!process.env.CATHERD_SPARK_JARS)
+    if (!process.env[VARIABLES.sparkJars])
       await runStep('Fetching catboost-spark', [python, '-m', 'catherd.spark.setup', jars], options, env);
   } catch (error) {
     // Only `engine: spark` needs the jars, and it says so itself where they are missing.
     if (!(error instanceof LocalError)) throw error;
     options.log?.(error.message);
   }
-  return { python, env: { ...env, CATHERD_SPARK_JARS: jars } };
+  return { python, env: { ...env, [VARIABLES.sparkJars]: jars } };
 }
 
 /** Returns the environment's folder. One whose lock has changed is made anew, so that no old package stays. */

@@ -14,7 +14,7 @@ const LINGER_MS = 1000;
  * Waits for its input to close, which the kernel sees to even if we are killed, and then clears the sandbox.
  * Processes that left the group are found by the mark in their environment, where there is a /proc.
  */
-const WARDEN = `
+const WATCHDOG = `
 read -r group
 read -r _
 [ -n "$group" ] && kill -s KILL -- "-$group"
@@ -44,15 +44,15 @@ export function startSandbox(
 ): Sandbox {
   const directory = mkdtempSync(path.join(tmpdir(), 'catherd-'));
   // Both are detached: a Ctrl-C is for the CLI, which still needs the plane to cancel its jobs.
-  const warden = spawn('/bin/sh', ['-c', WARDEN, 'catherd-warden', directory], {
+  const watchdog = spawn('/bin/sh', ['-c', WATCHDOG, 'catherd-watchdog', directory], {
     detached: true,
     env: { PATH: process.env.PATH },
     stdio: ['pipe', 'ignore', 'ignore'],
   });
-  warden.stdin.on('error', () => undefined);
-  const cleared = once(warden, 'exit').catch(() => undefined);
+  watchdog.stdin.on('error', () => undefined);
+  const cleared = once(watchdog, 'exit').catch(() => undefined);
   const clear = () => {
-    warden.stdin.end();
+    watchdog.stdin.end();
     return cleared;
   };
 
@@ -63,7 +63,7 @@ export function startSandbox(
       env: { ...environment(directory), TMPDIR: directory, [MARK]: directory },
       stdio: ['ignore', 'pipe', 'pipe'],
     });
-    warden.stdin.write(`${child.pid ?? ''}\n`);
+    watchdog.stdin.write(`${child.pid ?? ''}\n`);
     const exit = new Promise<number>((resolve, reject) => {
       child.once('error', reject);
       child.once('exit', (code, signal) => resolve(code ?? 128 + constants.signals[signal ?? 'SIGKILL']));
@@ -76,7 +76,7 @@ export function startSandbox(
   }
 }
 
-/** A process that escaped the warden would hold the pipe open for ever, so it is cut once it has run dry. */
+/** A process that escaped the watchdog would hold the pipe open for ever, so it is cut once it has run dry. */
 function endingAfter(cleared: Promise<unknown>, pipe: Readable): Readable {
   const output = pipe.pipe(new PassThrough());
   void cleared.then(async () => {

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { gzipSync } from 'node:zlib';
 import fc from 'fast-check';
-import { verifyModel } from '../../lib/core/cbm';
+import { verifyModel } from '../../lib/core/bucket/cbm';
 
 const model = (kind) => readFileSync(join(__dirname, 'models', `${kind}.cbm`));
 

@@ -1,16 +1,16 @@
 import { examine } from '../../lambdas/api/doctor';
-import { createJob } from '../../lambdas/control/job-store';
-import { Throttled } from '../../lambdas/control/ports';
-import { noteUnreadable } from '../../lambdas/control/unreadable';
-import { loadSweep, saveSweep } from '../../lambdas/control/sweep-store';
+import { createJob } from '../../lib/app/stores/job-store';
+import { Throttled } from '../../lib/app/ports';
+import { noteUnreadable } from '../../lib/app/stores/unreadable';
+import { loadSweep, saveSweep } from '../../lib/app/stores/sweep-store';
 import { run, storedJob, T0 } from './records';
 import { memoryServices } from './services';
 
 async function sweptServices() {
   const services = memoryServices();
-  const record = await loadSweep(services.plane);
-  const last = { endedAtMs: services.plane.clock.now(), checked: 3, failed: 0, complete: true };
-  await saveSweep(services.plane, { ...record, last });
+  const record = await loadSweep(services.ports);
+  const last = { endedAtMs: services.ports.clock.now(), checked: 3, failed: 0, complete: true };
+  await saveSweep(services.ports, { ...record, last });
   return services;
 }
 
@@ -25,13 +25,13 @@ const ghost = storedJob({ status: 'running', attempts: [{ runs: [run({ submitted
 // prettier-ignore
 test.each([
   ['dead letters', (s) => (s.inspector.deadLetters = async () => 2), 'deadLetters', 'failed', /2/],
-  ['a reaper that has stopped', (s) => s.plane.clock.sleep(200_000), 'reaper', 'failed', /200 s ago/],
+  ['a reaper that has stopped', (s) => s.ports.clock.sleep(200_000), 'reaper', 'failed', /200 s ago/],
   ['an invalid environment', (s) => (s.inspector.computeEnvironments = async () => [invalid]), 'compute', 'failed', /role is gone/],
   ['a disabled environment', (s) => (s.inspector.computeEnvironments = async () => [{ ...invalid, enabled: false }]), 'compute', 'failed', /disabled/],
   ['deleted queues', (s) => (s.inspector.jobQueues = async () => []), 'compute', 'failed', /lacks/],
-  ['a backlog', (s) => (s.plane.queues.depth = async () => 500), 'backlog', 'warning', /500 lone/],
-  ['a running job that Batch does not have', (s) => createJob(s.plane, ghost), 'records', 'warning', /running here and unknown in Batch/],
-  ['an unreadable document', (s) => noteUnreadable(s.plane, 'reports/j/1.json', 'it is not JSON'), 'unreadable', 'failed', /reports.j.1.json \(it is not JSON/],
+  ['a backlog', (s) => (s.ports.queues.depth = async () => 500), 'backlog', 'warning', /500 lone/],
+  ['a running job that Batch does not have', (s) => createJob(s.ports, ghost), 'records', 'warning', /running here and unknown in Batch/],
+  ['an unreadable document', (s) => noteUnreadable(s.ports, 'reports/j/1.json', 'it is not JSON'), 'unreadable', 'failed', /reports.j.1.json \(it is not JSON/],
   ['a busy plane', (s) => (s.inspector.jobQueues = () => Promise.reject(new Throttled('No permit came in time'))), 'compute', 'warning', /being used for jobs/],
   ['a check that cannot be made', (s) => (s.inspector.deadLetters = () => Promise.reject(new Error('denied'))), 'deadLetters', 'failed', /denied/],
 ])('%s shows in one check, with a remedy', async (_, harm, name, status, message) => {

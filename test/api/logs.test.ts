@@ -1,6 +1,6 @@
 import fc from 'fast-check';
-import { Rejected, Throttled } from '../../lambdas/control/ports';
-import { readLogs } from '../../lambdas/http/logs';
+import { Rejected, Throttled } from '../../lib/app/ports';
+import { readLogs } from '../../lib/http/logs';
 import { run, storedJob, T0 } from './records';
 import { memoryServices } from './services';
 
@@ -23,7 +23,7 @@ let batchJobs = 0;
 /** A job on several nodes, whose streams are named after them. */
 function multiNode(services, nodes, fields = {}) {
   const id = `multi-${batchJobs++}`;
-  services.plane.batch.describe = jest.fn(async (ids) =>
+  services.ports.batch.describe = jest.fn(async (ids) =>
     ids.map((jobId) => ({
       jobId,
       status: 'RUNNING',
@@ -67,7 +67,7 @@ test('a follower waits through the queue, a missing stream and late lines, and t
     return [all.state, ...texts(all)];
   };
   const running = storedJob({ status: 'running', attempts: [{ runs: [run({ logStream: 'a' })] }] });
-  const justEnded = ended({ attempts: [{ runs: [stopped({ stoppedAtMs: services.plane.clock.now() })] }] });
+  const justEnded = ended({ attempts: [{ runs: [stopped({ stoppedAtMs: services.ports.clock.now() })] }] });
 
   expect(await poll(storedJob())).toEqual(['caughtUp']);
   expect(await poll(running)).toEqual(['caughtUp']);
@@ -76,7 +76,7 @@ test('a follower waits through the queue, a missing stream and late lines, and t
   expect(await poll({ ...running, status: 'succeeded' })).toEqual(['caughtUp']);
   expect(await poll(justEnded)).toEqual(['caughtUp']);
   services.log('a', 'late');
-  await services.plane.clock.sleep(5000);
+  await services.ports.clock.sleep(5000);
   expect(await poll(justEnded)).toEqual(['ended', 'late']);
 });
 
@@ -104,13 +104,13 @@ test.each([
   expect(await readAll(memoryServices(), ended({ attempts }))).toMatchObject({ lines: [], state: 'ended' });
 });
 
-test('a twin that turns out to hold the claim is read from its start', async () => {
+test('a duplicate that turns out to hold the claim is read from its start', async () => {
   const services = memoryServices();
   services.log('a', 'loser');
   services.log('b', 'first', 'second');
-  const runs = [run({ logStream: 'a' }), run({ id: 'twin', logStream: 'b' })];
+  const runs = [run({ logStream: 'a' }), run({ id: 'duplicate', logStream: 'b' })];
   const { cursor } = await readAll(services, storedJob({ attempts: [{ runs }] }));
-  const job = storedJob({ attempts: [{ runs, claimedBy: 'twin' }] });
+  const job = storedJob({ attempts: [{ runs, claimedBy: 'duplicate' }] });
   expect(texts(await readAll(services, job, { cursor }))).toEqual(['first', 'second']);
 });
 
@@ -167,7 +167,7 @@ describe('on several nodes', () => {
 
     expect(all.lines.map(({ node, text }) => `${node}${text}`)).toEqual(['1a', '0b', '1c']);
     expect(texts(one)).toEqual(['a', 'c']);
-    expect(services.plane.batch.describe).toHaveBeenCalledTimes(1);
+    expect(services.ports.batch.describe).toHaveBeenCalledTimes(1);
   });
 
   test('a hundred nodes are all read, a few to a request', async () => {
@@ -181,7 +181,7 @@ describe('on several nodes', () => {
   test('a node that Batch has forgotten is reported, once', async () => {
     const services = memoryServices();
     const job = multiNode(services, 2);
-    services.plane.batch.describe = async () => [];
+    services.ports.batch.describe = async () => [];
     const all = await readAll(services, job, { node: 1 });
     expect(texts(all)).toEqual([expect.stringContaining('no longer knows')]);
     expect((await readAll(services, job, { node: 1, cursor: all.cursor })).lines).toEqual([]);

@@ -1,22 +1,22 @@
 /** Mishaps that users of other Batch tools have reported, each replayed in the simulation. */
-import { acceptJob, cancelJob } from '../../lambdas/control/jobs';
-import { acceptGroup } from '../../lambdas/control/groups';
-import { Throttled } from '../../lambdas/control/ports';
-import { viewJob } from '../../lib/core/view';
+import { acceptJob, cancelJob } from '../../lib/app/jobs/accept';
+import { acceptGroup } from '../../lib/app/groups/accept';
+import { Throttled } from '../../lib/app/ports';
+import { viewJob } from '../../lib/core/api/view';
 import { World } from '../simulation/world';
 
 const SPEC = { command: { argv: ['train'] } };
 
 /** `endings` are those of a job's attempts; the last one repeats. `tamper` changes each function's ports. */
-function worldWith({ endings = ['model'], tamper = (_plane) => {}, ...options }: any = {}) {
+function worldWith({ endings = ['model'], tamper = (_ports) => {}, ...options }: any = {}) {
   const script = (_, attempt) => ({ ending: endings[attempt - 1] ?? endings.at(-1), seconds: 30 });
   const world = new World({ script, ...options });
   const seen = { names: [], starts: 0 };
-  const planeOn = world.planeOn.bind(world);
-  world.planeOn = (...args) => {
-    const plane = planeOn(...args);
-    tamper(plane);
-    return plane;
+  const portsOn = world.portsOn.bind(world);
+  world.portsOn = (...args) => {
+    const ports = portsOn(...args);
+    tamper(ports);
+    return ports;
   };
   world.taps.onSubmit = ({ jobName }) => seen.names.push(jobName);
   world.containers.hooks.onWork = () => seen.starts++;
@@ -25,7 +25,7 @@ function worldWith({ endings = ['model'], tamper = (_plane) => {}, ...options }:
 
 async function runOne(options?, spec: object = SPEC) {
   const { world, seen } = worldWith(options);
-  const { id } = await world.call((plane) => acceptJob(plane, spec));
+  const { id } = await world.call((ports) => acceptJob(ports, spec));
   expect(await world.runUntilQuiet()).toBe(true);
   return { job: viewJob(world.job(id), 'plane'), ...seen };
 }
@@ -56,7 +56,7 @@ test.each([
 });
 
 test('a request that reaches Batch twice is worked on once', async () => {
-  const { job, names, starts } = await runOne({ faults: { twin: 1 } });
+  const { job, names, starts } = await runOne({ faults: { doubleSubmit: 1 } });
   expect([job.status, names.length, starts]).toEqual(['succeeded', 2, 1]);
 });
 
@@ -88,10 +88,10 @@ test('a job that is canceled while it waits for its turn never reaches Batch', a
     throttling ? Promise.reject(new Throttled('429')) : submit(),
   );
   const { world, seen } = worldWith({ tamper });
-  const { id } = await world.call((plane) => acceptJob(plane, SPEC));
+  const { id } = await world.call((ports) => acceptJob(ports, SPEC));
   await world.time.pass(20_000);
 
-  await world.call((plane) => cancelJob(plane, id));
+  await world.call((ports) => cancelJob(ports, id));
   throttling = false;
 
   expect([await world.runUntilQuiet(), world.job(id).status, seen.names]).toEqual([true, 'canceled', []]);
@@ -123,7 +123,7 @@ test('a driver that stands still is stopped with its last lines and threads, and
 test("one failing child does not fail its array's other jobs", async () => {
   const script = (jobId) => ({ ending: jobId.endsWith('1') ? 'crash' : 'model', seconds: 30 });
   const { world, seen } = worldWith({ script });
-  await world.call((plane) => acceptGroup(plane, { jobs: Array(40).fill(SPEC) }));
+  await world.call((ports) => acceptGroup(ports, { jobs: Array(40).fill(SPEC) }));
   await world.runUntilQuiet();
 
   const failed = [...world.jobs()]

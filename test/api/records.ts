@@ -1,6 +1,6 @@
 /** Stored jobs in chosen states, for tests that only read them. */
-import { newJob } from '../../lib/core/job';
-import { parseSpec } from '../../lib/core/spec';
+import { newJob } from '../../lib/core/records/job';
+import { parseSpec } from '../../lib/core/spec/spec';
 
 export const T0 = Date.UTC(2026, 0, 1);
 export const JOB_ID = `j${'a'.repeat(20)}`;

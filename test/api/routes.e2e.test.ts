@@ -2,7 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { PutObjectCommand } from '@aws-sdk/client-s3';
-import { parseS3Uri } from '../../lib/core/layout';
+import { parseS3Uri } from '../../lib/core/bucket/layout';
 import { sharedPlane, until } from '../e2e/harness';
 
 const plane = sharedPlane();

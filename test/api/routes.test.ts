@@ -1,7 +1,7 @@
 import { apiApp } from '../../lambdas/api/app';
-import { createJob } from '../../lambdas/control/job-store';
-import { Throttled } from '../../lambdas/control/ports';
-import * as api from '../../lib/core/api';
+import { createJob } from '../../lib/app/stores/job-store';
+import { Throttled } from '../../lib/app/ports';
+import * as api from '../../lib/core/api/schemas';
 import { JOB_ID, run, storedJob, T0 } from './records';
 import { caller, memoryServices } from './services';
 
@@ -15,8 +15,8 @@ beforeEach(() => {
   call = caller(apiApp(services));
 });
 const get = async (route) => (await call('GET', route)).body;
-const store = (fields) => createJob(services.plane, storedJob(fields));
-const uri = (key) => `s3://${services.plane.config.bucket}/${key}`;
+const store = (fields) => createJob(services.ports, storedJob(fields));
+const uri = (key) => `s3://${services.ports.config.bucket}/${key}`;
 
 describe('jobs', () => {
   test('a job is accepted, found and canceled, and a second cancel changes nothing', async () => {
@@ -73,10 +73,10 @@ describe('jobs', () => {
     await store({ status: 'running', attempts: [{ runs: [run()] }] });
     const progress = { stage: 'training', iteration: 3, iterations: 10 };
     const beat = { format: 1, idleSeconds: 0, cpuSeconds: 2, memoryMiB: 99, progress };
-    await services.plane.blobs.write(`heartbeats/${JOB_ID}/1.json`, JSON.stringify(beat));
+    await services.ports.blobs.write(`heartbeats/${JOB_ID}/1.json`, JSON.stringify(beat));
     expect((await get(`/v1/jobs/${JOB_ID}`)).progress).toMatchObject({ ...progress, memoryMiB: 99 });
 
-    services.plane.blobs.readJson = () => Promise.reject(new Error('down'));
+    services.ports.blobs.readJson = () => Promise.reject(new Error('down'));
     expect(await get(`/v1/jobs/${JOB_ID}`)).toMatchObject({ status: 'running' });
   });
 });
@@ -215,7 +215,7 @@ describe('files', () => {
 });
 
 test('a token shows its password once, is stored without it, and can be revoked', async () => {
-  const put = jest.spyOn(services.plane.table, 'put');
+  const put = jest.spyOn(services.ports.table, 'put');
   const { password, ...token } = api.newTokenSchema.parse(
     (await call('POST', '/v1/tokens', { name: 'n' })).body,
   );
@@ -256,7 +256,7 @@ describe('problems', () => {
     ['a wrong method', 'PUT /v1/jobs', undefined, 405, 'METHOD_NOT_ALLOWED', /POST/],
   ])('%s is refused, and starts nothing', async (_, request, sent, status, code, detail) => {
     await store({});
-    const put = jest.spyOn(services.plane.table, 'put');
+    const put = jest.spyOn(services.ports.table, 'put');
 
     const reply = await call(...request.split(' '), sent);
 
@@ -271,7 +271,7 @@ describe('problems', () => {
 
   test('a throttle asks for another try, and a bug tells nothing of the inside', async () => {
     jest
-      .spyOn(services.plane.table, 'get')
+      .spyOn(services.ports.table, 'get')
       .mockRejectedValueOnce(new Throttled('x'))
       .mockRejectedValue(new Error('arn:aws'));
     const busy = await call('GET', `/v1/jobs/${JOB_ID}`);

@@ -1,5 +1,5 @@
 /** The HTTP functions' services in memory, over the simulation's fakes. Nothing runs behind a test's back. */
-import { loadJob, saveJobs } from '../../lambdas/control/job-store';
+import { loadJob, saveJobs } from '../../lib/app/stores/job-store';
 import { Wire } from '../simulation/wire';
 import { World } from '../simulation/world';
 
@@ -44,11 +44,11 @@ const valid = (name) => ({ name, enabled: true, status: 'VALID' });
 
 export function memoryServices() {
   const world = new World();
-  const plane = world.planeOn(new InstantWire(world.network, 1024, () => {}), 'api');
+  const ports = world.portsOn(new InstantWire(world.network, 1024, () => {}), 'api');
   const keys = [];
   const logs = new Map();
   return {
-    plane,
+    ports,
     files: memoryFiles(keys),
     streams: memoryStreams(logs),
     inspector: {
@@ -64,8 +64,8 @@ export function memoryServices() {
     job: (id: string) => world.job(id),
     jobs: () => [...world.jobs()],
     async change(id: string, fields: object) {
-      const before = await loadJob(plane, id);
-      await saveJobs(plane, [{ before, after: { ...before, ...fields, version: before.version + 1 } }]);
+      const before = await loadJob(ports, id);
+      await saveJobs(ports, [{ before, after: { ...before, ...fields, version: before.version + 1 } }]);
     },
   };
 }

@@ -1,5 +1,6 @@
 import { readFileSync } from 'node:fs';
 import Ajv from 'ajv';
+import { contract, CONTRACT_FILE } from '../../scripts/contract';
 import { SCHEMA_FILE, specFileSchema } from '../../scripts/spec-schema';
 
 const committed = JSON.parse(readFileSync(SCHEMA_FILE, 'utf8'));
@@ -8,6 +9,10 @@ const train = { data: ['a.parquet'] };
 
 test('the committed schema is what `npm run schema` writes', () => {
   expect(committed).toEqual(specFileSchema());
+});
+
+test("the Python side's contract is what `npm run schema` writes", () => {
+  expect(JSON.parse(readFileSync(CONTRACT_FILE, 'utf8'))).toEqual(contract());
 });
 
 test.each([

@@ -1,6 +1,6 @@
-import { jobViewSchema } from '../../lib/core/api';
-import { usageOf } from '../../lib/core/cost';
-import { viewJob } from '../../lib/core/view';
+import { jobViewSchema } from '../../lib/core/api/schemas';
+import { usageOf } from '../../lib/core/batch/cost';
+import { viewJob } from '../../lib/core/api/view';
 import { JOB_ID, run, storedJob, T0 } from './records';
 
 const HOUR_MS = 3_600_000;
@@ -23,7 +23,7 @@ describe("a job's view", () => {
     });
   });
 
-  test("names the claim's holder as the driver, not its twin", () => {
+  test("names the claim's holder as the driver, not its duplicate", () => {
     const attempts = [{ runs: [run(), run({ id: 'batch-2' })], claimedBy: 'batch-2' }];
     expect(view({ attempts }).attempts[0].batchJobId).toBe('batch-2');
   });
@@ -70,7 +70,7 @@ describe('usage', () => {
     });
   });
 
-  test('adds up attempts, twins and nodes, each at its own size', () => {
+  test('adds up attempts, duplicates and nodes, each at its own size', () => {
     const resources = { vcpus: 4, memoryMiB: 1024, gpus: 1, nodes: 3, spot: false };
     const attempts = [{ runs: [ranFor(10_000), ranFor(5000)] }, { resources, runs: [ranFor(100_000)] }];
     expect(usage(attempts)).toMatchObject({ runSeconds: 115, vcpuSeconds: 1215, gpuSeconds: 300 });

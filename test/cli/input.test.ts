@@ -3,7 +3,7 @@ import { Readable } from 'node:stream';
 import fc from 'fast-check';
 import { readLines } from '../../lib/cli/input/text';
 import { parseYaml } from '../../lib/cli/input/yaml';
-import { UsageError } from '../../lib/cli/support/failure';
+import { UsageError } from '../../lib/cli/process/failure';
 import { folderWith, group, job, stubPlane } from '../client/stub';
 import { catherd } from './catherd';
 

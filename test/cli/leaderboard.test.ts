@@ -1,4 +1,4 @@
-import { directionOf } from '../../lib/core/metric-direction';
+import { directionOf } from '../../lib/core/api/metric-direction';
 import { GROUP, group, GROUP_ID, job, stubPlane } from '../client/stub';
 import { catherd } from './catherd';
 

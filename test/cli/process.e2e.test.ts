@@ -3,7 +3,7 @@ import { readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { createServer } from 'node:http';
 import path from 'node:path';
 import { text } from 'node:stream/consumers';
-import { outputDescription } from '../../lib/core/outputs';
+import { outputDescription } from '../../lib/core/deployment/stack-outputs';
 import { close, listen } from '../../lib/local/loopback';
 import { PACKAGE_ROOT } from '../../lib/local/paths';
 import { shell } from '../e2e/drivers';

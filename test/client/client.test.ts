@@ -1,7 +1,7 @@
 import { createHash, createHmac } from 'node:crypto';
 import { CatherdClient } from '../../lib/client';
-import { pause } from '../../lib/client/http';
-import { signerFor } from '../../lib/client/signing';
+import { pause } from '../../lib/client/core/retry';
+import { signerFor } from '../../lib/client/node/signing';
 import {
   GROUP,
   group,

@@ -6,8 +6,8 @@ import { createServer } from 'node:http';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { buffer } from 'node:stream/consumers';
-import { uploadRequestSchema } from '../../lib/core/api';
-import { viewJob } from '../../lib/core/view';
+import { uploadRequestSchema } from '../../lib/core/api/schemas';
+import { viewJob } from '../../lib/core/api/view';
 import { JOB_ID, storedJob } from '../api/records';
 
 export { JOB_ID };

@@ -1,9 +1,10 @@
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
 import { AwsSolutionsChecks } from 'cdk-nag';
-import { batchQueuesOf, jobDefinitionName } from '../../lib/core/config';
-import { outputValues } from '../../lib/core/outputs';
-import { CALLBACK_TIMEOUT_SECONDS, RUNNER_COMMAND } from '../../lib/core/wiring';
+import { batchQueuesOf, jobDefinitionName } from '../../lib/core/deployment/config';
+import { outputValues } from '../../lib/core/deployment/stack-outputs';
+import { CALLBACK_TIMEOUT_SECONDS } from '../../lib/core/deployment/functions';
+import { RUNNER_COMMAND } from '../../lib/core/deployment/container';
 import { ACCOUNT, arn, deployed, dockerAssets } from './deployed';
 import { newApp, VARIANTS } from './variants';
 

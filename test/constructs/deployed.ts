@@ -2,7 +2,7 @@
 import { Stack } from 'aws-cdk-lib';
 import { Template } from 'aws-cdk-lib/assertions';
 import type { Construct } from 'constructs';
-import { configSchema } from '../../lib/core/config';
+import { configSchema } from '../../lib/core/deployment/config';
 
 // The CDK's own linting takes seconds for each synthesis. `npm run lint:templates` runs it.
 process.env.CDK_VALIDATION = 'false';

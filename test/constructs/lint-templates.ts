@@ -4,7 +4,7 @@ import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import validateMachine from 'asl-validator';
-import { STACK_NAME } from '../../lib/core/outputs';
+import { STACK_NAME } from '../../lib/core/deployment/stack-outputs';
 import { setUpPython } from '../../scripts/steps';
 import { arn, view } from './deployed';
 import { newApp, VARIANTS } from './variants';

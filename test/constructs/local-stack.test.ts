@@ -1,4 +1,4 @@
-import { batchQueuesOf } from '../../lib/core/config';
+import { batchQueuesOf } from '../../lib/core/deployment/config';
 import { localProps } from '../../lib/constructs/local-stack';
 import { deployed, dockerAssets } from './deployed';
 import { newApp, planeWith, VARIANTS } from './variants';

@@ -1,5 +1,5 @@
 import { AwsSolutionsChecks } from 'cdk-nag';
-import { jobDefinitionName, PLATFORM_OF, POOLS } from '../../lib/core/config';
+import { jobDefinitionName, PLATFORM_OF, POOLS } from '../../lib/core/deployment/config';
 import { arn, deployed, dockerAssets } from './deployed';
 import { newApp, SCHEDULED_SPEC, VARIANTS } from './variants';
 

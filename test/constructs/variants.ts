@@ -9,7 +9,7 @@ import { TrainingStack } from '../../examples/cdk/training-stack';
 import { Catherd } from '../../lib/constructs/catherd';
 import { addLocalPlane } from '../../lib/constructs/local-stack';
 import type { CatherdProps } from '../../lib/constructs/props';
-import { STACK_NAME } from '../../lib/core/outputs';
+import { STACK_NAME } from '../../lib/core/deployment/stack-outputs';
 
 /** As in an app of someone else's: no feature flags. */
 export const newApp = (context = {}, outdir?: string) =>

@@ -5,16 +5,16 @@ import { GetFunctionConfigurationCommand, LambdaClient } from '@aws-sdk/client-l
 import { S3Client } from '@aws-sdk/client-s3';
 import { CreateStateMachineCommand, DescribeStateMachineCommand, SFNClient } from '@aws-sdk/client-sfn';
 import { CreateQueueCommand, ReceiveMessageCommand, SQSClient } from '@aws-sdk/client-sqs';
-import { AwsBatch } from '../../lambdas/aws/batch';
-import { S3Blobs } from '../../lambdas/aws/blobs';
-import { systemClock } from '../../lambdas/aws/clock';
-import { SqsSubmitQueues } from '../../lambdas/aws/submit-queues';
-import { DynamoTable } from '../../lambdas/aws/table';
-import { StepFunctions } from '../../lambdas/aws/workflows';
-import type { Plane } from '../../lambdas/control/ports';
+import { AwsBatch } from '../../lib/aws/batch';
+import { S3Blobs } from '../../lib/aws/blobs';
+import { systemClock } from '../../lib/aws/clock';
+import { SqsSubmitQueues } from '../../lib/aws/submit-queues';
+import { DynamoTable } from '../../lib/aws/table';
+import { StepFunctions } from '../../lib/aws/workflows';
+import type { Ports } from '../../lib/app/ports';
 import { ticketSchema } from '../../lambdas/submitter/submitter';
-import { configSchema } from '../../lib/core/config';
-import { CONFIG_VARIABLE } from '../../lib/core/wiring';
+import { configSchema } from '../../lib/core/deployment/config';
+import { CONFIG_VARIABLE } from '../../lib/core/deployment/config';
 import { localClientConfig } from '../../lib/local/aws';
 import { sharedPlane } from '../e2e/harness';
 import { portContract } from './ports';
@@ -23,7 +23,7 @@ const { address } = sharedPlane();
 const aws = localClientConfig(address.awsEndpoint);
 const sqs = new SQSClient({ ...aws, useQueueUrlAsEndpoint: false });
 const sfn = new SFNClient(aws);
-let plane: Plane;
+let ports: Ports;
 let QueueUrl: string;
 
 beforeAll(async () => {
@@ -48,7 +48,7 @@ beforeAll(async () => {
     }),
   );
 
-  plane = {
+  ports = {
     config,
     clock: systemClock,
     table: new DynamoTable(new DynamoDBClient(aws), config.table, systemClock),
@@ -66,7 +66,7 @@ beforeAll(async () => {
       { ...config, jobMachineArn: copy.stateMachineArn },
     ),
     queues: new SqsSubmitQueues(sqs, { lone: QueueUrl, group: QueueUrl }),
-  } as Partial<Plane> as Plane;
+  } as Partial<Ports> as Ports;
 });
 
 async function receive() {
@@ -81,4 +81,4 @@ async function receive() {
   }));
 }
 
-portContract({ run: (use) => use(plane, receive) });
+portContract({ run: (use) => use(ports, receive) });

@@ -4,6 +4,6 @@ import { portContract } from './ports';
 portContract({
   run(use) {
     const world = new World({ functions: false });
-    return world.call((plane) => use(plane, async () => world.queues.lone.receive(1)));
+    return world.call((ports) => use(ports, async () => world.queues.lone.receive(1)));
   },
 });

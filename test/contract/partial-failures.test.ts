@@ -1,16 +1,16 @@
 /** What AWS does under load and the emulator never does, played to the real adapters by scripted clients. */
 import { TransactionCanceledException } from '@aws-sdk/client-dynamodb';
 import { z } from 'zod';
-import { AwsBatch } from '../../lambdas/aws/batch';
-import { S3Blobs } from '../../lambdas/aws/blobs';
-import { batchClient } from '../../lambdas/aws/clients';
-import { systemClock } from '../../lambdas/aws/clock';
-import { EventBridgeEvents } from '../../lambdas/aws/events';
-import { CloudWatchTail } from '../../lambdas/aws/log-tail';
-import { DynamoTable } from '../../lambdas/aws/table';
-import { Rejected, Throttled } from '../../lambdas/control/ports';
-import { newJob } from '../../lib/core/job';
-import { parseSpec } from '../../lib/core/spec';
+import { AwsBatch } from '../../lib/aws/batch';
+import { S3Blobs } from '../../lib/aws/blobs';
+import { batchClient } from '../../lib/aws/clients';
+import { systemClock } from '../../lib/aws/clock';
+import { EventBridgeEvents } from '../../lib/aws/events';
+import { CloudWatchTail } from '../../lib/aws/log-tail';
+import { DynamoTable } from '../../lib/aws/table';
+import { Rejected, Throttled } from '../../lib/app/ports';
+import { newJob } from '../../lib/core/records/job';
+import { parseSpec } from '../../lib/core/spec/spec';
 import { CONFIG } from '../simulation/world';
 
 function scripted(...replies: object[]): any {

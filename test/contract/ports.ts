@@ -1,25 +1,25 @@
 /** What the production logic relies on its ports to do. It runs on the fakes and on the real adapters alike. */
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import { type Message, type Plane, Rejected } from '../../lambdas/control/ports';
+import { type Message, type Ports, Rejected } from '../../lib/app/ports';
 import type { Ticket } from '../../lambdas/submitter/submitter';
-import { childId, type SubmitRequest } from '../../lib/core/batch';
-import { jobDefinitionName } from '../../lib/core/config';
+import { childId, type SubmitRequest } from '../../lib/core/batch/batch';
+import { jobDefinitionName } from '../../lib/core/deployment/config';
 
 export interface Subject {
   /** Runs `use` on ports whose lone queue nobody else reads. */
-  run(use: (plane: Plane, receive: () => Promise<Message<Ticket>[]>) => Promise<void>): Promise<void>;
+  run(use: (ports: Ports, receive: () => Promise<Message<Ticket>[]>) => Promise<void>): Promise<void>;
 }
 
 const schema = z.looseObject({ version: z.int() });
 const leaveOut = () => undefined;
 const unique = () => randomUUID().replaceAll('-', '');
 
-async function eventually<T>(plane: Plane, read: () => Promise<T>, holds: (value: T) => unknown): Promise<T> {
+async function eventually<T>(ports: Ports, read: () => Promise<T>, holds: (value: T) => unknown): Promise<T> {
   for (;;) {
     const value = await read();
     if (holds(value)) return value;
-    await plane.clock.sleep(100);
+    await ports.clock.sleep(100);
   }
 }
 
@@ -217,7 +217,7 @@ function blobContract(check: Check): void {
 }
 
 function batchContract(check: Check): void {
-  const requestOf = ({ config }: Plane, memory = '2048'): SubmitRequest => ({
+  const requestOf = ({ config }: Ports, memory = '2048'): SubmitRequest => ({
     jobName: `contract-${unique()}`,
     jobQueue: config.pools.fargateSpot.queues.group,
     jobDefinition: jobDefinitionName(config.prefix, 'plain', 'fargate'),
@@ -233,10 +233,10 @@ function batchContract(check: Check): void {
     timeout: { attemptDurationSeconds: 900 },
   });
 
-  check('lists an array by name and by time, and stops its children through it', async (plane) => {
-    const { batch } = plane;
-    const request = { ...requestOf(plane), arrayProperties: { size: 2 } };
-    const createdAfterMs = plane.clock.now() - 1000;
+  check('lists an array by name and by time, and stops its children through it', async (ports) => {
+    const { batch } = ports;
+    const request = { ...requestOf(ports), arrayProperties: { size: 2 } };
+    const createdAfterMs = ports.clock.now() - 1000;
     const id = await batch.submit(request);
     const children = [childId(id, 0), childId(id, 1)];
 
@@ -250,7 +250,7 @@ function batchContract(check: Check): void {
     expect(await batch.terminate([id, randomUUID()], 'Enough')).toEqual([]);
 
     const ended = await eventually(
-      plane,
+      ports,
       () => batch.describe(children),
       (jobs) => jobs.every((job) => job.status === 'FAILED'),
     );
@@ -264,18 +264,18 @@ function batchContract(check: Check): void {
     );
   });
 
-  check('rejects a size that Fargate lacks', async (plane) => {
-    await expect(plane.batch.submit(requestOf(plane, '1234'))).rejects.toBeInstanceOf(Rejected);
+  check('rejects a size that Fargate lacks', async (ports) => {
+    await expect(ports.batch.submit(requestOf(ports, '1234'))).rejects.toBeInstanceOf(Rejected);
   });
 }
 
 function workflowContract(check: Check): void {
   check(
     'starts once, asks again with a newer token, and takes a spent token for done',
-    async (plane, receive) => {
-      const { workflows, queues } = plane;
+    async (ports, receive) => {
+      const { workflows, queues } = ports;
       const jobId = `j${unique()}`;
-      const next = async () => (await eventually(plane, receive, (messages) => messages.length > 0))[0];
+      const next = async () => (await eventually(ports, receive, (messages) => messages.length > 0))[0];
       expect(await workflows.jobExecution(jobId, 1)).toBe('missing');
       await workflows.startJob(jobId, 1, 'lone');
       await workflows.startJob(jobId, 1, 'lone');
@@ -294,7 +294,7 @@ function workflowContract(check: Check): void {
 
       await workflows.answer(second.body.token, { done: true, waitSeconds: 0 });
       await eventually(
-        plane,
+        ports,
         () => workflows.jobExecution(jobId, 1),
         (state) => state === 'closed',
       );

@@ -1,8 +1,8 @@
-import { cancelGroup } from '../../lambdas/control/groups';
-import { createJob, listJobs } from '../../lambdas/control/job-store';
-import { cancelJob } from '../../lambdas/control/jobs';
-import { memberId } from '../../lib/core/group';
-import { isFinal, newJob } from '../../lib/core/job';
+import { cancelGroup } from '../../lib/app/groups/accept';
+import { createJob, listJobs } from '../../lib/app/stores/job-store';
+import { cancelJob } from '../../lib/app/jobs/accept';
+import { memberId } from '../../lib/core/records/group';
+import { isFinal, newJob } from '../../lib/core/records/job';
 import { HOUR, jsonLines, many, MINUTE, PLAIN, Setting, TRAIN } from './setting';
 
 const LINE = JSON.stringify(TRAIN);
@@ -19,7 +19,7 @@ test('like jobs share an array, in which each keeps its own fate', async () => {
   await world.until(() => world.job(memberId(id, 3))?.status === 'running');
   expect(world.network.total('batch:SubmitJob')).toBeLessThan(6);
 
-  await world.call((plane) => cancelJob(plane, memberId(id, 3)));
+  await world.call((ports) => cancelJob(ports, memberId(id, 3)));
   await world.until(() => world.isQuiet);
 
   expect(await world.summary(id)).toEqual({
@@ -142,7 +142,7 @@ test('a canceled group is stopped by its arrays, and all its jobs count as cance
   const told = new Set<string>();
   world.taps.onTerminate = (batchId) => told.add(batchId);
 
-  await world.call((plane) => cancelGroup(plane, id));
+  await world.call((ports) => cancelGroup(ports, id));
   await world.time.pass(8000);
 
   expect(world.batch.model.live).toBe(0);
@@ -156,7 +156,7 @@ test('canceling a group that is done changes nothing', async () => {
   const id = await world.submitGroup({ jobs: many(2) });
   await world.until(() => world.isQuiet);
 
-  await world.call((plane) => cancelGroup(plane, id));
+  await world.call((ports) => cancelGroup(ports, id));
 
   expect((await world.summary(id)).status).toBe('done');
 });
@@ -166,12 +166,12 @@ test('a list pages through each job once, newest first, by group and by status',
   const groupId = await world.submitGroup({ jobs: many(7) });
   const lone = await world.submit();
   await world.time.pass(MINUTE);
-  await world.call((plane) => cancelJob(plane, memberId(groupId, 4)));
+  await world.call((ports) => cancelJob(ports, memberId(groupId, 4)));
   const all = async (query: object) => {
     const ids = [];
     let cursor;
     do {
-      const page = await world.call((plane) => listJobs(plane, { ...query, cursor, limit: 3 }));
+      const page = await world.call((ports) => listJobs(ports, { ...query, cursor, limit: 3 }));
       ids.push(...page.jobs.map((job) => job.id));
       cursor = page.cursor;
     } while (cursor);
@@ -211,7 +211,7 @@ describe('a group whose launch cannot go on', () => {
     if (content) world.blobs.put(fileKey, content);
     else world.blobs.objects.delete(fileKey);
     await world.until(() => world.isQuiet);
-    await world.call((plane) => cancelGroup(plane, id));
+    await world.call((ports) => cancelGroup(ports, id));
 
     expect(await world.summary(id)).toMatchObject({ status: 'done', succeeded: 1, failed: 2, queued: 0 });
     expect(world.group(id)).toMatchObject({ total: 3, error: { message: expect.stringMatching(message) } });
@@ -221,7 +221,7 @@ describe('a group whose launch cannot go on', () => {
     const { world, id, fileKey } = await afterFirstJob();
     const { spec, createdAtMs } = world.job(memberId(id, 0));
     const fields = { id: memberId(id, 1), spec, runner: true, group: { id, index: 1 }, createdAtMs };
-    await world.call((plane) => createJob(plane, newJob(fields, world.time.nowMs)));
+    await world.call((ports) => createJob(ports, newJob(fields, world.time.nowMs)));
 
     world.blobs.objects.delete(fileKey);
     await world.until(() => world.isQuiet);
@@ -235,7 +235,7 @@ describe('a group whose launch cannot go on', () => {
     world.blobs.objects.delete(fileKey);
     await world.until(() => world.group(id).error);
 
-    await world.call((plane) => cancelGroup(plane, id));
+    await world.call((ports) => cancelGroup(ports, id));
     await world.until(() => world.isQuiet);
 
     expect(await world.summary(id)).toMatchObject({ status: 'canceled', canceled: 1, failed: 2 });

@@ -1,11 +1,11 @@
 /** Invariant 10: nothing that one job writes, and no unreadable record, harms another job. */
 import fc from 'fast-check';
-import { decode, encodeBody } from '../../lambdas/control/encoding';
-import { listJobs, loadJob } from '../../lambdas/control/job-store';
-import { recentlyUnreadable } from '../../lambdas/control/unreadable';
-import { pinnedOutput } from '../../lambdas/http/outputs';
-import { jobSchema } from '../../lib/core/job';
-import { readScores } from '../../lib/core/metrics-file';
+import { decode, encodeBody } from '../../lib/app/stores/encoding';
+import { listJobs, loadJob } from '../../lib/app/stores/job-store';
+import { recentlyUnreadable } from '../../lib/app/stores/unreadable';
+import { pinnedOutput } from '../../lib/http/outputs';
+import { jobSchema } from '../../lib/core/records/job';
+import { readScores } from '../../lib/core/bucket/metrics-file';
 import { MINUTE, Setting, TRAIN } from './setting';
 
 const scoresOf = (text: string) => readScores([Buffer.from(text)]);
@@ -101,7 +101,7 @@ test('a job whose row is spoiled fails, is stopped, listed and reported, and its
   world.table.spoil(`job#${spoiled}`, (text) => text.slice(0, 50));
   await world.time.pass(5 * MINUTE);
 
-  const { jobs } = await world.call((plane) => listJobs(plane, { limit: 9 }));
+  const { jobs } = await world.call((ports) => listJobs(ports, { limit: 9 }));
   expect(Object.fromEntries(jobs.map((job) => [job.id, job.error?.code ?? job.status]))).toEqual({
     [spoiled]: 'RECORD_UNREADABLE',
     [neighbour]: 'succeeded',
@@ -118,7 +118,7 @@ test('a record that holds null for a metric of infinity opens without it, and ne
 
   world.table.spoil(`job#${id}`, (text) => text.replace('"metrics":{', '"metrics":{"loss":null,'));
 
-  const job = await world.call((plane) => loadJob(plane, id));
+  const job = await world.call((ports) => loadJob(ports, id));
   expect(job).toMatchObject({ status: 'succeeded', model, warnings: dropped(/"loss"/) });
   expect([job.metrics, await world.call(recentlyUnreadable)]).toEqual([{ accuracy: 0.9 }, []]);
 });

@@ -1,12 +1,12 @@
-import { advance } from '../../lambdas/control/advance';
-import { compareWithBatch, readHealth } from '../../lambdas/control/health';
-import { cancelJob } from '../../lambdas/control/jobs';
-import { decideWithLooks } from '../../lambdas/control/looks';
-import { Rejected } from '../../lambdas/control/ports';
-import { driverState, newJob } from '../../lib/core/job';
-import { parseSpec } from '../../lib/core/spec';
-import { claimKey, manifestKey, outputPrefix } from '../../lib/core/layout';
-import { viewJob } from '../../lib/core/view';
+import { advance } from '../../lib/app/jobs/advance';
+import { compareWithBatch, readHealth } from '../../lib/app/health';
+import { cancelJob } from '../../lib/app/jobs/accept';
+import { decideWithLookups } from '../../lib/app/jobs/lookups';
+import { Rejected } from '../../lib/app/ports';
+import { driverState, newJob } from '../../lib/core/records/job';
+import { parseSpec } from '../../lib/core/spec/spec';
+import { claimKey, manifestKey, outputPrefix } from '../../lib/core/bucket/layout';
+import { viewJob } from '../../lib/core/api/view';
 import { MODEL } from '../simulation/containers';
 import { HOUR, many, MINUTE, PLAIN, Setting, TRAIN } from './setting';
 
@@ -169,7 +169,7 @@ test('a cancel leaves a tombstone where the claim would go', async () => {
   const id = await world.submit();
   await world.until(() => world.job(id).status === 'waiting');
 
-  await world.call((plane) => cancelJob(plane, id));
+  await world.call((ports) => cancelJob(ports, id));
 
   expect(JSON.parse(world.blobs.objects.get(claimKey(id, 1)).bytes.toString())).toEqual({
     format: 1,
@@ -186,7 +186,7 @@ test.each(['its job record', 'its manifest'])(
     world.taps.onSubmit = (sent) => (request = sent);
     const id = await world.submit();
     await world.until(() => world.job(id).status === 'waiting');
-    await world.call((plane) => cancelJob(plane, id));
+    await world.call((ports) => cancelJob(ports, id));
 
     if (missing === 'its manifest') world.blobs.objects.delete(manifestKey(request.jobName));
     else await world.call(({ table }) => table.remove(`job#${id}`));
@@ -271,31 +271,31 @@ test('a multi-node job whose heartbeat has stopped is spared while its main node
     0,
   );
   job.attempts[0].runs.push({ id: 'b', state: 'running', submittedAtMs: 0, startedAtMs: nowMs - HOUR });
-  const word = { jobId: 'b', jobName: 'n', status: 'RUNNING' } as const;
-  const verdictWithLogAt = async (lastAtMs: number) => {
-    const decision = await world.call((plane) => {
+  const batchJob = { jobId: 'b', jobName: 'n', status: 'RUNNING' } as const;
+  const stopReasonWithLogAt = async (lastAtMs: number) => {
+    const decision = await world.call((ports) => {
       const batch = {
-        ...plane.batch,
-        describe: async ([jobId]) => [{ ...word, jobId, container: { logStreamName: jobId } }],
+        ...ports.batch,
+        describe: async ([jobId]) => [{ ...batchJob, jobId, container: { logStreamName: jobId } }],
       };
       const logs = {
         tail: async (stream: string) => (stream === 'b#0' ? { text: '', lastAtMs } : undefined),
       };
-      return decideWithLooks({ ...plane, batch, logs } as any, job, {
+      return decideWithLookups({ ...ports, batch, logs } as any, job, {
         swept: true,
-        batch: new Map([['b', word]]),
+        batch: new Map([['b', batchJob]]),
       });
     });
     return decision.job.attempts[0].verdict;
   };
 
-  expect([await verdictWithLogAt(nowMs), await verdictWithLogAt(nowMs - HOUR)]).toEqual([
+  expect([await stopReasonWithLogAt(nowMs), await stopReasonWithLogAt(nowMs - HOUR)]).toEqual([
     undefined,
     'silent',
   ]);
 });
 
-test('a twin that writes the model before anyone has seen it start gets its grace', async () => {
+test('a duplicate that writes the model before anyone has seen it start gets its grace', async () => {
   const world = Setting.where(['hang'], { ...full, deaf: true });
   let request;
   world.taps.onSubmit = (sent) => (request = sent);
@@ -305,7 +305,7 @@ test('a twin that writes the model before anyone has seen it start gets its grac
   await world.until(() => world.job(id).attempts[0].runs.length === 2);
 
   world.blobs.put(`${outputPrefix(id, 1)}model.cbm`, MODEL);
-  await world.call((plane) => advance(plane, [world.job(id)], () => ({ written: [1] })));
+  await world.call((ports) => advance(ports, [world.job(id)], () => ({ written: [1] })));
 
   expect([world.job(id).status, world.batch.model.live]).toEqual(['succeeded', 2]);
   await world.until(() => world.isQuiet);
@@ -315,7 +315,7 @@ test('a job that is canceled before it reaches Batch shows no driver to wait for
   const world = Setting.where(['model'], { functions: false });
   const id = await world.submit();
 
-  const job = await world.call((plane) => cancelJob(plane, id));
+  const job = await world.call((ports) => cancelJob(ports, id));
 
   expect(viewJob(job, 'bucket')).toMatchObject({ status: 'canceled', attempts: [] });
 });

@@ -1,4 +1,4 @@
-import { acceptJob } from '../../lambdas/control/jobs';
+import { acceptJob } from '../../lib/app/jobs/accept';
 import { HOUR, PLAIN, Setting, TRAIN } from './setting';
 
 const sizes = (job) => job.attempts.map(({ resources }) => [resources.vcpus, resources.memoryMiB]);
@@ -130,10 +130,10 @@ test('a key that is used again after its job has expired starts a new job', asyn
 
 test('a refused request leaves its key unused, and two at once make one job', async () => {
   const world = Setting.where(['model']);
-  const accept = (spec) => (plane) => acceptJob(plane, spec, { idempotencyKey: 'once' });
+  const accept = (spec) => (ports) => acceptJob(ports, spec, { idempotencyKey: 'once' });
   await expect(world.call(accept({ ...TRAIN, resources: { gpus: 1 } }))).rejects.toThrow('gpu');
 
-  await world.call((plane) => Promise.all([accept(TRAIN)(plane), accept(TRAIN)(plane)]));
+  await world.call((ports) => Promise.all([accept(TRAIN)(ports), accept(TRAIN)(ports)]));
 
   expect([...world.jobs()]).toHaveLength(1);
 });

@@ -1,8 +1,8 @@
-import { countJobs } from '../../lambdas/control/group-store';
-import { acceptGroup } from '../../lambdas/control/groups';
-import { acceptJob } from '../../lambdas/control/jobs';
-import { statusOf } from '../../lib/core/group';
-import { isFinal } from '../../lib/core/job';
+import { countJobs } from '../../lib/app/stores/group-store';
+import { acceptGroup } from '../../lib/app/groups/accept';
+import { acceptJob } from '../../lib/app/jobs/accept';
+import { statusOf } from '../../lib/core/records/group';
+import { isFinal } from '../../lib/core/records/job';
 import type { Ending } from '../simulation/containers';
 import { CONFIG, World, type WorldOptions } from '../simulation/world';
 
@@ -22,11 +22,11 @@ export class Setting extends World {
   }
 
   async submit(spec: object = TRAIN, options = {}): Promise<string> {
-    return (await this.call((plane) => acceptJob(plane, spec, options))).id;
+    return (await this.call((ports) => acceptJob(ports, spec, options))).id;
   }
 
   async submitGroup(request: object): Promise<string> {
-    return (await this.call((plane) => acceptGroup(plane, request))).id;
+    return (await this.call((ports) => acceptGroup(ports, request))).id;
   }
 
   submitFile(content: string | Buffer): Promise<string> {
@@ -52,7 +52,7 @@ export class Setting extends World {
 
   async summary(groupId: string) {
     const group = this.group(groupId);
-    const counts = await this.call((plane) => countJobs(plane, group));
+    const counts = await this.call((ports) => countJobs(ports, group));
     return { status: statusOf(group, counts), ...counts };
   }
 }

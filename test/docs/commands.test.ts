@@ -2,7 +2,7 @@
 import { existsSync, symlinkSync } from 'node:fs';
 import path from 'node:path';
 import { buildSync } from 'esbuild';
-import { imageOf, locationsOf, specSchema } from '../../lib/core/spec';
+import { imageOf, locationsOf, specSchema } from '../../lib/core/spec/spec';
 import { folderWith, sharedPlane, start } from '../e2e/harness';
 import { commandsOf, pages, readPage, ROOT, specsOf } from './pages';
 

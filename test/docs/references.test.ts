@@ -4,8 +4,8 @@ import path from 'node:path';
 import { parse } from 'yaml';
 import { declareProgram } from '../../lib/cli/program';
 import { CatherdClient } from '../../lib/client';
-import { expandGrid, parseGroupRequest } from '../../lib/core/group-request';
-import { parseSpec } from '../../lib/core/spec';
+import { expandGrid, parseGroupRequest } from '../../lib/core/spec/group-request';
+import { parseSpec } from '../../lib/core/spec/spec';
 import { commandsOf, pages, readPage, ROOT, scripts, specsOf } from './pages';
 
 const program = declareProgram({} as any, () => undefined);

@@ -2,7 +2,7 @@
 import { spawnSync } from 'node:child_process';
 import path from 'node:path';
 import { HeadObjectCommand, PutObjectCommand } from '@aws-sdk/client-s3';
-import { parseS3Uri } from '../../lib/core/layout';
+import { parseS3Uri } from '../../lib/core/bucket/layout';
 import { MODEL, pidOf, python, shell } from './drivers';
 import { folderWith, isAlive, sharedPlane } from './harness';
 

@@ -34,12 +34,12 @@ async function fire(aws, time) {
 test('a schedule that fires twice starts one job, and each end is announced', () =>
   withOwnPlane({ assembly: synthesize(addScheduleAndListener) }, async (plane) => {
     const aws = localClientConfig(plane.address.awsEndpoint);
-    const [first, twin, next] = await Promise.all(
+    const [first, duplicate, next] = await Promise.all(
       ['01', '01', '02'].map((day) => fire(aws, `2199-01-${day}T02:00:00Z`)),
     );
     const failed = await plane.run(shell('exit 1', { image: 'plain' }));
 
-    expect(twin).toEqual(first);
+    expect(duplicate).toEqual(first);
     const ids = [first.jobId, next.jobId, failed.id];
     expect((await plane.http('GET', '/v1/jobs')).body.jobs.map(({ id }) => id).sort()).toEqual(
       ids.toSorted(),

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { MAX_BODY_BYTES, MAX_BODY_DEPTH } from '../../lib/core/api';
+import { MAX_BODY_BYTES, MAX_BODY_DEPTH } from '../../lib/core/api/schemas';
 import { shell } from './drivers';
 import { folderWith, sharedPlane, withOwnPlane } from './harness';
 

@@ -2,20 +2,20 @@
  * format-1.json is a plane's table and bucket in mid-flight, as format 1 stored them. Never edit it: a release
  * that stores something else adds a file of its own, and must still open this one.
  */
-import { countJobs, loadGroup } from '../../lambdas/control/group-store';
-import { requestKeySchema } from '../../lambdas/control/idempotency';
-import { listJobs, loadJob } from '../../lambdas/control/job-store';
-import { acceptJob } from '../../lambdas/control/jobs';
-import { loadSubmissions, submissionSchema } from '../../lambdas/control/submission-store';
-import { sweepSchema } from '../../lambdas/control/sweep-store';
-import { claimSchema, heartbeatSchema, manifestSchema, reportSchema } from '../../lib/core/documents';
-import { groupSchema } from '../../lib/core/group';
-import { jobSchema } from '../../lib/core/job';
-import * as layout from '../../lib/core/layout';
-import { movementSchema } from '../../lib/core/movement';
-import { rateSchema } from '../../lib/core/rate';
-import { viewJob } from '../../lib/core/view';
-import { TABLE } from '../../lib/core/wiring';
+import { countJobs, loadGroup } from '../../lib/app/stores/group-store';
+import { requestKeySchema } from '../../lib/app/jobs/idempotency';
+import { listJobs, loadJob } from '../../lib/app/stores/job-store';
+import { acceptJob } from '../../lib/app/jobs/accept';
+import { loadSubmissions, submissionSchema } from '../../lib/app/stores/submission-store';
+import { sweepSchema } from '../../lib/app/stores/sweep-store';
+import { claimSchema, heartbeatSchema, manifestSchema, reportSchema } from '../../lib/core/bucket/documents';
+import { groupSchema } from '../../lib/core/records/group';
+import { jobSchema } from '../../lib/core/records/job';
+import * as layout from '../../lib/core/bucket/layout';
+import { recentStartsSchema } from '../../lib/core/records/recent-starts';
+import { rateSchema } from '../../lib/core/batch/rate';
+import { viewJob } from '../../lib/core/api/view';
+import { TABLE } from '../../lib/core/deployment/table';
 import { Setting } from '../control/setting';
 import stored from './format-1.json';
 
@@ -25,7 +25,7 @@ const ROWS = {
   batch: submissionSchema,
   key: requestKeySchema,
   rate: rateSchema,
-  starts: movementSchema,
+  starts: recentStartsSchema,
   sweep: sweepSchema,
 };
 const OBJECTS = {
@@ -64,27 +64,27 @@ test('everything is looked for where it was put', async () => {
   const stalled = bodies('job').find((job) => job.spec.name === 'stalls');
   const [group] = bodies('group');
 
-  await world.call(async (plane) => {
-    expect(viewJob(await loadJob(plane, hung.id), 'plane')).toMatchObject({
+  await world.call(async (ports) => {
+    expect(viewJob(await loadJob(ports, hung.id), 'plane')).toMatchObject({
       status: 'succeeded',
       attempts: [{ driver: 'reaped' }],
     });
     expect(
       (
         await acceptJob(
-          plane,
+          ports,
           { name: 'hangs', train: { data: hung.spec.train.data } },
           { idempotencyKey: 'first' },
         )
       ).id,
     ).toBe(hung.id);
-    expect((await listJobs(plane, { limit: 100 })).jobs).toHaveLength(bodies('job').length);
-    expect((await listJobs(plane, { group, limit: 100 })).jobs).toHaveLength(3);
-    expect(await countJobs(plane, await loadGroup(plane, group.id))).toMatchObject({ waiting: 3, queued: 1 });
+    expect((await listJobs(ports, { limit: 100 })).jobs).toHaveLength(bodies('job').length);
+    expect((await listJobs(ports, { group, limit: 100 })).jobs).toHaveLength(3);
+    expect(await countJobs(ports, await loadGroup(ports, group.id))).toMatchObject({ waiting: 3, queued: 1 });
     expect(
       (
         await loadSubmissions(
-          plane,
+          ports,
           bodies('batch').map((one) => one.batchJobId),
         )
       ).size,

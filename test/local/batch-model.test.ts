@@ -1,4 +1,4 @@
-import { batchJobSchema, containerOf } from '../../lib/core/batch';
+import { batchJobSchema, containerOf } from '../../lib/core/batch/batch';
 import { BatchModel } from '../../lib/local/batch/model';
 import { Quota } from '../../lib/local/batch/quota';
 import { CATALOG, size } from './catalog';

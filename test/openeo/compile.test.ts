@@ -4,7 +4,7 @@ import { retryMemoryCapMiB } from '../../lambdas/openeo/guards';
 import { memoryServices } from '../api/services';
 import { CAPS, features, from, load, merge, node, training, URL_A } from './graphs';
 
-const config = { ...memoryServices().plane.config, bucket: 'own', dataBuckets: ['granted', 'own'] };
+const config = { ...memoryServices().ports.config, bucket: 'own', dataBuckets: ['granted', 'own'] };
 const compiled = (process, options?, caps = CAPS) =>
   compile(process, options, { config, caps, folder: 'uploads/o/' });
 const trainOf = (process, options?) => compiled(process, options).spec.train;

@@ -1,5 +1,5 @@
 /** Rows as version 0.1 stores them. Deployed tables hold such rows, so every later version must read these. */
-import { authenticate } from '../../lambdas/http/tokens';
+import { authenticate } from '../../lib/http/tokens';
 import { findRecord } from '../../lambdas/openeo/records';
 
 const TOKEN = 'taaaaaaaaaaaaaaaaaaaa';
@@ -33,13 +33,13 @@ const ROWS = {
   [`openeo#${DELETED}`]: { format: 1, version: 3, deleted: true },
 };
 
-const plane: any = { table: { get: async ([key], schema) => new Map([[key, schema.parse(ROWS[key])]]) } };
+const ports: any = { table: { get: async ([key], schema) => new Map([[key, schema.parse(ROWS[key])]]) } };
 
 test('a stored token still logs in', async () => {
-  expect(await authenticate(plane, TOKEN, 'abc')).toMatchObject({ id: TOKEN, name: 'field team' });
+  expect(await authenticate(ports, TOKEN, 'abc')).toMatchObject({ id: TOKEN, name: 'field team' });
 });
 
 test('a stored job is read whole, and a deleted one stays deleted', async () => {
-  expect(await findRecord(plane, JOB)).toEqual(ROWS[`openeo#${JOB}`]);
-  expect(await findRecord(plane, DELETED)).toBeUndefined();
+  expect(await findRecord(ports, JOB)).toEqual(ROWS[`openeo#${JOB}`]);
+  expect(await findRecord(ports, DELETED)).toBeUndefined();
 });

@@ -1,4 +1,4 @@
-import { createToken, revokeToken } from '../../lambdas/http/tokens';
+import { createToken, revokeToken } from '../../lib/http/tokens';
 import { openEoApp } from '../../lambdas/openeo/app';
 import { baseUrlFrom } from '../../lambdas/openeo/services';
 import { run, T0 } from '../api/records';
@@ -20,7 +20,7 @@ const appWith = (more = {}) => openEoApp({ ...services, caps: CAPS, baseUrl: bas
 const basic = (user, password) => ({ authorization: `Basic ${btoa(`${user}:${password}`)}` });
 
 async function logIn(app = appWith(), given?) {
-  const token = given ?? (await createToken(services.plane, 'ann'));
+  const token = given ?? (await createToken(services.ports, 'ann'));
   const { body } = await anonymous(
     'GET',
     `${BASE}/credentials/basic`,
@@ -61,7 +61,7 @@ async function finished() {
   const out = `outputs/${id}/1/`;
   const model = { attempt: 1, key: `${out}model.cbm`, versionId: 'v1', sizeBytes: 9, writtenAtMs: T0 };
   await services.change(id, { status: 'succeeded', model });
-  await services.plane.blobs.write(`${out}ml_model_metadata.json`, JSON.stringify(ITEM));
+  await services.ports.blobs.write(`${out}ml_model_metadata.json`, JSON.stringify(ITEM));
   services.put(
     ...['model.cbm', 'ml_model_metadata.json', 'catboost_model.cbm.tar.gz', 'stray'].map(
       (name) => out + name,
@@ -188,7 +188,7 @@ describe('a job', () => {
 
   test('that is deleted while it starts does not run unseen', async () => {
     const job = await create();
-    services.plane.workflows.startJob = async () => void (await call('DELETE', job));
+    services.ports.workflows.startJob = async () => void (await call('DELETE', job));
     expect((await call('POST', `${job}/results`)).status).toBe(404);
     expect(services.jobs()).toMatchObject([{ status: 'canceled' }]);
   });
@@ -200,7 +200,7 @@ describe('a job', () => {
   });
 
   test('keeps large inline labels in S3, and shows no signature', async () => {
-    const write = jest.spyOn(services.plane.blobs, 'write');
+    const write = jest.spyOn(services.ports.blobs, 'write');
     const process = training(
       { target: features(20_000), predictors: from('x') },
       { x: load('https://data.test/?secret') },
@@ -217,7 +217,7 @@ describe('a job', () => {
   });
 
   test('is listed page by page, newest first', async () => {
-    for (const title of ['a', 'b', 'c']) await create({ title }).then(() => services.plane.clock.sleep(1));
+    for (const title of ['a', 'b', 'c']) await create({ title }).then(() => services.ports.clock.sleep(1));
     const first = await get('/jobs?limit=2');
     const second = await get(first.links[0].href.slice(BASE.length));
     expect([...first.jobs, ...second.jobs].map(({ title }) => title)).toEqual(['c', 'b', 'a']);
@@ -232,7 +232,7 @@ describe('a job', () => {
 
   test('is polled with a 503, never a 500, while AWS fails', async () => {
     const job = await create();
-    services.plane.table.get = () => Promise.reject(new Error('down'));
+    services.ports.table.get = () => Promise.reject(new Error('down'));
     expect((await call('GET', job)).status).toBe(503);
   });
 });
@@ -290,7 +290,7 @@ describe('results', () => {
 
   test('have an item whose link to the archive is absolute, and cannot be renewed through it', async () => {
     const { assets } = await get(`${await finished()}/results`);
-    await services.plane.clock.sleep(3_600_000);
+    await services.ports.clock.sleep(3_600_000);
     const item = (await anonymous('GET', assets['ml_model_metadata.json'].href)).body;
     expect(item.assets).toEqual({
       model: { ...ITEM.assets.model, href: assets['catboost_model.cbm.tar.gz'].href },
@@ -301,8 +301,8 @@ describe('results', () => {
     ['its time is changed', (_, href) => href.replace('expires=', 'expires=1'), 403],
     ['it is turned to another job', async (job, href) => href.replace(job, await finished()), 403],
     ['it is turned to another file', (_, href) => href.replace('model.cbm', '..%2F..%2Fx'), 404],
-    ['a week has passed', () => services.plane.clock.sleep(7 * 86_400_000 + 1000), 410],
-    ['its token is revoked', async () => void (await revokeToken(services.plane, call.token.id)), 403],
+    ['a week has passed', () => services.ports.clock.sleep(7 * 86_400_000 + 1000), 410],
+    ['its token is revoked', async () => void (await revokeToken(services.ports, call.token.id)), 403],
     ['its job is deleted', async (job) => void (await call('DELETE', job)), 403],
     ['its job is started again', async (job) => void (await call('POST', `${job}/results`)), 403],
   ])('have links that fail once %s', async (_, change, status) => {

@@ -1,9 +1,9 @@
 /** One seeded run: a random workload under a random mix of faults, with the invariants checked. */
-import { acceptGroup, cancelGroup } from '../../lambdas/control/groups';
-import { acceptJob, cancelJob } from '../../lambdas/control/jobs';
-import type { Plane } from '../../lambdas/control/ports';
-import { memberId } from '../../lib/core/group';
-import type { JobSpec } from '../../lib/core/spec';
+import { acceptGroup, cancelGroup } from '../../lib/app/groups/accept';
+import { acceptJob, cancelJob } from '../../lib/app/jobs/accept';
+import type { Ports } from '../../lib/app/ports';
+import { memberId } from '../../lib/core/records/group';
+import type { JobSpec } from '../../lib/core/spec/spec';
 import { type Behaviour, type Ending, ENDINGS, type Script } from './containers';
 import { HOSTILE_DOCUMENTS, SPOILERS } from './hostile';
 import { Invariants } from './invariants';
@@ -26,7 +26,7 @@ function faultsOf(chance: Chance): Faults {
     error: some(0.08),
     lostResponse: some(0.08),
     throttle: some(0.5),
-    twin: some(0.4),
+    doubleSubmit: some(0.4),
     ignoredTermination: some(1),
     dropEvent: some(1),
     duplicate: some(0.5),
@@ -58,7 +58,7 @@ function scriptOf(chance: Chance, world: () => World): Script {
       let endings = Object.keys(ENDINGS) as Ending[];
       if (!job.runner) endings = endings.filter((one) => one !== 'stall' && one !== 'freeze');
       const hostile = chance.happens(0.25) ? chance.pick([...HOSTILE_DOCUMENTS]) : undefined;
-      // Without a report, a driver's last words are only in its log, and the faults can keep that from being read.
+      // Without a report, a driver's last lines are only in its log, and the faults can keep that from being read.
       if (!job.runner || hostile === 'report') endings = endings.filter((one) => one !== 'slowDown');
       if (job.spec.command?.artifact === null) {
         endings = endings.filter((one) => !['hang', 'modelThenCrash', 'noModel', 'halfModel'].includes(one));
@@ -143,9 +143,9 @@ class Users {
     );
   }
 
-  private async insist<T>(request: (plane: Plane) => Promise<T>): Promise<T> {
+  private async insist<T>(request: (ports: Ports) => Promise<T>): Promise<T> {
     for (;;) {
-      const reply = await this.world.invoke('api', async (plane) => ({ value: await request(plane) }));
+      const reply = await this.world.invoke('api', async (ports) => ({ value: await request(ports) }));
       if (reply) return reply.value;
       await this.world.time.sleep(2000);
     }
@@ -153,7 +153,7 @@ class Users {
 
   async submitJob(idempotencyKey: string): Promise<void> {
     const spec = specOf(this.chance);
-    const { id } = await this.insist((plane) => acceptJob(plane, spec, { idempotencyKey }));
+    const { id } = await this.insist((ports) => acceptJob(ports, spec, { idempotencyKey }));
     if (this.chance.happens(0.3)) this.soon(() => this.cancel(id, cancelJob));
   }
 
@@ -166,17 +166,17 @@ class Users {
       ? { jobs }
       : { source: `s3://${CONFIG.bucket}/uploads/${idempotencyKey}` };
     const request = { ...form, maxInFlight: chance.pick([undefined, undefined, 3]) };
-    const { id } = await this.insist((plane) => acceptGroup(plane, request, { idempotencyKey }));
+    const { id } = await this.insist((ports) => acceptGroup(ports, request, { idempotencyKey }));
     this.groupIds.add(id);
     if (chance.happens(0.3)) this.soon(() => this.cancel(id, cancelGroup));
     if (chance.happens(0.3)) this.soon(() => this.cancel(memberId(id, 1), cancelJob));
   }
 
-  private async cancel(id: string, cancel: (plane: Plane, id: string) => Promise<unknown>): Promise<void> {
+  private async cancel(id: string, cancel: (ports: Ports, id: string) => Promise<unknown>): Promise<void> {
     this.world.log('user', 'cancels', { id });
     // A cancel that was stored but not acknowledged may take effect, and promises nothing.
     this.invariants.cancels.set(id, Infinity);
-    if (await this.insist((plane) => cancel(plane, id)))
+    if (await this.insist((ports) => cancel(ports, id)))
       this.invariants.cancels.set(id, this.world.time.nowMs);
   }
 

@@ -1,9 +1,9 @@
 /** What happens inside Batch's containers: the runner's protocol, and drivers that behave as a script says. */
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import { claimSchema, manifestSchema } from '../../lib/core/documents';
-import { claimKey, heartbeatKey, outputPrefix, parseS3Uri, reportKey } from '../../lib/core/layout';
-import { LOST_CLAIM_EXIT_CODE } from '../../lib/core/spec';
+import { claimSchema, manifestSchema } from '../../lib/core/bucket/documents';
+import { claimKey, heartbeatKey, outputPrefix, parseS3Uri, reportKey } from '../../lib/core/bucket/layout';
+import { LOST_CLAIM_EXIT_CODE } from '../../lib/core/deployment/container';
 import type { BatchModel, Exit, Launch } from '../../lib/local/batch/model';
 import type { FakeBlobs } from './fakes/blobs';
 import { type HostileDocument, hostileText } from './hostile';
@@ -14,7 +14,7 @@ export const MODEL = readFileSync(path.resolve('test/api/models/numeric.cbm'));
 const HALF_MODEL = MODEL.subarray(0, MODEL.length / 2);
 const METRICS = Buffer.from('{"accuracy":0.9}');
 const REPORT = Buffer.from('{"format":1,"tail":"done"}');
-const LAST_WORDS = {
+const LAST_LINES = {
   crash: 'ValueError: no such band',
   slowDown:
     'botocore.exceptions.ClientError: An error occurred (SlowDown) when calling the PutObject operation',
@@ -198,9 +198,9 @@ export class Containers {
     switch (ending) {
       case 'crash':
       case 'modelThenCrash':
-        return exit(1, LAST_WORDS.crash);
+        return exit(1, LAST_LINES.crash);
       case 'slowDown':
-        return exit(1, LAST_WORDS.slowDown);
+        return exit(1, LAST_LINES.slowDown);
       case 'exit75':
         return exit(75);
       case 'outOfMemory':

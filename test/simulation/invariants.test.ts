@@ -59,7 +59,7 @@ test('200 random mixes of faults break no invariant, and reach every kind of end
     'INFRASTRUCTURE',
     'RECORD_UNREADABLE',
     'METRICS_DROPPED',
-    'twins',
+    'duplicates',
     'reaped',
   ];
   for (const ending of endings) expect(output).toMatch(new RegExp(`\\b${ending} [1-9]`));
@@ -81,20 +81,20 @@ test('a seed replays event for event', async () => {
 test.each([
   {
     broken: 'acting only on what passed the version check',
-    file: 'lambdas/control/advance.ts',
+    file: 'lib/app/jobs/advance.ts',
     from: "if (result === 'stale')",
     to: 'if (false)',
     breach: /\[(1|5|6)\]/,
   },
   {
     broken: 'the isolation of unreadable rows',
-    file: 'lambdas/control/encoding.ts',
+    file: 'lib/app/stores/encoding.ts',
     from: 'salvage(row, decoded.unreadable)',
     to: '(() => { throw new Error(decoded.unreadable); })()',
     breach: /\[10\]/,
   },
   {
-    broken: 'the look at S3 before failing',
+    broken: 'the check of S3 before failing',
     file: 'lib/core/decision/judge.ts',
     from: 'acceptModel(draft, over || ',
     to: 'acceptModel(draft, !over && ',
@@ -102,7 +102,7 @@ test.each([
   },
   {
     broken: 'the distrust of a claim',
-    file: 'lambdas/control/claims.ts',
+    file: 'lib/app/jobs/claims.ts',
     from: "if (owner === 'this')",
     to: 'if (true)',
     breach: /\[5\]/,
@@ -129,8 +129,8 @@ test.each([
     breach: /\[grace\]/,
   },
   {
-    broken: 'the census that finds twins',
-    file: 'lambdas/reaper/census.ts',
+    broken: 'the queue scan that finds duplicates',
+    file: 'lambdas/reaper/queue-scan.ts',
     from: '!known.has(listed.jobId)',
     to: 'false',
     breach: /\[(1|4)\]/,

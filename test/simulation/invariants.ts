@@ -1,10 +1,10 @@
 /** Watches a world from outside the production code, and collects every breach of the design's invariants. */
-import { counterKey } from '../../lambdas/control/group-store';
-import { listJobs } from '../../lambdas/control/job-store';
-import { recentlyUnreadable } from '../../lambdas/control/unreadable';
-import { childId, type SubmitRequest } from '../../lib/core/batch';
-import { manifestSchema } from '../../lib/core/documents';
-import { countsOf, type Group } from '../../lib/core/group';
+import { counterKey } from '../../lib/app/stores/group-store';
+import { listJobs } from '../../lib/app/stores/job-store';
+import { recentlyUnreadable } from '../../lib/app/stores/unreadable';
+import { childId, type SubmitRequest } from '../../lib/core/batch/batch';
+import { manifestSchema } from '../../lib/core/bucket/documents';
+import { countsOf, type Group } from '../../lib/core/records/group';
 import {
   currentAttempt,
   isFinal,
@@ -12,9 +12,9 @@ import {
   type JobError,
   JOB_STATUSES,
   jobSchema,
-} from '../../lib/core/job';
-import { manifestKey, outputPrefix } from '../../lib/core/layout';
-import { artifactOf } from '../../lib/core/spec';
+} from '../../lib/core/records/job';
+import { manifestKey, outputPrefix } from '../../lib/core/bucket/layout';
+import { artifactOf } from '../../lib/core/spec/spec';
 import { type Container, ENDINGS, MODEL, type Script } from './containers';
 import { SWEEP_MS, type World } from './world';
 
@@ -121,8 +121,8 @@ export class Invariants {
       code === earned?.code,
       `${subject} failed with ${code}, but its driver earned ${earned?.code}`,
     );
-    const wordsAreLost = ending === 'crash' && (!job.runner || hostile === 'report');
-    const says = wordsAreLost ? /code 1\b/ : earned?.says;
+    const logIsLost = ending === 'crash' && (!job.runner || hostile === 'report');
+    const says = logIsLost ? /code 1\b/ : earned?.says;
     this.check(
       8,
       says?.test(message) && remedy !== '',
@@ -197,11 +197,11 @@ export class Invariants {
     }
     if (isFinal(job.status) || groupCanceled || attempt.number !== run.attempt) return;
     const workers = this.workers.get(`${job.id} ${attempt.number}`) ?? [];
-    const isTwin = job.runner ? workers.length > 0 && !container?.isWorker : attempt.claimedBy !== id;
+    const isDuplicate = job.runner ? workers.length > 0 && !container?.isWorker : attempt.claimedBy !== id;
     const misbehaves =
       past(container?.idleSinceMs ?? container?.frozenAtMs, stallSeconds) ||
       past(container?.startedAtMs, runSeconds);
-    this.check(5, isTwin || misbehaves, `${id} was terminated while ${job.id} needed it`);
+    this.check(5, isDuplicate || misbehaves, `${id} was terminated while ${job.id} needed it`);
   }
 
   private isLive(id: string): boolean {
@@ -256,7 +256,7 @@ export class Invariants {
   /** Whatever was spoiled or written, every job is listed, and `doctor` can name each one that lost its record. */
   private async checkListing(jobs: Job[]): Promise<void> {
     const { world } = this;
-    const page = await world.call((plane) => listJobs(plane, { limit: 100 })).catch(() => undefined);
+    const page = await world.call((ports) => listJobs(ports, { limit: 100 })).catch(() => undefined);
     this.check(
       10,
       page?.jobs.length === jobs.length,

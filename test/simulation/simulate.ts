@@ -1,6 +1,6 @@
 /** `npm run simulate [-- --seeds N --from N --bail]`, or `-- --seed N` to print all that happens in one run. */
 import { parseArgs } from 'node:util';
-import { driverState, type Job } from '../../lib/core/job';
+import { driverState, type Job } from '../../lib/core/records/job';
 import { runSeed } from './chaos';
 
 const { values } = parseArgs({
@@ -19,7 +19,7 @@ const marksOf = (job: Job): string[] => [
   ...job.warnings.flatMap(({ code }) => (code === 'METRICS_DROPPED' ? [code] : [])),
   ...job.attempts.flatMap(({ error, runs }) => [
     ...(error ? [error.code] : []),
-    ...(runs.length > 1 ? ['twins'] : []),
+    ...(runs.length > 1 ? ['duplicates'] : []),
     ...(runs.some((run) => driverState(run) === 'reaped') ? ['reaped'] : []),
   ]),
 ];

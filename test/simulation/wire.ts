@@ -13,7 +13,7 @@ export interface Faults {
   /** Batch throttles, whatever the rate. */
   throttle: number;
   /** One SubmitJob request reaches Batch twice. */
-  twin: number;
+  doubleSubmit: number;
   /** Batch takes a termination, and does not act on it. */
   ignoredTermination: number;
   dropEvent: number;
@@ -30,7 +30,7 @@ export const NO_FAULTS: Faults = {
   error: 0,
   lostResponse: 0,
   throttle: 0,
-  twin: 0,
+  doubleSubmit: 0,
   ignoredTermination: 0,
   dropEvent: 0,
   duplicate: 0,

@@ -1,16 +1,16 @@
 /** The production functions, wired as the stack wires them, on fakes and a virtual clock. */
-import { chunks } from '../../lambdas/control/collections';
-import { type Message, type Plane, Throttled } from '../../lambdas/control/ports';
+import { chunks } from '../../lib/app/collections';
+import { type Message, type Ports, Throttled } from '../../lib/app/ports';
 import { finalize, type ObjectCreated } from '../../lambdas/finalizer/finalizer';
 import { step } from '../../lambdas/launcher/launcher';
 import { type Sweep, sweep } from '../../lambdas/reaper/reaper';
 import { submitQueued, type Ticket } from '../../lambdas/submitter/submitter';
 import { type StateChange, track } from '../../lambdas/tracker/tracker';
-import type { SubmitRequest } from '../../lib/core/batch';
-import { type Config, jobDefinitionName, LANES } from '../../lib/core/config';
-import type { Group } from '../../lib/core/group';
-import type { Job } from '../../lib/core/job';
-import * as wiring from '../../lib/core/wiring';
+import type { SubmitRequest } from '../../lib/core/batch/batch';
+import { type Config, jobDefinitionName, LANES } from '../../lib/core/deployment/config';
+import type { Group } from '../../lib/core/records/group';
+import type { Job } from '../../lib/core/records/job';
+import * as wiring from '../../lib/core/deployment/functions';
 import { Containers, type Script } from './containers';
 import { type BatchHooks, type BatchOptions, DEFAULT_BATCH, FakeBatch } from './fakes/batch';
 import { FakeBlobs } from './fakes/blobs';
@@ -140,7 +140,7 @@ export class World {
     );
     this.workflows = new FakeWorkflows(network, options.region ?? 'large', {
       send: (ticket) => this.queues[ticket.lane].send(ticket),
-      step: (input) => this.invoke('launcher', (plane) => step(plane, input)),
+      step: (input) => this.invoke('launcher', (ports) => step(ports, input)),
     });
     if (options.functions !== false) this.connect();
   }
@@ -153,10 +153,10 @@ export class World {
     const by =
       <Body>(
         name: FunctionName,
-        work: (plane: Plane, messages: Message<Body>[]) => Promise<Message<Body>[]>,
+        work: (ports: Ports, messages: Message<Body>[]) => Promise<Message<Body>[]>,
       ) =>
       (messages: Message<Body>[]) =>
-        this.invoke(name, (plane) => work(plane, messages));
+        this.invoke(name, (ports) => work(ports, messages));
     for (const lane of LANES) {
       queues[lane].map({
         ...wiring.SUBMIT_QUEUE,
@@ -170,7 +170,7 @@ export class World {
   }
 
   private async eachMinute(): Promise<never> {
-    const sweepOnce = () => this.invoke('reaper', async (plane) => void this.sweeps.push(await sweep(plane)));
+    const sweepOnce = () => this.invoke('reaper', async (ports) => void this.sweeps.push(await sweep(ports)));
     for (;;) {
       this.batch.model.enforceTimeouts();
       if (!this.network.fault('skippedSweep')) this.time.spawn(sweepOnce);
@@ -185,7 +185,7 @@ export class World {
   }
 
   /** Runs one invocation. Undefined where it threw, crashed or timed out. */
-  async invoke<T>(name: FunctionName, work: (plane: Plane) => Promise<T>): Promise<T | undefined> {
+  async invoke<T>(name: FunctionName, work: (ports: Ports) => Promise<T>): Promise<T | undefined> {
     const usage = this.usage.get(name) ?? { invocations: 0, timeouts: 0, ms: 0, mostBytesRead: 0 };
     this.usage.set(name, usage);
     const startMs = this.time.nowMs;
@@ -197,7 +197,7 @@ export class World {
       end?.(undefined);
     });
     this.running += 1;
-    work(this.planeOn(wire, name)).then(end, (error) => {
+    work(this.portsOn(wire, name)).then(end, (error) => {
       if (error instanceof TypeError || error instanceof RangeError)
         this.time.spawn(() => Promise.reject(error));
       this.log(name, 'threw', { error });
@@ -214,13 +214,13 @@ export class World {
   }
 
   /** Runs time until `work` is done. It meets no crash and no timeout, and its errors are thrown. */
-  call<T>(work: (plane: Plane) => Promise<T>): Promise<T> {
+  call<T>(work: (ports: Ports) => Promise<T>): Promise<T> {
     return this.time.finish(
-      work(this.planeOn(new Wire(this.network, wiring.MEMORY_MIB.api, () => {}), 'api')),
+      work(this.portsOn(new Wire(this.network, wiring.MEMORY_MIB.api, () => {}), 'api')),
     );
   }
 
-  planeOn(wire: Wire, name: string): Plane {
+  portsOn(wire: Wire, name: string): Ports {
     const { time, chance, queues } = this;
     return {
       config: CONFIG,

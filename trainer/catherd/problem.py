@@ -41,3 +41,8 @@ class Problem(Exception):
         if self.transient:
             document["transient"] = True
         return document
+
+
+def bad_params(message: str) -> Problem:
+    remedy = "Correct train.params: see https://catboost.ai/docs/en/references/training-parameters/"
+    return Problem("BAD_PARAMS", message, remedy)

@@ -1,18 +1,11 @@
 /** What goes into a job and what comes out. The bytes of files pass between the caller and S3. */
 import type { OpenAPIHono } from '@hono/zod-openapi';
 import { z } from 'zod';
-import {
-  inputsSchema,
-  type LogPage,
-  logPageSchema,
-  resultsSchema,
-  uploadRequestSchema,
-  uploadSchema,
-} from '../../../lib/core/api';
-import type { Job } from '../../../lib/core/job';
-import { closedObject, parseOrRefuse } from '../../../lib/core/refusal';
-import { HttpError } from '../../http/errors';
-import { readLogs } from '../../http/logs';
+import { inputsSchema, type LogPage, logPageSchema, resultsSchema, uploadRequestSchema, uploadSchema } from '../../../lib/core/api/schemas';
+import type { Job } from '../../../lib/core/records/job';
+import { closedObject, parseOrRefuse } from '../../../lib/core/spec/refusal';
+import { HttpError } from '../../../lib/http/errors';
+import { readLogs } from '../../../lib/http/logs';
 import { endpoint } from '../endpoint';
 import type { ApiServices } from '../ports';
 import { inputsOf, resultsOf, startUpload } from '../transfers';
@@ -44,7 +37,7 @@ async function logsOf(services: ApiServices, job: Job, query: z.infer<typeof log
 }
 
 export function fileRoutes(app: OpenAPIHono, services: ApiServices): void {
-  const { plane } = services;
+  const { ports } = services;
   endpoint(
     app,
     {
@@ -55,7 +48,7 @@ export function fileRoutes(app: OpenAPIHono, services: ApiServices): void {
       query: logQuery,
       reply: logPageSchema,
     },
-    async ({ id, query }) => logsOf(services, await requireJob(plane, id), query),
+    async ({ id, query }) => logsOf(services, await requireJob(ports, id), query),
   );
 
   endpoint(
@@ -68,7 +61,7 @@ export function fileRoutes(app: OpenAPIHono, services: ApiServices): void {
       query: resultsQuery,
       reply: resultsSchema,
     },
-    async ({ id, query }) => resultsOf(services, await requireJob(plane, id), query),
+    async ({ id, query }) => resultsOf(services, await requireJob(ports, id), query),
   );
 
   endpoint(
@@ -80,7 +73,7 @@ export function fileRoutes(app: OpenAPIHono, services: ApiServices): void {
       path: '/v1/jobs/{id}/inputs',
       reply: inputsSchema,
     },
-    async ({ id }) => inputsOf(services, await requireJob(plane, id)),
+    async ({ id }) => inputsOf(services, await requireJob(ports, id)),
   );
 
   endpoint(

@@ -1,16 +1,16 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
-import { type GroupView, groupViewSchema } from '../../../lib/core/api';
-import type { Group } from '../../../lib/core/group';
-import { groupRequestSchema } from '../../../lib/core/group-request';
-import { viewGroup } from '../../../lib/core/view';
-import { countJobs, loadGroup } from '../../control/group-store';
-import { acceptGroup, cancelGroup } from '../../control/groups';
+import { type GroupView, groupViewSchema } from '../../../lib/core/api/schemas';
+import type { Group } from '../../../lib/core/records/group';
+import { groupRequestSchema } from '../../../lib/core/spec/group-request';
+import { viewGroup } from '../../../lib/core/api/view';
+import { countJobs, loadGroup } from '../../../lib/app/stores/group-store';
+import { acceptGroup, cancelGroup } from '../../../lib/app/groups/accept';
 import { endpoint } from '../endpoint';
 import type { ApiServices } from '../ports';
 import { notFound } from '../problems';
 
-export function groupRoutes(app: OpenAPIHono, { plane }: ApiServices): void {
-  const view = async (group: Group): Promise<GroupView> => viewGroup(group, await countJobs(plane, group));
+export function groupRoutes(app: OpenAPIHono, { ports }: ApiServices): void {
+  const view = async (group: Group): Promise<GroupView> => viewGroup(group, await countJobs(ports, group));
   const reply = groupViewSchema;
 
   endpoint(
@@ -25,13 +25,13 @@ export function groupRoutes(app: OpenAPIHono, { plane }: ApiServices): void {
       status: 202,
       reply,
     },
-    async ({ body, idempotencyKey }) => view(await acceptGroup(plane, body, { idempotencyKey })),
+    async ({ body, idempotencyKey }) => view(await acceptGroup(ports, body, { idempotencyKey })),
   );
 
   endpoint(
     app,
     { operationId: 'getGroup', summary: 'Get a group', method: 'get', path: '/v1/groups/{id}', reply },
-    async ({ id }) => view((await loadGroup(plane, id)) ?? notFound('group', id)),
+    async ({ id }) => view((await loadGroup(ports, id)) ?? notFound('group', id)),
   );
 
   endpoint(
@@ -43,6 +43,6 @@ export function groupRoutes(app: OpenAPIHono, { plane }: ApiServices): void {
       path: '/v1/groups/{id}/cancel',
       reply,
     },
-    async ({ id }) => view((await cancelGroup(plane, id)) ?? notFound('group', id)),
+    async ({ id }) => view((await cancelGroup(ports, id)) ?? notFound('group', id)),
   );
 }

@@ -1,25 +1,19 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
 import { z } from 'zod';
-import {
-  type JobPage,
-  jobPageSchema,
-  jobViewSchema,
-  type JobView,
-  MAX_PAGE_JOBS,
-} from '../../../lib/core/api';
-import { type Group, parseMemberId, unlaunchedOf } from '../../../lib/core/group';
-import { type Job, JOB_STATUSES, type JobStatus } from '../../../lib/core/job';
-import { closedObject, Refusal } from '../../../lib/core/refusal';
-import { specSchema } from '../../../lib/core/spec';
-import { viewJob } from '../../../lib/core/view';
-import { loadGroup } from '../../control/group-store';
-import { listJobs, loadJob } from '../../control/job-store';
-import { acceptJob, cancelJob } from '../../control/jobs';
-import type { Plane } from '../../control/ports';
-import { activeGroups } from '../../control/unlaunched';
-import { badCursor } from '../../http/cursor';
-import { HttpError } from '../../http/errors';
-import { liveProgress } from '../../http/progress';
+import { type JobPage, jobPageSchema, jobViewSchema, type JobView, MAX_PAGE_JOBS } from '../../../lib/core/api/schemas';
+import { type Group, parseMemberId, unlaunchedOf } from '../../../lib/core/records/group';
+import { type Job, JOB_STATUSES, type JobStatus } from '../../../lib/core/records/job';
+import { closedObject, Refusal } from '../../../lib/core/spec/refusal';
+import { specSchema } from '../../../lib/core/spec/spec';
+import { viewJob } from '../../../lib/core/api/view';
+import { loadGroup } from '../../../lib/app/stores/group-store';
+import { listJobs, loadJob } from '../../../lib/app/stores/job-store';
+import { acceptJob, cancelJob } from '../../../lib/app/jobs/accept';
+import type { Ports } from '../../../lib/app/ports';
+import { activeGroups } from '../../../lib/app/groups/unlaunched';
+import { badCursor } from '../../../lib/http/cursor';
+import { HttpError } from '../../../lib/http/errors';
+import { liveProgress } from '../../../lib/http/progress';
 import { endpoint, MAX_ID_CHARACTERS } from '../endpoint';
 import type { ApiServices } from '../ports';
 import { notFound } from '../problems';
@@ -35,9 +29,9 @@ const listQuery = closedObject({
 });
 
 /** A group's job has no record until it is launched, so for such an id the answer says what became of it. */
-async function noRecord(plane: Plane, id: string): Promise<never> {
+async function noRecord(ports: Ports, id: string): Promise<never> {
   const member = parseMemberId(id);
-  const group = member && (await loadGroup(plane, member.groupId));
+  const group = member && (await loadGroup(ports, member.groupId));
   const unlaunched = group && unlaunchedOf(group);
   if (!member || !group || !unlaunched || member.index < group.launched || member.index >= group.total)
     return notFound('job', id);
@@ -51,13 +45,13 @@ async function noRecord(plane: Plane, id: string): Promise<never> {
   throw new HttpError(404, 'NOT_FOUND', detail);
 }
 
-export const requireJob = async (plane: Plane, id: string): Promise<Job> =>
-  (await loadJob(plane, id)) ?? noRecord(plane, id);
+export const requireJob = async (ports: Ports, id: string): Promise<Job> =>
+  (await loadJob(ports, id)) ?? noRecord(ports, id);
 
 /** What a list leaves out. Without a group, only the jobs that may yet be launched are counted. */
-async function unlaunchedIn(plane: Plane, group?: Group, status?: JobStatus): Promise<JobPage['unlaunched']> {
+async function unlaunchedIn(ports: Ports, group?: Group, status?: JobStatus): Promise<JobPage['unlaunched']> {
   const wanted = status ?? (group ? undefined : 'queued');
-  const groups = group ? [group] : wanted === 'queued' ? await activeGroups(plane) : [];
+  const groups = group ? [group] : wanted === 'queued' ? await activeGroups(ports) : [];
   const entries = groups.flatMap((one) => {
     const unlaunched = unlaunchedOf(one);
     return unlaunched && (!wanted || wanted === unlaunched.status) ? { groupId: one.id, ...unlaunched } : [];
@@ -65,28 +59,28 @@ async function unlaunchedIn(plane: Plane, group?: Group, status?: JobStatus): Pr
   return entries.length > 0 ? entries : undefined;
 }
 
-const view = (plane: Plane, job: Job): JobView => viewJob(job, plane.config.bucket, plane.clock.now());
+const view = (ports: Ports, job: Job): JobView => viewJob(job, ports.config.bucket, ports.clock.now());
 
-async function pageOfJobs(plane: Plane, query: z.infer<typeof listQuery>): Promise<JobPage> {
+async function pageOfJobs(ports: Ports, query: z.infer<typeof listQuery>): Promise<JobPage> {
   const group =
     query.group === undefined
       ? undefined
-      : ((await loadGroup(plane, query.group)) ?? notFound('group', query.group));
-  const { jobs, cursor } = await listJobs(plane, { ...query, group }).catch((error: unknown) => {
+      : ((await loadGroup(ports, query.group)) ?? notFound('group', query.group));
+  const { jobs, cursor } = await listJobs(ports, { ...query, group }).catch((error: unknown) => {
     throw error instanceof Refusal ? badCursor() : error;
   });
-  const unlaunched = query.cursor === undefined ? await unlaunchedIn(plane, group, query.status) : undefined;
-  const page = { jobs: jobs.map((job) => view(plane, job)), unlaunched, cursor };
+  const unlaunched = query.cursor === undefined ? await unlaunchedIn(ports, group, query.status) : undefined;
+  const page = { jobs: jobs.map((job) => view(ports, job)), unlaunched, cursor };
   const fits = query.limit === 1 || Buffer.byteLength(JSON.stringify(page)) <= MAX_PAGE_BYTES;
-  return fits ? page : pageOfJobs(plane, { ...query, limit: Math.floor(query.limit / 2) });
+  return fits ? page : pageOfJobs(ports, { ...query, limit: Math.floor(query.limit / 2) });
 }
 
-export function jobRoutes(app: OpenAPIHono, { plane }: ApiServices): void {
+export function jobRoutes(app: OpenAPIHono, { ports }: ApiServices): void {
   const starts = { method: 'post', idempotent: true, status: 202, reply: jobViewSchema } as const;
   endpoint(
     app,
     { ...starts, operationId: 'submitJob', summary: 'Submit a job', path: '/v1/jobs', body: specSchema },
-    async ({ body, idempotencyKey }) => view(plane, await acceptJob(plane, body, { idempotencyKey })),
+    async ({ body, idempotencyKey }) => view(ports, await acceptJob(ports, body, { idempotencyKey })),
   );
 
   endpoint(
@@ -99,7 +93,7 @@ export function jobRoutes(app: OpenAPIHono, { plane }: ApiServices): void {
       query: listQuery,
       reply: jobPageSchema,
     },
-    ({ query }) => pageOfJobs(plane, query),
+    ({ query }) => pageOfJobs(ports, query),
   );
 
   endpoint(
@@ -112,8 +106,8 @@ export function jobRoutes(app: OpenAPIHono, { plane }: ApiServices): void {
       reply: jobViewSchema,
     },
     async ({ id }) => {
-      const job = await requireJob(plane, id);
-      return { ...view(plane, job), progress: await liveProgress(plane, job) };
+      const job = await requireJob(ports, id);
+      return { ...view(ports, job), progress: await liveProgress(ports, job) };
     },
   );
 
@@ -126,7 +120,7 @@ export function jobRoutes(app: OpenAPIHono, { plane }: ApiServices): void {
       path: '/v1/jobs/{id}/cancel',
       reply: jobViewSchema,
     },
-    async ({ id }) => view(plane, (await cancelJob(plane, id)) ?? (await noRecord(plane, id))),
+    async ({ id }) => view(ports, (await cancelJob(ports, id)) ?? (await noRecord(ports, id))),
   );
 
   endpoint(
@@ -138,8 +132,8 @@ export function jobRoutes(app: OpenAPIHono, { plane }: ApiServices): void {
       path: '/v1/jobs/{id}/rerun',
     },
     async ({ id, idempotencyKey }) => {
-      const { spec, maxMemoryMiB } = await requireJob(plane, id);
-      return view(plane, await acceptJob(plane, spec, { idempotencyKey, maxMemoryMiB }));
+      const { spec, maxMemoryMiB } = await requireJob(ports, id);
+      return view(ports, await acceptJob(ports, spec, { idempotencyKey, maxMemoryMiB }));
     },
   );
 }

@@ -1,15 +1,15 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
 import { z } from 'zod';
-import { doctorSchema, newTokenSchema, tokenPageSchema, tokenRequestSchema } from '../../../lib/core/api';
-import { closedObject, parseOrRefuse } from '../../../lib/core/refusal';
-import { createToken, listTokens, revokeToken } from '../../http/tokens';
+import { doctorSchema, newTokenSchema, tokenPageSchema, tokenRequestSchema } from '../../../lib/core/api/schemas';
+import { closedObject, parseOrRefuse } from '../../../lib/core/spec/refusal';
+import { createToken, listTokens, revokeToken } from '../../../lib/http/tokens';
 import { examine } from '../doctor';
 import { endpoint } from '../endpoint';
 import type { ApiServices } from '../ports';
 import { notFound } from '../problems';
 
 export function planeRoutes(app: OpenAPIHono, services: ApiServices): void {
-  const { plane } = services;
+  const { ports } = services;
   endpoint(
     app,
     {
@@ -33,7 +33,7 @@ export function planeRoutes(app: OpenAPIHono, services: ApiServices): void {
       status: 201,
       reply: newTokenSchema,
     },
-    ({ body }) => createToken(plane, parseOrRefuse(tokenRequestSchema, body).name),
+    ({ body }) => createToken(ports, parseOrRefuse(tokenRequestSchema, body).name),
   );
 
   endpoint(
@@ -46,7 +46,7 @@ export function planeRoutes(app: OpenAPIHono, services: ApiServices): void {
       query: closedObject({ cursor: z.string().optional() }),
       reply: tokenPageSchema,
     },
-    ({ query }) => listTokens(plane, query.cursor),
+    ({ query }) => listTokens(ports, query.cursor),
   );
 
   endpoint(
@@ -59,7 +59,7 @@ export function planeRoutes(app: OpenAPIHono, services: ApiServices): void {
       status: 204,
     },
     async ({ id }) => {
-      if (!(await revokeToken(plane, id))) notFound('token', id);
+      if (!(await revokeToken(ports, id))) notFound('token', id);
     },
   );
 }

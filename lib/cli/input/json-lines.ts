@@ -1,12 +1,12 @@
 /** A file with one spec to a line. It is streamed twice: to check it, and to upload it. */
 import { createWriteStream } from 'node:fs';
 import { pipeline } from 'node:stream/promises';
-import { assertExact } from '../../core/exact-json';
-import { MAX_GROUP_JOBS } from '../../core/group';
-import { Refusal, refuse } from '../../core/refusal';
-import { MAX_SPEC_BYTES, parseSpec } from '../../core/spec';
+import { assertExact } from '../../core/spec/exact-json';
+import { MAX_GROUP_JOBS } from '../../core/records/group';
+import { Refusal, refuse } from '../../core/spec/refusal';
+import { MAX_SPEC_BYTES, parseSpec } from '../../core/spec/spec';
 import { count, plural } from '../output/format';
-import { EXIT, Failure, UsageError } from '../support/failure';
+import { EXIT, Failure, UsageError } from '../process/failure';
 import type { LocalFiles } from './local-files';
 import { readLines, type TextSource } from './text';
 

@@ -4,11 +4,12 @@ import { homedir } from 'node:os';
 import { basename, isAbsolute, join, relative, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { CatherdClient } from '../../client';
-import { MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES } from '../../core/api';
-import { quote, refuse } from '../../core/refusal';
-import { locationsOf, mapLocations, relativePathSchema, type Spec } from '../../core/spec';
+import { MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES } from '../../core/api/schemas';
+import { quote, refuse } from '../../core/spec/refusal';
+import { kindOf, locationsOf, type Spec } from '../../core/spec/spec';
+import { relativePathSchema } from '../../core/spec/fields';
 import { count, size } from '../output/format';
-import { systemReason } from '../support/failure';
+import { systemReason } from '../process/failure';
 
 /** Each file of a command becomes a URI in its spec, and a spec's size is limited. */
 const MAX_COMMAND_FILES = 200;
@@ -89,7 +90,7 @@ export class LocalFiles {
   /** The bundle that still takes single files. */
   private open?: Bundle;
   private readonly byFile = new Map<string, Entry>();
-  private readonly byLocation = { data: new Map<string, Entry[]>(), command: new Map<string, Entry[]>() };
+  private readonly byLocation = { data: new Map<string, Entry[]>(), files: new Map<string, Entry[]>() };
 
   /** @param folder What relative paths start from. */
   constructor(private readonly folder: string) {}
@@ -100,13 +101,14 @@ export class LocalFiles {
 
   /** Takes note of a spec's local files. Throws a `Refusal`. */
   add(spec: Spec): void {
-    const known = spec.command ? this.byLocation.command : this.byLocation.data;
+    const { inputs } = kindOf(spec).kind;
+    const known = this.byLocation[inputs];
     const landing = new Map<string, Entry>();
     for (const { location, field } of locationsOf(spec)) {
       if (isRemote(location)) continue;
-      const entries = known.get(location) ?? this.find(location, field, spec.command !== undefined);
+      const entries = known.get(location) ?? this.find(location, field, inputs === 'files');
       known.set(location, entries);
-      for (const entry of spec.command ? entries : []) {
+      for (const entry of inputs === 'files' ? entries : []) {
         if ((landing.get(entry.name) ?? entry) !== entry)
           refuse(field, `two files would be ${quote(entry.name)} in the working directory`);
         landing.set(entry.name, entry);
@@ -124,14 +126,16 @@ export class LocalFiles {
     }
   }
 
-  /** The part of a spec that names files, with those that were uploaded as `s3://` URIs. */
-  uploaded(spec: Spec): Pick<Spec, 'train' | 'command'> {
-    const known = spec.command ? this.byLocation.command : this.byLocation.data;
+  /** The block of a spec that names files, with those that were uploaded as `s3://` URIs. */
+  uploaded(spec: Spec): Partial<Spec> {
+    const { key, kind, block } = kindOf(spec);
+    const known = this.byLocation[kind.inputs];
+    const landed = new Set<string>();
+    // A table that is named twice counts twice, but a file lands in the working directory once.
+    const counts = (uri: string): boolean => kind.inputs === 'data' || (!landed.has(uri) && !!landed.add(uri));
     const urisOf = (location: string): string[] =>
-      known.get(location)?.map(({ bundle, name }) => `${bundle.prefix}${name}`) ?? [location];
-    if (spec.command)
-      return { command: { ...spec.command, files: [...new Set(spec.command.files.flatMap(urisOf))] } };
-    return { train: mapLocations(spec, (location) => urisOf(location)[0] ?? location).train };
+      (known.get(location)?.map(({ bundle, name }) => `${bundle.prefix}${name}`) ?? [location]).filter(counts);
+    return { [key]: kind.mapLocations(block, urisOf) };
   }
 
   private find(location: string, field: string, isCommand: boolean): Entry[] {

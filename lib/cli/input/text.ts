@@ -2,8 +2,8 @@
 import { createReadStream } from 'node:fs';
 import { addAbortSignal } from 'node:stream';
 import { TextDecoder } from 'node:util';
-import { readFailure, UsageError } from '../support/failure';
-import type { Host } from '../support/host';
+import { readFailure, UsageError } from '../process/failure';
+import type { Host } from '../process/host';
 
 export interface TextSource {
   /** What messages call it. */

@@ -3,14 +3,15 @@ import { mkdtemp, rm, stat } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { basename, dirname, join } from 'node:path';
 import type { CatherdClient, Group, GroupSpec, Job, JobSpec } from '../../client';
-import { MAX_BODY_BYTES } from '../../core/api';
-import { MAX_GROUP_JOBS, MAX_SOURCE_BYTES } from '../../core/group';
-import { expandGrid, parseGroupRequest } from '../../core/group-request';
-import { Refusal, refuse, within } from '../../core/refusal';
-import { parseSpec, type Spec } from '../../core/spec';
+import { MAX_BODY_BYTES } from '../../core/api/schemas';
+import { MAX_GROUP_JOBS, MAX_SOURCE_BYTES } from '../../core/records/group';
+import { expandGrid, parseGroupRequest } from '../../core/spec/group-request';
+import { Refusal, refuse, within } from '../../core/spec/refusal';
+import { KIND_NAMES } from '../../core/spec/kinds';
+import { ONE_OF_THE_KINDS, parseSpec, type Spec } from '../../core/spec/spec';
 import type { Cli } from '../context';
 import { count, plural, size } from '../output/format';
-import { refused, UsageError } from '../support/failure';
+import { refused, UsageError } from '../process/failure';
 import { checkJsonLines, rewriteJsonLines } from './json-lines';
 import { bytesOf, LocalFiles } from './local-files';
 import { readText, sourceOf, type TextSource } from './text';
@@ -79,9 +80,9 @@ async function planDocument(source: TextSource, files: LocalFiles, options: Work
   const document = parseYaml(await readText(source, MAX_BODY_BYTES), source.name);
   if (document === null) throw new UsageError(`${source.name} is empty.`);
   try {
-    if (typeof document !== 'object') refuse('', 'a spec is a mapping, with "train" or "command" in it');
+    if (typeof document !== 'object') refuse('', `a spec is a mapping, with one of ${ONE_OF_THE_KINDS} in it`);
     if (Array.isArray(document)) refuse('', 'a list of specs belongs under the key "jobs"');
-    const isJob = 'train' in document || 'command' in document || !GROUP_KEYS.some((key) => key in document);
+    const isJob = KIND_NAMES.some((key) => key in document) || !GROUP_KEYS.some((key) => key in document);
     if (!isJob) return planGroup(document, files, options);
     if (options.maxInFlight !== undefined)
       throw new UsageError(`--max-in-flight is for groups, and ${source.name} is one job.`);

@@ -1,5 +1,5 @@
 /** Figures and tables for people. */
-import { stripEscapes } from '../../core/redact';
+import { stripEscapes } from '../../core/diagnosis/redact';
 
 /** For a name or a cell, which must not pose as further lines. */
 export const oneLine = (text: string): string => stripEscapes(text).replace(/[\t\n]+/g, ' ');

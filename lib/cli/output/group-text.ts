@@ -1,7 +1,7 @@
 /** A group, for people. */
 import type { Group, Job } from '../../client';
-import { finished } from '../../core/group';
-import { JOB_STATUSES } from '../../core/job';
+import { finished } from '../../core/records/group';
+import { JOB_STATUSES } from '../../core/records/job';
 import { count, duration, plural, score, table } from './format';
 import { errorLines, titleOf } from './job-text';
 import type { Progress } from './screen';

@@ -1,6 +1,6 @@
 /** The only writer to the terminal. All text passes `stripEscapes` here, so no caller can forget it. */
-import { stripEscapes } from '../../core/redact';
-import type { Host } from '../support/host';
+import { stripEscapes } from '../../core/diagnosis/redact';
+import type { Host } from '../process/host';
 import { bar, oneLine } from './format';
 
 const COLORS = { faint: 2, bad: 31, good: 32, warning: 33 } as const;

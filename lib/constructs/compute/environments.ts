@@ -3,11 +3,11 @@ import { Duration } from 'aws-cdk-lib';
 import * as batch from 'aws-cdk-lib/aws-batch';
 import * as ec2 from 'aws-cdk-lib/aws-ec2';
 import { Construct } from 'constructs';
-import type { Pool, PoolName } from '../../core/config';
+import type { Pool, PoolName } from '../../core/deployment/config';
 import { acknowledge } from '../acknowledge';
 import type { Settings } from '../settings';
 import { machinesOf } from './instance-types';
-import { multiNodePlacement, type Placement } from './network';
+import { multiNodeNetwork, type Network } from './network';
 
 export interface Environment {
   readonly pool: PoolName;
@@ -41,16 +41,16 @@ const DEFAULTS: Record<InstancePool, typeof GENERAL> = {
 /** How long a running job may go on when an update replaces its instance. Batch's default is 30 minutes. */
 const UPDATE_TIMEOUT = Duration.hours(6);
 
-const networkOf = ({ vpc, subnets, securityGroup }: Placement): batch.ManagedComputeEnvironmentProps => ({
+const networkOf = ({ vpc, subnets, securityGroup }: Network): batch.ManagedComputeEnvironmentProps => ({
   vpc,
   vpcSubnets: { subnets: subnets.subnets },
   securityGroups: [securityGroup],
 });
 
-export function environments(scope: Construct, settings: Settings, placement: Placement): Environment[] {
+export function environments(scope: Construct, settings: Settings, network: Network): Environment[] {
   const fargate = (pool: PoolName): Environment =>
-    fargateEnvironment(scope, pool, settings.maxVcpus, placement);
-  const instances = (pool: InstancePool, given: InstanceSettings, at = placement): Environment =>
+    fargateEnvironment(scope, pool, settings.maxVcpus, network);
+  const instances = (pool: InstancePool, given: InstanceSettings, at = network): Environment =>
     instanceEnvironment(scope, pool, { ...given, maxVcpus: given.maxVcpus ?? settings.maxVcpus }, at);
 
   const first = fargate('fargate');
@@ -59,7 +59,7 @@ export function environments(scope: Construct, settings: Settings, placement: Pl
   if (general) rest.push(instances('ec2', general), instances('ec2Spot', general));
   if (gpu) rest.push(instances('gpu', gpu));
   if (multiNode)
-    rest.push(instances('multiNode', multiNode, multiNodePlacement(scope, placement, multiNode.efa)));
+    rest.push(instances('multiNode', multiNode, multiNodeNetwork(scope, network, multiNode.efa)));
 
   // An account's first environment creates Batch's service-linked role. The others must not race it.
   for (const { resource } of rest) resource.node.defaultChild?.node.addDependency(first.resource);
@@ -70,10 +70,10 @@ function fargateEnvironment(
   scope: Construct,
   pool: PoolName,
   maxvCpus: number,
-  placement: Placement,
+  network: Network,
 ): Environment {
   const resource = new batch.FargateComputeEnvironment(scope, pool, {
-    ...networkOf(placement),
+    ...networkOf(network),
     maxvCpus,
     spot: pool === 'fargateSpot',
     replaceComputeEnvironment: true,
@@ -87,12 +87,12 @@ function instanceEnvironment(
   parent: Construct,
   pool: InstancePool,
   given: InstanceSettings,
-  placement: Placement,
+  network: Network,
 ): Environment {
   const scope = new Construct(parent, pool);
   const defaults = DEFAULTS[pool];
   const resource = new batch.ManagedEc2EcsComputeEnvironment(scope, 'Environment', {
-    ...networkOf(placement),
+    ...networkOf(network),
     images: defaults.imageTypes.map((imageType) => ({ imageType })),
     maxvCpus: given.maxVcpus,
     spot: pool === 'ec2Spot',
@@ -101,7 +101,7 @@ function instanceEnvironment(
       ? new ec2.PlacementGroup(scope, 'Cluster', { strategy: ec2.PlacementGroupStrategy.CLUSTER })
       : undefined,
   });
-  const template = launchTemplate(scope, given, placement);
+  const template = launchTemplate(scope, given, network);
   const cfn = resource.node.defaultChild as batch.CfnComputeEnvironment;
   // The CDK names no version, and Batch would then never see a change to the template.
   cfn.addPropertyOverride('ComputeResources.LaunchTemplate', {
@@ -120,9 +120,9 @@ function instanceEnvironment(
 function launchTemplate(
   scope: Construct,
   given: InstanceSettings,
-  placement: Placement,
+  network: Network,
 ): ec2.CfnLaunchTemplate {
-  const groups = [placement.securityGroup.securityGroupId];
+  const groups = [network.securityGroup.securityGroupId];
   return new ec2.CfnLaunchTemplate(scope, 'Template', {
     launchTemplateData: {
       blockDeviceMappings: [

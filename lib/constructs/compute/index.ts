@@ -3,14 +3,14 @@ import { JobQueue } from 'aws-cdk-lib/aws-batch';
 import { type IRole, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
 import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
-import { type Config, type Lane, PLATFORM_OF } from '../../core/config';
+import { type Config, type Lane, PLATFORM_OF } from '../../core/deployment/config';
 import { acknowledge } from '../acknowledge';
 import type { Settings } from '../settings';
 import { variantOf } from '../variant';
 import { type Environment, environments } from './environments';
 import { imagesOf } from './images';
 import { addJobDefinition } from './job-definitions';
-import { singleNodePlacement } from './network';
+import { singleNodeNetwork } from './network';
 
 /** Both lanes of a pool share its machines, and Batch serves the higher number first. */
 const PRIORITY: Record<Lane, number> = { lone: 10, group: 1 };
@@ -30,8 +30,8 @@ export class Compute extends Construct {
 
   constructor(scope: Construct, id: string, props: ComputeProps) {
     super(scope, id);
-    const placement = singleNodePlacement(this, props.settings);
-    const all = environments(this, props.settings, placement);
+    const network = singleNodeNetwork(this, props.settings);
+    const all = environments(this, props.settings, network);
     for (const environment of all) {
       this.pools[environment.pool] = {
         queues: { lone: this.addQueue(environment, 'lone'), group: this.addQueue(environment, 'group') },
@@ -43,7 +43,7 @@ export class Compute extends Construct {
     const assumedBy = new ServicePrincipal('ecs-tasks.amazonaws.com');
     const executionRole = new Role(this, 'ExecutionRole', { assumedBy });
     acknowledge(executionRole, 'IAM5', 'ecr:GetAuthorizationToken takes no resource.');
-    const definitionProps = { ...props, executionRole, inPublicSubnets: placement.subnets.hasPublic };
+    const definitionProps = { ...props, executionRole, inPublicSubnets: network.subnets.hasPublic };
     const platforms = new Set(all.map(({ pool }) => PLATFORM_OF[pool]));
     for (const image of imagesOf(this, props.settings)) {
       this.images[image.name] = { runner: image.runner };

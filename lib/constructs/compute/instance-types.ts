@@ -1,5 +1,5 @@
 /** What EC2's instance types offer, as far as admission needs to know. */
-import type { Machine } from '../../core/config';
+import type { Machine } from '../../core/deployment/config';
 
 const SIZES = [2, 4, 8, 16, 32, 48, 64, 96];
 const family = (sizes: number[], gibPerVcpu: number): Machine[] =>

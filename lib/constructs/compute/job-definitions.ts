@@ -4,8 +4,8 @@ import { CpuArchitecture, LogDriver, OperatingSystemFamily } from 'aws-cdk-lib/a
 import type { IRole } from 'aws-cdk-lib/aws-iam';
 import type { ILogGroup } from 'aws-cdk-lib/aws-logs';
 import { Construct } from 'constructs';
-import { jobDefinitionName, type Platform } from '../../core/config';
-import { RUNNER_COMMAND } from '../../core/wiring';
+import { jobDefinitionName, type Platform } from '../../core/deployment/config';
+import { RUNNER_COMMAND, VARIABLES } from '../../core/deployment/container';
 import type { Image, Settings } from '../settings';
 
 export interface DefinitionProps {
@@ -75,8 +75,8 @@ function containerOf(
       AWS_REGION: region,
       AWS_DEFAULT_REGION: region,
       AWS_SDK_UA_APP_ID: 'catherd-job',
-      CATHERD_ALLOW_PRIVATE_URLS: settings.allowPrivateUrls ? '1' : '0',
-      ...(image.spark && { CATHERD_SPARK: '1' }),
+      [VARIABLES.allowPrivateUrls]: settings.allowPrivateUrls ? '1' : '0',
+      ...(image.spark && { [VARIABLES.spark]: '1' }),
       // An image that is not built on NVIDIA's must ask for the host's CUDA driver.
       ...(image.runner && platform !== 'fargate' && { NVIDIA_DRIVER_CAPABILITIES: 'compute,utility' }),
     },

@@ -4,14 +4,14 @@ import { acknowledge } from '../acknowledge';
 import type { Settings } from '../settings';
 
 /** Where a pool's machines live. */
-export interface Placement {
+export interface Network {
   readonly vpc: ec2.IVpc;
   readonly subnets: ec2.SelectedSubnets;
   readonly securityGroup: ec2.ISecurityGroup;
 }
 
 /** For jobs on one machine: they can call out, and nothing can call in. */
-export function singleNodePlacement(scope: Construct, settings: Settings): Placement {
+export function singleNodeNetwork(scope: Construct, settings: Settings): Network {
   const vpc = settings.vpc ?? newVpc(scope, settings.multiNode !== undefined);
   const selection = settings.vpc ? settings.vpcSubnets : { subnetType: ec2.SubnetType.PUBLIC };
   const subnets = vpc.selectSubnets(selection);
@@ -23,7 +23,7 @@ export function singleNodePlacement(scope: Construct, settings: Settings): Place
 }
 
 /** Batch gives the nodes of a multi-node job no public address, so a public subnet would cut them off. */
-export function multiNodePlacement(scope: Construct, { vpc, subnets }: Placement, efa: boolean): Placement {
+export function multiNodeNetwork(scope: Construct, { vpc, subnets }: Network, efa: boolean): Network {
   const candidates = subnets.hasPublic ? vpc.privateSubnets : subnets.subnets;
   if (candidates.length === 0 && !subnets.isPendingLookup) {
     throw new Error(`${scope.node.path}: multiNode: needs private subnets, and the vpc has none`);

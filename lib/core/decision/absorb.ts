@@ -1,8 +1,8 @@
 /** Writes what was observed into the record. Facts only move forward, so order and repetition do not matter. */
-import { type BatchJob, containerOf, hasEnded } from '../batch';
-import { type Attempt, currentAttempt, isFinal, isLive, type Run } from '../job';
+import { type BatchJob, containerOf, hasEnded } from '../batch/batch';
+import { type Attempt, currentAttempt, isFinal, isLive, type Run } from '../records/job';
 import type { Draft } from './draft';
-import type { Placement } from './observations';
+import type { SubmittedRun } from './observations';
 
 /** Batch can leave out a job that it has only just accepted, so one empty answer proves nothing. */
 export const LOST_AFTER_MS = 180_000;
@@ -18,12 +18,12 @@ export function absorb(draft: Draft): void {
     draft.end('canceled', seen.cancel === 'group' ? 'Canceled with its group' : 'Canceled on request');
   }
   absorbIntents(draft);
-  for (const placement of seen.placed ?? []) absorbPlacement(draft, placement);
+  for (const submitted of seen.submitted ?? []) absorbSubmitted(draft, submitted);
   for (const attempt of job.attempts) {
     for (const run of attempt.runs) {
-      const word = seen.batch?.get(run.id);
-      if (word === null) absorbSilence(draft, run);
-      else if (word) absorbState(draft, run, word);
+      const batchJob = seen.batch?.get(run.id);
+      if (batchJob === null) absorbSilence(draft, run);
+      else if (batchJob) absorbState(draft, run, batchJob);
     }
   }
 }
@@ -55,19 +55,19 @@ function absorbIntents(draft: Draft): void {
   }
 }
 
-function absorbPlacement(draft: Draft, placement: Placement): void {
-  const attempt = draft.job.attempts[placement.attempt - 1];
+function absorbSubmitted(draft: Draft, submitted: SubmittedRun): void {
+  const attempt = draft.job.attempts[submitted.attempt - 1];
   if (!attempt) return;
-  if (attempt.intent?.name === placement.name) attempt.intent = undefined;
-  addRun(draft, attempt, placement.batchJobId, placement.atMs);
+  if (attempt.intent?.name === submitted.name) attempt.intent = undefined;
+  addRun(draft, attempt, submitted.batchJobId, submitted.atMs);
 }
 
 export function addRun(draft: Draft, attempt: Attempt, id: string, submittedAtMs: number): void {
   if (attempt.runs.some((run) => run.id === id)) return;
   attempt.runs.push({ id, state: 'waiting', submittedAtMs });
   if (!draft.job.runner) attempt.claimedBy ??= id;
-  const twin = attempt.runs.length > 1;
-  draft.note(`Attempt ${attempt.number} ${twin ? 'has a twin' : 'is'} in Batch: ${id}`);
+  const isDuplicate = attempt.runs.length > 1;
+  draft.note(`Attempt ${attempt.number} ${isDuplicate ? 'has a duplicate' : 'is'} in Batch: ${id}`);
 }
 
 function absorbSilence(draft: Draft, run: Run): void {
@@ -80,38 +80,38 @@ function absorbSilence(draft: Draft, run: Run): void {
   draft.effects.push({ kind: 'terminate', batchJobId: run.id });
 }
 
-function absorbState(draft: Draft, run: Run, word: BatchJob): void {
+function absorbState(draft: Draft, run: Run, batchJob: BatchJob): void {
   if (run.state === 'stopped') return;
   // An event may be older than the silence. If it revives a lost run wrongly, the next empty answer ends that.
   if (draft.seen.swept) run.missingSinceMs = undefined;
-  const container = containerOf(word);
+  const container = containerOf(batchJob);
   run.logStream ??= container.logStreamName;
-  if (hasEnded(word)) {
+  if (hasEnded(batchJob)) {
     const { exitCode, reason, image } = container;
-    const succeeded = word.status === 'SUCCEEDED';
+    const succeeded = batchJob.status === 'SUCCEEDED';
     run.state = 'stopped';
-    run.startedAtMs ??= word.startedAt;
-    run.stoppedAtMs = word.stoppedAt ?? draft.nowMs;
+    run.startedAtMs ??= batchJob.startedAt;
+    run.stoppedAtMs = batchJob.stoppedAt ?? draft.nowMs;
     const terminated =
-      ((word.isTerminated || word.isCancelled) && run.unwantedAtMs === undefined) || undefined;
+      ((batchJob.isTerminated || batchJob.isCancelled) && run.unwantedAtMs === undefined) || undefined;
     run.exit = succeeded
       ? { succeeded, exitCode }
-      : { succeeded, exitCode, statusReason: word.statusReason, reason, image, terminated };
-    draft.note(`Batch says ${word.status}${exitCode === undefined ? '' : ` with exit code ${exitCode}`}`);
-  } else if (word.status === 'RUNNING') {
+      : { succeeded, exitCode, statusReason: batchJob.statusReason, reason, image, terminated };
+    draft.note(`Batch says ${batchJob.status}${exitCode === undefined ? '' : ` with exit code ${exitCode}`}`);
+  } else if (batchJob.status === 'RUNNING') {
     if (run.state !== 'running') draft.note('Batch says RUNNING');
     run.state = 'running';
-    run.startedAtMs ??= word.startedAt ?? draft.nowMs;
+    run.startedAtMs ??= batchJob.startedAt ?? draft.nowMs;
     run.blocked = undefined;
   } else if (run.startedAtMs === undefined) {
-    absorbWait(draft, run, word);
+    absorbWait(draft, run, batchJob);
   }
 }
 
-function absorbWait(draft: Draft, run: Run, word: BatchJob): void {
+function absorbWait(draft: Draft, run: Run, batchJob: BatchJob): void {
   run.state = 'waiting';
-  if (word.status === 'STARTING') run.startingAtMs ??= draft.nowMs;
-  const reason = word.status === 'STARTING' ? undefined : word.statusReason?.slice(0, 1000);
+  if (batchJob.status === 'STARTING') run.startingAtMs ??= draft.nowMs;
+  const reason = batchJob.status === 'STARTING' ? undefined : batchJob.statusReason?.slice(0, 1000);
   if (reason === run.blocked?.reason) return;
   run.blocked = reason ? { reason, sinceMs: draft.nowMs } : undefined;
   if (reason) draft.note(`Batch is not starting it: ${reason}`);

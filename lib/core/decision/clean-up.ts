@@ -1,11 +1,11 @@
 /** What the record owes the world: runs to stop, a token to answer, an event to publish. */
-import { type Attempt, driverOf, isFinal, isLive, type Job, type Run } from '../job';
+import { type Attempt, driverOf, isFinal, isLive, type Job, type Run } from '../records/job';
 import type { Draft } from './draft';
 import { whyStopped } from './failures';
 
 const DONE = { done: true, waitSeconds: 0 };
 
-/** Until the claim has been read, any twin of the model's attempt may be the one that wrote it. */
+/** Until the claim has been read, any duplicate of the model's attempt may be the one that wrote it. */
 const mayHaveWrittenModel = (job: Job, attempt: Attempt, run: Run): boolean =>
   job.model?.attempt === attempt.number && (attempt.claimedBy ?? run.id) === run.id;
 
@@ -16,12 +16,12 @@ export function stopAtMs(job: Job, attempt: Attempt, run: Run): number {
     return job.model.writtenAtMs + job.spec.limits.exitGraceSeconds * 1000;
   }
   if (isFinal(job.status) || attempt.error || attempt.verdict) return 0;
-  // While nobody is known to hold the claim, any of the twins may be about to take it.
+  // While nobody is known to hold the claim, any of the duplicates may be about to take it.
   return attempt.claimedBy !== undefined && attempt.claimedBy !== run.id ? 0 : Infinity;
 }
 
 function reasonToStop(job: Job, attempt: Attempt, run: Run): string {
-  if (run !== driverOf(attempt)) return 'It is a twin';
+  if (run !== driverOf(attempt)) return 'It is a duplicate';
   if (job.model?.attempt === attempt.number) return 'The model is verified, and the grace has passed';
   if (isFinal(job.status)) return `The job has ended as ${job.status}`;
   return attempt.verdict ? whyStopped(job, attempt.verdict, run) : 'Its attempt is over';

@@ -1,5 +1,5 @@
-/** The limits on a live driver. Passing one gives a verdict; the attempt fails once the driver has stopped. */
-import type { Attempt, Job, Run } from '../job';
+/** The limits on a live driver. One that passes a limit is stopped, and its attempt fails once it has. */
+import type { Attempt, Job, Run, StopReason } from '../records/job';
 import type { Draft } from './draft';
 
 /** Batch also gives these reasons in passing, while a host boots. */
@@ -20,16 +20,16 @@ export function queueDeadlineMs(job: Job, run: Run): number {
 }
 
 export function enforceLimits(draft: Draft, attempt: Attempt, driver: Run): void {
-  // Without Batch's word from this very sweep, the driver may have ended or started since we last heard.
+  // Without Batch's answer from this very sweep, the driver may have ended or started since we last heard.
   if (!draft.seen.batch?.get(driver.id)) return;
-  const verdict =
+  const reason =
     driver.state === 'running'
-      ? runningVerdict(draft, attempt, driver)
-      : waitingVerdict(draft, attempt, driver);
-  if (verdict) attempt.verdict = verdict;
+      ? reasonToStopRunning(draft, attempt, driver)
+      : reasonToStopWaiting(draft, attempt, driver);
+  if (reason) attempt.verdict = reason;
 }
 
-function runningVerdict(draft: Draft, attempt: Attempt, driver: Run): Attempt['verdict'] {
+function reasonToStopRunning(draft: Draft, attempt: Attempt, driver: Run): StopReason | undefined {
   const { job, nowMs } = draft;
   if (nowMs >= runDeadlineMs(job, driver)) return 'overran';
   // Without the runner, a silent driver that computes looks just like a stalled one.
@@ -48,7 +48,7 @@ function runningVerdict(draft: Draft, attempt: Attempt, driver: Run): Attempt['v
   return log !== undefined && log !== 'unavailable' && isOld(log?.lastAtMs) ? 'silent' : undefined;
 }
 
-function waitingVerdict(draft: Draft, attempt: Attempt, driver: Run): Attempt['verdict'] {
+function reasonToStopWaiting(draft: Draft, attempt: Attempt, driver: Run): StopReason | undefined {
   const { job, nowMs } = draft;
   const { blocked } = driver;
   if (blocked && MISCONFIGURED.test(blocked.reason) && nowMs - blocked.sinceMs >= MISCONFIGURED_PATIENCE_MS) {

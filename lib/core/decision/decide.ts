@@ -1,4 +1,4 @@
-import type { Attempt, Job } from '../job';
+import type { Attempt, Job } from '../records/job';
 import { absorb } from './absorb';
 import { cleanUp } from './clean-up';
 import { type Circumstances, Draft } from './draft';
@@ -15,7 +15,7 @@ export function decide(job: Job, seen: Observations, circumstances: Circumstance
   const draft = new Draft(job, seen, circumstances);
   for (const step of [absorb, identifyDrivers, takeReports, judge, takeResults, cleanUp]) {
     step(draft);
-    if (draft.looks.length > 0) return { looks: draft.looks };
+    if (draft.lookups.length > 0) return { lookups: draft.lookups };
   }
   const { effects } = draft;
   // A sweep always moves the due time on, or one job could stand at the head of the line for good.

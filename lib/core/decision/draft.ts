@@ -1,7 +1,7 @@
-import type { Config } from '../config';
-import { MAX_WARNINGS, type Warning } from '../documents';
-import type { Attempt, Job } from '../job';
-import type { Effect, Findings, Found, Look, Observations, Rejection } from './observations';
+import type { Config } from '../deployment/config';
+import { MAX_WARNINGS, type Warning } from '../bucket/documents';
+import type { Attempt, Job } from '../records/job';
+import type { Effect, Findings, Found, Lookup, Observations, Rejection } from './observations';
 
 const MAX_TIMELINE = 100;
 
@@ -18,7 +18,7 @@ export class Draft {
   readonly nowMs: number;
   readonly config: Config;
   readonly effects: Effect[] = [];
-  readonly looks: Look[] = [];
+  readonly lookups: Lookup[] = [];
   /** Of the current attempt. */
   rejection?: Rejection;
   /** The current attempt's work may be going on in a Batch job that the record lacks. */
@@ -38,10 +38,10 @@ export class Draft {
     this.findings = circumstances.findings;
   }
 
-  /** Undefined means "not looked at yet": the step must stop, and the caller is asked to look. */
+  /** Undefined means "not looked up yet": the step must stop, and the caller is asked to look it up. */
   find<Kind extends keyof Found>(kind: Kind, attempt: Attempt): Found[Kind] | undefined {
     const found = this.findings[kind]?.[attempt.number];
-    if (found === undefined) this.looks.push({ kind, attempt });
+    if (found === undefined) this.lookups.push({ kind, attempt });
     return found;
   }
 

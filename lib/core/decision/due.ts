@@ -11,8 +11,8 @@ import {
   type Run,
   URGENCIES,
   type Urgency,
-} from '../job';
-import { QUEUE_HANDLER_TIMEOUT_SECONDS } from '../wiring';
+} from '../records/job';
+import { QUEUE_HANDLER_TIMEOUT_SECONDS } from '../deployment/functions';
 import { stopAtMs } from './clean-up';
 import { queueDeadlineMs, runDeadlineMs } from './deadlines';
 

@@ -1,12 +1,12 @@
 /** Takes in what the runner left in S3: who holds each claim, the reports of stopped drivers, and the results. */
-import { type Attempt, currentAttempt, driverOf, driverState, type Run } from '../job';
+import { type Attempt, currentAttempt, driverOf, driverState, type Run } from '../records/job';
 import { addRun } from './absorb';
 import type { Draft } from './draft';
 import { reapedWarning } from './failures';
 
 const mayHaveClaimed = (run: Run): boolean => run.startedAtMs !== undefined || run.state === 'lost';
 
-/** With one run that goes well the claim is never read. Twins, or a run that ends badly, may mean another holder. */
+/** With one run that goes well the claim is never read. Duplicates, or a run that ends badly, may mean another holder. */
 function holderIsInDoubt(attempt: Attempt): boolean {
   if (attempt.claimedBy !== undefined || attempt.error || !attempt.runs.some(mayHaveClaimed)) return false;
   return (

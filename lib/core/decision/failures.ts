@@ -1,11 +1,11 @@
 /** The words for what catherd itself decides. What Batch and the driver report is read by `diagnose`. */
-import type { Config } from '../config';
+import type { Config } from '../deployment/config';
 import { type Diagnosis, diagnose, endOfOutput, redact } from '../diagnosis/diagnose';
-import type { Report, Warning } from '../documents';
-import type { Attempt, Job, Run } from '../job';
-import { outputPrefix, s3Uri } from '../layout';
-import { artifactOf } from '../spec';
-import type { Artifact, Rejection } from './observations';
+import type { Report, Warning } from '../bucket/documents';
+import type { Attempt, Job, Run, StopReason } from '../records/job';
+import { outputPrefix, s3Uri } from '../bucket/layout';
+import type { Artifact } from '../spec/kinds/kind';
+import type { FoundArtifact, Rejection } from './observations';
 
 export type Failure = Omit<Diagnosis, 'recovery'> & { recovery: Diagnosis['recovery'] | 'once' | 'onDemand' };
 
@@ -52,17 +52,16 @@ export function artifactFailure(
   job: Job,
   attempt: Attempt,
   config: Config,
-  artifact: Artifact | null,
+  { name, format }: Artifact,
+  found: FoundArtifact | null,
   tail: string | undefined,
 ): Failure {
-  const uri = s3Uri(config.bucket, `${outputPrefix(job.id, attempt.number)}${artifactOf(job.spec) ?? ''}`);
-  if (artifact?.valid === false) {
+  const uri = s3Uri(config.bucket, outputPrefix(job.id, attempt.number) + name);
+  if (found?.valid === false) {
     return {
       code: 'ARTIFACT_INVALID',
-      message: `The driver exited with code 0, but ${uri} ${artifact.unreadable ? 'cannot be read' : 'is not a whole CatBoost model'}: ${artifact.reason}`,
-      remedy: artifact.unreadable
-        ? "Upload it with the bucket's default storage class and encryption."
-        : "Save the model in CatBoost's own format (`cbm`), and close the file before uploading it.",
+      message: `The driver exited with code 0, but ${uri} ${found.unreadable ? 'cannot be read' : `is not a whole ${format.description}`}: ${found.reason}`,
+      remedy: found.unreadable ? "Upload it with the bucket's default storage class and encryption." : format.remedy,
       recovery: 'none',
     };
   }
@@ -76,18 +75,18 @@ export function artifactFailure(
   };
 }
 
-export function verdictFailure(
+export function stopFailure(
   job: Job,
-  verdict: NonNullable<Attempt['verdict']>,
+  reason: StopReason,
   driver: Run,
   { report, tail }: { report: Report | null; tail?: string },
 ): Failure {
-  if (verdict === 'unschedulable') {
+  if (reason === 'unschedulable') {
     const { code, message, remedy } = diagnose({ status: 'RUNNABLE', statusReason: driver.blocked?.reason });
-    return { code, message: `${whyStopped(job, verdict, driver)}. ${message}`, remedy, recovery: 'onDemand' };
+    return { code, message: `${whyStopped(job, reason, driver)}. ${message}`, remedy, recovery: 'onDemand' };
   }
-  const message = `${whyStopped(job, verdict, driver)}.${heldBy(report)}${ending(tail)}`;
-  if (verdict === 'overran') {
+  const message = `${whyStopped(job, reason, driver)}.${heldBy(report)}${ending(tail)}`;
+  if (reason === 'overran') {
     const remedy = 'Raise `limits.runSeconds`, give the job more vCPUs, or train for fewer iterations.';
     return { code: 'TIMED_OUT', message, remedy, recovery: 'none' };
   }
@@ -98,7 +97,7 @@ export function verdictFailure(
   return { code: 'STALLED', message, remedy, recovery: 'once' };
 }
 
-export function whyStopped(job: Job, verdict: NonNullable<Attempt['verdict']>, driver: Run): string {
+export function whyStopped(job: Job, reason: StopReason, driver: Run): string {
   const { stallSeconds, runSeconds } = job.spec.limits;
   const waitedSeconds = Math.round(((driver.unwantedAtMs ?? 0) - driver.submittedAtMs) / 1000);
   return {
@@ -106,5 +105,5 @@ export function whyStopped(job: Job, verdict: NonNullable<Attempt['verdict']>, d
     silent: `The runner's heartbeat and log both stopped for ${stallSeconds} s`,
     overran: `The driver was still running after ${runSeconds} s`,
     unschedulable: `Batch had not started the job after ${waitedSeconds} s`,
-  }[verdict];
+  }[reason];
 }

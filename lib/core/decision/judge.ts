@@ -1,14 +1,14 @@
 /** Whether an unfinished job has succeeded, has failed its attempt, or goes on. */
 import { diagnose } from '../diagnosis/diagnose';
-import type { Report } from '../documents';
-import { type Attempt, currentAttempt, driverOf, isFinal, isLive, type Run } from '../job';
-import { artifactOf } from '../spec';
+import type { Report } from '../bucket/documents';
+import { type Attempt, currentAttempt, driverOf, isFinal, isLive, type Run } from '../records/job';
+import { artifactOf } from '../spec/spec';
 import { enforceLimits } from './deadlines';
 import type { Draft } from './draft';
-import { artifactFailure, type Failure, lost, rejected, verdictFailure } from './failures';
+import { artifactFailure, type Failure, lost, rejected, stopFailure } from './failures';
 import { failAttempt } from './retry';
 
-/** How long a verdict waits for Batch to confirm the stop, and with it for the runner's thread dump. */
+/** How long we wait for Batch to confirm a stop, and for the runner's thread dump, before the attempt fails anyway. */
 export const STOP_PATIENCE_MS = 300_000;
 /** How long a diagnosis waits for a log that cannot be read. */
 const LOG_PATIENCE_MS = 120_000;
@@ -23,8 +23,8 @@ export function judge(draft: Draft): void {
   const over = driver ? isOver(draft, attempt, driver) : draft.rejection !== undefined;
 
   // The artifact decides, so S3 comes first: before any failure, and on each sweep in case its event was lost.
-  if (acceptModel(draft, over || (draft.seen.swept === true && mayHaveWritten(job.attempts)))) return;
-  if (draft.looks.length > 0) return;
+  if (acceptArtifact(draft, over || (draft.seen.swept === true && mayHaveWritten(job.attempts)))) return;
+  if (draft.lookups.length > 0) return;
 
   if (!driver) {
     if (draft.rejection !== undefined) failAttempt(draft, rejected(draft.rejection));
@@ -47,16 +47,17 @@ function isOver(draft: Draft, attempt: Attempt, driver: Run): boolean {
   );
 }
 
-/** A verified model from any attempt ends the job. */
-function acceptModel(draft: Draft, everyAttempt: boolean): boolean {
+/** A verified artifact from any attempt ends the job. */
+function acceptArtifact(draft: Draft, everyAttempt: boolean): boolean {
   const { job } = draft;
-  if (artifactOf(job.spec) === null) return false;
+  const wanted = artifactOf(job.spec);
+  if (!wanted) return false;
   for (const attempt of job.attempts) {
     if (!everyAttempt && !draft.seen.written?.includes(attempt.number)) continue;
     const artifact = draft.find('artifact', attempt);
     if (!artifact?.valid) continue;
     job.model = artifact.model;
-    draft.end('succeeded', `Succeeded: the model of attempt ${attempt.number} is verified`);
+    draft.end('succeeded', `Succeeded: the ${wanted.format.noun} of attempt ${attempt.number} is verified`);
     return true;
   }
   return false;
@@ -94,15 +95,16 @@ function failureOf(draft: Draft, attempt: Attempt, driver: Run, sinceStopMs: num
   const cleanExit = driver.exit?.succeeded === true && !attempt.verdict;
   if (cleanExit && sinceStopMs < job.spec.limits.artifactWaitSeconds * 1000) return undefined;
   if (driver.state === 'lost' && !attempt.verdict) return lost(driver);
-  const artifact = artifactOf(job.spec) === null ? null : (draft.find('artifact', attempt) ?? null);
+  const wanted = artifactOf(job.spec);
+  const artifact = wanted && (draft.find('artifact', attempt) ?? null);
   const unreadable = artifact?.valid === false && artifact.unreadable;
   if (unreadable && driver.state === 'stopped' && sinceStopMs < UNREADABLE_PATIENCE_MS) return undefined;
 
-  const words = lastWords(draft, attempt, driver);
-  if (!words || (words.unavailable && sinceStopMs < LOG_PATIENCE_MS && !isLive(driver))) return undefined;
-  const { report, tail } = words;
-  if (attempt.verdict) return verdictFailure(job, attempt.verdict, driver, { report, tail });
-  if (cleanExit) return artifactFailure(job, attempt, draft.config, artifact, tail);
+  const output = lastLines(draft, attempt, driver);
+  if (!output || (output.unavailable && sinceStopMs < LOG_PATIENCE_MS && !isLive(driver))) return undefined;
+  const { report, tail } = output;
+  if (attempt.verdict) return stopFailure(job, attempt.verdict, driver, { report, tail });
+  if (cleanExit && wanted) return artifactFailure(job, attempt, draft.config, wanted, artifact, tail);
   return diagnose({
     ...driver.exit,
     status: 'FAILED',
@@ -115,7 +117,7 @@ function failureOf(draft: Draft, attempt: Attempt, driver: Run, sinceStopMs: num
 }
 
 /** The end of the driver's output: from the runner's report if there is one, since reading logs is rationed. */
-function lastWords(
+function lastLines(
   draft: Draft,
   attempt: Attempt,
   driver: Run,

@@ -1,11 +1,11 @@
 /** What goes into a decision, and what comes out. */
-import type { BatchJob } from '../batch';
-import type { Claim, Heartbeat, Report } from '../documents';
-import type { Answer, Attempt, Job, Model, PinnedOutput } from '../job';
-import type { Scores } from '../metrics-file';
+import type { BatchJob } from '../batch/batch';
+import type { Claim, Heartbeat, Report } from '../bucket/documents';
+import type { Answer, Attempt, Job, Model, PinnedOutput } from '../records/job';
+import type { Scores } from '../bucket/metrics-file';
 
 /** A Batch job that exists for one of the job's attempts. */
-export interface Placement {
+export interface SubmittedRun {
   readonly attempt: number;
   /** The intent that it was submitted under. */
   readonly name: string;
@@ -29,8 +29,8 @@ export interface Observations {
   readonly intend?: { readonly attempt: number; readonly name: string };
   /** Submissions that are not in Batch. With a `rejection`, their attempt has failed. */
   readonly withdrawn?: { readonly names: readonly string[]; readonly rejection?: Rejection };
-  readonly placed?: readonly Placement[];
-  /** Batch's word on runs, by id. Null: it was asked, and left the run out. */
+  readonly submitted?: readonly SubmittedRun[];
+  /** Batch's answer on runs, by id. Null: it was asked, and left the run out. */
   readonly batch?: ReadonlyMap<string, BatchJob | null>;
   /** The reaper has just asked Batch. Only then are deadlines enforced. */
   readonly swept?: boolean;
@@ -40,7 +40,7 @@ export interface Observations {
   readonly performed?: { readonly answered?: Job['callback']; readonly announced?: boolean };
 }
 
-export type Artifact =
+export type FoundArtifact =
   | { readonly valid: true; readonly model: Model }
   | { readonly valid: false; readonly reason: string; readonly unreadable?: true };
 
@@ -50,27 +50,27 @@ export interface Results {
   readonly scores?: Scores;
 }
 
-/** What each kind of look finds. Null: it is not there. A look that fails finds nothing at all. */
+/** What each kind of lookup finds. Null: it is not there. If a lookup fails, no decision is made. */
 export interface Found {
-  artifact: Artifact | null;
+  artifact: FoundArtifact | null;
   results: Results;
   /** 'unconfirmed': it names a Batch job that Batch does not show yet. */
   claim: Claim | 'unconfirmed' | null;
   heartbeat: { readonly value: Heartbeat; readonly writtenAtMs: number } | null;
   report: Report | null;
-  /** The one look that may fail without holding a decision up for good. */
+  /** The one lookup that may fail without holding a decision up for good. */
   log: { readonly text: string; readonly lastAtMs: number } | 'unavailable' | null;
   /** When the line that the driver waits in last moved. */
   queue: number;
   execution: 'open' | 'closed' | 'missing' | 'unknown';
 }
 
-export interface Look<Kind extends keyof Found = keyof Found> {
+export interface Lookup<Kind extends keyof Found = keyof Found> {
   readonly kind: Kind;
   readonly attempt: Attempt;
 }
 
-/** The results of looks, by attempt number. They must be made after `nowMs` and after Batch's word. */
+/** The results of lookups, by attempt number. They must be made after `nowMs` and after Batch's answer. */
 export type Findings = { [Kind in keyof Found]?: Record<number, Found[Kind]> };
 
 /** Each can be done twice, and each follows again from the stored job until it is known to be done. */
@@ -87,7 +87,7 @@ export interface Decision {
   readonly effects: readonly Effect[];
 }
 
-/** No decision yet: make these looks, and ask again. */
+/** No decision yet: make these lookups, and ask again. */
 export interface Question {
-  readonly looks: readonly Look[];
+  readonly lookups: readonly Lookup[];
 }

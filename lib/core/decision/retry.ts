@@ -1,8 +1,8 @@
 /** What follows a failed attempt: another that is fitted to the cause, or the end. */
 import { spread } from '../hash';
-import { type Attempt, currentAttempt } from '../job';
-import { FARGATE_SIZES, fit } from '../placement';
-import type { Resources } from '../spec';
+import { type Attempt, currentAttempt } from '../records/job';
+import { FARGATE_SIZES, fit } from '../batch/sizing';
+import type { Resources } from '../spec/resources';
 import type { Draft } from './draft';
 import type { Failure } from './failures';
 

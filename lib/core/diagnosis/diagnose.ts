@@ -1,7 +1,7 @@
 /** From what is known about a failed attempt to its code, message, remedy and chance of recovery. */
-import type { Report } from '../documents';
-import type { JobError } from '../job';
-import { redact } from '../redact';
+import type { Report } from '../bucket/documents';
+import type { JobError } from '../records/job';
+import { redact } from './redact';
 import { causeInBatch } from './batch-rules';
 import { causeInDriver, SIGNALS } from './driver-rules';
 import type { Clues, Finding, Recovery } from './rule';
@@ -32,7 +32,7 @@ export type Diagnosis = JobError & { recovery: Recovery };
 const MAX_QUOTE_CHARACTERS = 1000;
 const QUOTED_LINES = 15;
 /** An error further back than this is one that the driver lived through. */
-const LAST_WORDS_LINES = 4;
+const LAST_LINES = 4;
 /** Stack frames, the runner's own lines, warnings and notes of a retry: none is what a driver died of. */
 const ASIDE = /^\s|^\[runner\] |\wWarning: |\b([Rr]etrying|will retry)\b/;
 /** The first line of an error, as Python, the JVM, Node, R, Go and the AWS CLI print it. */
@@ -57,10 +57,10 @@ export function endOfOutput(logTail?: string): string {
 }
 
 /** The last error decides, with its causes. Whatever came before it, the driver lived through. */
-function lastWordsOf(logTail?: string): string[] {
+function lastLinesOf(logTail?: string): string[] {
   const lines = linesOf(logTail)
     .filter((line) => !ASIDE.test(line) || ERROR.test(line))
-    .slice(-LAST_WORDS_LINES);
+    .slice(-LAST_LINES);
   if (lines.some((line) => line.startsWith(CHAINED))) return lines;
   return lines.slice(
     Math.max(
@@ -76,7 +76,7 @@ function cluesOf(evidence: Evidence): Clues {
     waiting: evidence.status === 'RUNNABLE',
     terminated: evidence.terminated === true,
     reasons: [...new Set([tidy(statusReason), tidy(reason)])].filter(Boolean).join(': '),
-    lastWords: [...lastWordsOf(evidence.logTail), tidy(evidence.firstError?.text)].join('\n'),
+    lastLines: [...lastLinesOf(evidence.logTail), tidy(evidence.firstError?.text)].join('\n'),
     exitCode: evidence.exitCode,
     image: image ? `The image ${tidy(image)}` : 'The image',
     memory: memoryMiB ? `its ${memoryMiB} MiB of memory` : 'memory',

@@ -165,8 +165,8 @@ const RULES: Rule[] = [
       "Run it again. If this keeps happening, check the subnets' routes and the load on the machines' disks.",
   },
   {
-    when: ({ exitCode, reasons, lastWords }) =>
-      (exitCode === 137 || /Signals\.SIGKILL|SIGKILL\(-9\)/.test(lastWords)) &&
+    when: ({ exitCode, reasons, lastLines }) =>
+      (exitCode === 137 || /Signals\.SIGKILL|SIGKILL\(-9\)/.test(lastLines)) &&
       /^(Essential container.*)?$/.test(reasons),
     code: 'OUT_OF_MEMORY',
     recovery: 'moreMemory',
@@ -182,10 +182,10 @@ const RULES: Rule[] = [
     remedy: 'CloudTrail shows who stopped it. Submit it again if that was a mistake.',
   },
   {
-    when: ({ exitCode, lastWords }) =>
+    when: ({ exitCode, lastLines }) =>
       exitCode === 126 ||
       exitCode === 127 ||
-      /\bexec (user process caused|\/\S+): (no such file|permission denied)/.test(lastWords),
+      /\bexec (user process caused|\/\S+): (no such file|permission denied)/.test(lastLines),
     code: 'DRIVER_FAILED',
     recovery: 'none',
     headline: 'A command was not found, or could not be run.',

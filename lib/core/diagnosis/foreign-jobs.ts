@@ -1,9 +1,9 @@
 /** Explains anyone's Batch jobs, offline, from what the AWS CLI prints about them. */
 import { z } from 'zod';
 import { type Diagnosis, diagnose, type Evidence } from './diagnose';
-import type { JobError } from '../job';
-import { redact } from '../redact';
-import { parseOrRefuse, refuse } from '../refusal';
+import type { JobError } from '../records/job';
+import { redact } from './redact';
+import { parseOrRefuse, refuse } from '../spec/refusal';
 
 export type Explanation = JobError & { jobId: string; retry: boolean };
 

@@ -1,5 +1,5 @@
 /** What a rule about a known failure is made of. */
-import type { Report } from '../documents';
+import type { Report } from '../bucket/documents';
 
 /** What another attempt needs in order to fare better; `none` where it cannot. */
 export type Recovery = 'none' | 'backoff' | 'longBackoff' | 'newHost' | 'moreMemory';
@@ -11,7 +11,7 @@ export interface Clues {
   /** Batch's reasons for the job and for its container. */
   readonly reasons: string;
   /** The driver's last error, or else its last lines, and the first error of any node. */
-  readonly lastWords: string;
+  readonly lastLines: string;
   readonly exitCode?: number;
   /** `The image NAME`, or `The image`. */
   readonly image: string;
@@ -40,10 +40,10 @@ export function batchSays(...patterns: RegExp[]): Test {
   return ({ reasons }) => patterns.every((pattern) => pattern.test(reasons));
 }
 export function outputSays(pattern: RegExp): Test {
-  return ({ lastWords }) => pattern.test(lastWords);
+  return ({ lastLines }) => pattern.test(lastLines);
 }
 export function anyoneSays(pattern: RegExp): Test {
-  return ({ reasons, lastWords }) => pattern.test(reasons) || pattern.test(lastWords);
+  return ({ reasons, lastLines }) => pattern.test(reasons) || pattern.test(lastLines);
 }
 
 export const MORE_MEMORY =

@@ -1,5 +1,5 @@
 /** The model's records, and how Batch shows them. */
-import type { BatchJob } from '../../core/batch';
+import type { BatchJob } from '../../core/batch/batch';
 import { LOCAL_ACCOUNT, LOCAL_REGION } from '../aws';
 import type { Overrides, Resource, Variable } from './requests';
 

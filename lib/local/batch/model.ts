@@ -3,7 +3,7 @@
  * named after Batch's actions. A host supplies the machines, through `place`, `started` and `exited`.
  */
 import BTree from 'sorted-btree';
-import { BATCH_STATUSES, type BatchJob, childId, nodeId } from '../../core/batch';
+import { BATCH_STATUSES, type BatchJob, childId, nodeId } from '../../core/batch/batch';
 import { type Catalog, findQueue, orderOf } from './catalog';
 import { batchArn, detailOf, isLive, isPlaced, summaryOf, variablesOf } from './jobs';
 import type { Container, JobDetail, JobRecord, Order, Queue, Status } from './jobs';

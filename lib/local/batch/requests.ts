@@ -1,6 +1,6 @@
 /** What Batch accepts, and how it says no. */
 import { z } from 'zod';
-import { BATCH_STATUSES } from '../../core/batch';
+import { BATCH_STATUSES } from '../../core/batch/batch';
 
 /** `name` is the error's type on the wire. */
 export class BatchError extends Error {

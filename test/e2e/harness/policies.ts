@@ -1,7 +1,7 @@
 /** The roles' policies as the template deployed them, and as much of IAM as they use. */
 import { CloudFormationClient, DescribeStackResourcesCommand } from '@aws-sdk/client-cloudformation';
 import { GetRolePolicyCommand, IAMClient, ListRolePoliciesCommand } from '@aws-sdk/client-iam';
-import { STACK_NAME } from '../../../lib/core/outputs';
+import { STACK_NAME } from '../../../lib/core/deployment/stack-outputs';
 import { localClientConfig } from '../../../lib/local/aws';
 import type { Call } from './recorder';
 

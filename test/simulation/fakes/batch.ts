@@ -1,8 +1,9 @@
 /** The model of Batch that local mode uses too, behind a quota, with machines that come at a set pace. */
-import { type BatchApi, Rejected, Throttled } from '../../../lambdas/control/ports';
-import type { BatchJob, SubmitRequest } from '../../../lib/core/batch';
-import { type Config, jobDefinitionName } from '../../../lib/core/config';
-import { RUNNER_COMMAND, TRACKED_STATES } from '../../../lib/core/wiring';
+import { type BatchApi, Rejected, Throttled } from '../../../lib/app/ports';
+import type { BatchJob, SubmitRequest } from '../../../lib/core/batch/batch';
+import { type Config, jobDefinitionName } from '../../../lib/core/deployment/config';
+import { RUNNER_COMMAND } from '../../../lib/core/deployment/container';
+import { TRACKED_STATES } from '../../../lib/core/deployment/functions';
 import { BatchModel, type Launch } from '../../../lib/local/batch/model';
 import { Quota } from '../../../lib/local/batch/quota';
 import { BatchError } from '../../../lib/local/batch/requests';
@@ -78,7 +79,7 @@ export class FakeBatch {
     return {
       submit: (request) =>
         call('SubmitJob', () => {
-          if (network.fault('twin')) this.submit(request);
+          if (network.fault('doubleSubmit')) this.submit(request);
           return this.submit(request);
         }),
       describe: (jobs) => call('DescribeJobs', () => read(model.describeJobs({ jobs }).jobs)),

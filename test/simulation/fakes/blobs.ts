@@ -1,7 +1,7 @@
 /** S3: strongly consistent, with times to the second. */
 import type { z } from 'zod';
-import { type Decoded, decode } from '../../../lambdas/control/encoding';
-import { type Blobs, Rejected } from '../../../lambdas/control/ports';
+import { type Decoded, decode } from '../../../lib/app/stores/encoding';
+import { type Blobs, Rejected } from '../../../lib/app/ports';
 import type { Network, Wire } from '../wire';
 
 interface StoredObject {

@@ -1,6 +1,6 @@
 /** An SQS queue with Lambda's event source mapping on it. */
-import type { Message } from '../../../lambdas/control/ports';
-import { QUEUE_CONCURRENCY, QUEUE_VISIBILITY_SECONDS } from '../../../lib/core/wiring';
+import type { Message } from '../../../lib/app/ports';
+import { QUEUE_CONCURRENCY, QUEUE_VISIBILITY_SECONDS } from '../../../lib/core/deployment/functions';
 import type { Network } from '../wire';
 
 /** With a batching window, this many pollers each fill a batch of their own. */

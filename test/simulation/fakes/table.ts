@@ -1,7 +1,7 @@
 /** DynamoDB: one table with our two indexes, metered as a new on-demand table is. */
 import BTree from 'sorted-btree';
-import { chunks } from '../../../lambdas/control/collections';
-import { decodeRows, encodeBody } from '../../../lambdas/control/encoding';
+import { chunks } from '../../../lib/app/collections';
+import { decodeRows, encodeBody } from '../../../lib/app/stores/encoding';
 import type {
   CounterChange,
   DueEntry,
@@ -9,8 +9,8 @@ import type {
   Row,
   StoredRow,
   Table,
-} from '../../../lambdas/control/ports';
-import { TABLE_TRIES, tableBackoffMs } from '../../../lib/core/wiring';
+} from '../../../lib/app/ports';
+import { TABLE_TRIES, tableBackoffMs } from '../../../lib/core/deployment/table';
 import type { Network, Wire } from '../wire';
 
 const UNITS_PER_SECOND = {

@@ -1,9 +1,9 @@
 /** Step Functions, running our two machines under its quotas. */
-import { Throttled, type Workflows } from '../../../lambdas/control/ports';
+import { Throttled, type Workflows } from '../../../lib/app/ports';
 import type { Ticket } from '../../../lambdas/submitter/submitter';
-import type { Lane } from '../../../lib/core/config';
-import type { Answer } from '../../../lib/core/job';
-import { CALLBACK_TIMEOUT_SECONDS } from '../../../lib/core/wiring';
+import type { Lane } from '../../../lib/core/deployment/config';
+import type { Answer } from '../../../lib/core/records/job';
+import { CALLBACK_TIMEOUT_SECONDS } from '../../../lib/core/deployment/functions';
 import { Bucket } from '../time';
 import type { Network, Wire } from '../wire';
 

@@ -3,12 +3,13 @@ import os
 import sys
 from pathlib import Path
 
+from catherd.contract import VARIABLES
 from catherd.runner.stop import StopSignal
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(
-        prog="python -m catherd.runner", description="Run the job that CATHERD_MANIFEST_URI names."
+        prog="python -m catherd.runner", description=f"Run the job that {VARIABLES.manifest_uri} names."
     )
     parser.add_argument(
         "--here",
@@ -21,9 +22,9 @@ def main() -> int:
         from catherd.runner.here import run_here
 
         return run_here(spec_file)
-    manifest_uri = os.environ.get("CATHERD_MANIFEST_URI")
+    manifest_uri = os.environ.get(VARIABLES.manifest_uri)
     if not manifest_uri:
-        parser.error("set CATHERD_MANIFEST_URI, or give --here")
+        parser.error(f"set {VARIABLES.manifest_uri}, or give --here")
 
     # PID 1 loses a signal that has no handler, so the handlers come before the slow imports.
     stop = StopSignal()

@@ -43,7 +43,7 @@ def run_attempt(manifest_uri: str, stop: StopSignal) -> int:
 def run_node(node: Node, stop: StopSignal) -> int:
     assignment = node.assignment
     heartbeat = Heartbeat(assignment, node.activity, node.peers, node.space.progress_file, node.helper_pids)
-    interval = partial(beat_interval_seconds, stall_seconds=assignment.spec.stall_seconds)
+    interval = partial(beat_interval_seconds, stall_seconds=assignment.spec.limits.stall_seconds)
     beats = Periodic("heartbeat", heartbeat.beat, interval, node.console)
     traffic_before, oom_kills_before = read_traffic(node.loopback), count_oom_kills()
     beats.start()
@@ -92,7 +92,7 @@ def _out_of_memory(node: Node) -> Problem:
     return Problem(
         "OUT_OF_MEMORY",
         f"The kernel killed a process on node {node.assignment.node}, "
-        f"which has {node.assignment.spec.memory_mib} MiB of memory.",
+        f"which has {node.assignment.spec.resources.memory_mib} MiB of memory.",
         "Raise resources.memoryMiB.",
     )
 

@@ -1,5 +1,6 @@
 """An attempt's work starts at most once, though Batch may have been asked for it twice."""
 
+from catherd.contract import CONTRACT
 from catherd.problem import Problem
 from catherd.runner.documents import (
     PATIENCE_SECONDS,
@@ -11,12 +12,12 @@ from catherd.runner.documents import (
 )
 from catherd.runner.manifest import Assignment
 
-LOST_CLAIM_EXIT_CODE = 86
+LOST_CLAIM_EXIT_CODE = CONTRACT.lost_claim_exit_code
 
 
 def holds_claim(assignment: Assignment, patience_seconds: float = PATIENCE_SECONDS) -> bool:
     """Node 0 tries to take the claim. Other nodes wait to see whether it went to their Batch job."""
-    uri = assignment.uri("claims")
+    uri = assignment.uri(CONTRACT.keys.claim)
 
     def settle() -> bool:
         if assignment.node == 0:

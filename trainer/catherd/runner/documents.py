@@ -1,10 +1,10 @@
-"""Small JSON documents: checking their fields, and keeping them in S3."""
+"""Keeps small JSON documents in S3."""
 
 import json
 import random
 import time
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from botocore.exceptions import BotoCoreError, ClientError
 
@@ -15,28 +15,6 @@ T = TypeVar("T")
 FORMAT = 1
 PATIENCE_SECONDS = 60.0
 S3_ERRORS = (BotoCoreError, ClientError)
-
-
-def field(document: object, name: str, kind: type[T], default: T | None = None) -> T:
-    """A field of parsed JSON. Raises ValueError if it has another type, or is absent without a default."""
-    value = document.get(name, default) if isinstance(document, dict) else None
-    if not isinstance(value, kind):
-        raise ValueError(f"`{name}` is missing or is not of type {kind.__name__}")
-    return value
-
-
-def number(document: object, name: str, default: float | None = None) -> float:
-    value = document.get(name, default) if isinstance(document, dict) else None
-    if not isinstance(value, int | float):
-        raise ValueError(f"`{name}` is missing or is not a number")
-    return value
-
-
-def strings(document: object, name: str) -> list[str]:
-    values: list[Any] = field(document, name, list, [])
-    if not all(isinstance(value, str) for value in values):
-        raise ValueError(f"`{name}` is not a list of strings")
-    return values
 
 
 def status_of(error: Exception) -> int | None:

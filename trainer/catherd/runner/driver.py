@@ -5,14 +5,13 @@ import math
 import os
 import sys
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
+from catherd.contract import VARIABLES
 from catherd.problem import Code, Problem
-from catherd.runner.documents import field
-from catherd.runner.spec import Spec
+from catherd.spec import Spec
 
 MAX_NOTE_BYTES = 1 << 20
 STAGES = ("downloading", "reading", "training", "saving")
@@ -47,17 +46,17 @@ class Workspace:
 
 
 def driver_argv(spec: Spec, spec_file: Path) -> list[str]:
-    if spec.engine is None:
-        return spec.argv
-    module = "catherd.spark" if spec.engine == "spark" else "catherd.training"
+    if spec.command:
+        return spec.command.argv
+    module = "catherd.spark" if spec.train and spec.train.engine == "spark" else "catherd.training"
     return [sys.executable, "-m", module, str(spec_file)]
 
 
 def driver_environment(spec: Spec, variables: Mapping[str, str]) -> dict[str, str]:
     # Into a pipe Python would hold its output back, and a driver that prints would look stalled.
-    env = {"PYTHONUNBUFFERED": "1", **os.environ, **spec.env, **variables}
+    env = {"PYTHONUNBUFFERED": "1", **os.environ, **(spec.command.env if spec.command else {}), **variables}
     # A runner started by the driver must not take this attempt for its own.
-    env.pop("CATHERD_MANIFEST_URI", None)
+    env.pop(VARIABLES.manifest_uri, None)
     return env
 
 
@@ -85,11 +84,10 @@ def read_problem(path: Path) -> Problem | None:
 
 
 def parse_problem(document: object) -> Problem | None:
-    if isinstance(document, dict) and document.get("code") in get_args(Code):
-        with suppress(ValueError):
-            message, remedy = field(document, "message", str), field(document, "remedy", str)
-            if message and remedy:
-                return Problem(document["code"], message, remedy, document.get("transient") is True)
+    match document:
+        case {"code": code, "message": str(message), "remedy": str(remedy), **rest}:
+            if code in get_args(Code) and message and remedy:
+                return Problem(code, message, remedy, rest.get("transient") is True)
     return None
 
 

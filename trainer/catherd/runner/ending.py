@@ -6,6 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
+from catherd.contract import CONTRACT
 from catherd.problem import Problem
 from catherd.runner.documents import S3_ERRORS, patiently, write_document, write_text
 from catherd.runner.evidence import Evidence, collect_evidence
@@ -14,7 +15,7 @@ from catherd.runner.node import Node, lost
 from catherd.runner.peers import Status
 from catherd.runner.report import Report
 from catherd.runner.stop import StopSignal
-from catherd.runner.transport import Traffic, describe_transport, transport_warnings, verdict_on
+from catherd.runner.transport import Traffic, describe_transport, transport_warnings, rdma_use
 
 # These count from the start of the ending. Dumps and ending the driver take at most 15 s of that.
 LOST_PEERS_UNTIL_SECONDS = 3.0
@@ -49,7 +50,7 @@ class Ending:
             report = self._report(outcome, first_error, others)
             report.threads = evidence.holders if evidence else None
             self._upload(
-                "the report", write_document, node.assignment.uri("reports", ".json"), report.to_json()
+                "the report", write_document, node.assignment.uri(CONTRACT.keys.report), report.to_json()
             )
             self._await_uploads()
         else:
@@ -65,7 +66,7 @@ class Ending:
         node = self._node
         evidence = collect_evidence(node.space.stacks_file, node.helper_pids())
         subfolder = f"node-{node.assignment.node}/" if node.assignment.node else ""
-        folder = node.assignment.uri("outputs", f"/diagnostics/{subfolder}")
+        folder = f"{node.assignment.uri(CONTRACT.keys.outputs)}diagnostics/{subfolder}"
         self._upload("the thread dump", write_text, f"{folder}threads.txt", evidence.threads)
         self._upload("the process tree", write_text, f"{folder}processes.txt", evidence.processes)
         held = f" Non-daemon threads: {', '.join(evidence.holders[:20])}." if evidence.holders else ""
@@ -123,7 +124,7 @@ class Ending:
             }
             report.transport = describe_transport(traffic)
             report.warnings = transport_warnings(traffic, requires_rdma)
-            node.console.say(f"RDMA: {verdict_on(traffic)}.")
+            node.console.say(f"RDMA: {rdma_use(traffic)}.")
         return report
 
     def _upload(self, what: str, write: Callable[..., None], uri: str, content: object) -> None:

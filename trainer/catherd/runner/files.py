@@ -4,6 +4,7 @@ import errno
 from functools import partial
 from pathlib import Path, PurePosixPath
 
+from catherd.contract import CONTRACT
 from catherd.problem import Problem
 from catherd.runner.documents import S3_ERRORS, patiently, status_of
 from catherd.storage import s3_client, split_uri
@@ -16,7 +17,7 @@ CHUNK_BYTES = 1 << 20
 def local_name(uri: str) -> PurePosixPath:
     """An upload keeps its name, folders included. Any other object lands under its base name."""
     parts = split_uri(uri)[1].split("/")
-    name = parts[2:] if parts[0] == "uploads" and len(parts) > 2 else parts[-1:]
+    name = parts[2:] if f"{parts[0]}/" == CONTRACT.keys.uploads and len(parts) > 2 else parts[-1:]
     if any(part in ("", ".", "..") for part in name):
         raise Problem(
             "BAD_PARAMS",

@@ -4,24 +4,24 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+from catherd.contract import CONTRACT
 from catherd.runner.activity import Activity, measure_usage
 from catherd.runner.documents import write_document
 from catherd.runner.driver import read_progress
 from catherd.runner.manifest import Assignment
 from catherd.runner.peers import Peers
 
-# Each heartbeat is a paid write to S3, and nobody watches each of a group's thousands of jobs.
-GROUP_BEAT_SECONDS = 120
+PACE = CONTRACT.heartbeat
 
 
 def beat_interval_seconds(elapsed_seconds: float, stall_seconds: float) -> float:
     """Often while someone is likely to be watching, and thrice within the stall limit."""
-    return min(max(elapsed_seconds / 4, 1), 30, max(stall_seconds / 3, 0.5))
+    return min(max(elapsed_seconds * PACE.share_of_age, PACE.fastest_seconds), PACE.lone_seconds, max(stall_seconds / 3, 0.5))
 
 
 def is_worth_writing(in_group: bool, unwritten_seconds: float, idle_seconds: float, stall_seconds: float) -> bool:
     """A group's job writes just often enough not to look silent, and at once when it has stalled."""
-    is_due = unwritten_seconds >= min(GROUP_BEAT_SECONDS, stall_seconds / 3)
+    is_due = unwritten_seconds >= min(PACE.group_seconds, stall_seconds / 3)
     return not in_group or is_due or idle_seconds >= stall_seconds
 
 
@@ -55,7 +55,7 @@ class Heartbeat:
         assignment, idle_seconds = self._assignment, min([self._activity.idle_seconds, *self._peers.idle_seconds()])
         unwritten_seconds = time.monotonic() - self._written_at
         if assignment.node != 0 or not is_worth_writing(
-            assignment.in_group, unwritten_seconds, idle_seconds, assignment.spec.stall_seconds
+            assignment.in_group, unwritten_seconds, idle_seconds, assignment.spec.limits.stall_seconds
         ):
             return
         beat: dict[str, object] = {
@@ -65,5 +65,5 @@ class Heartbeat:
         }
         if self._progress:
             beat["progress"] = self._progress
-        write_document(self._assignment.uri("heartbeats", ".json"), beat)
+        write_document(self._assignment.uri(CONTRACT.keys.heartbeat), beat)
         self._written_at = time.monotonic()

@@ -16,7 +16,7 @@ from catherd.runner.driver import cannot_start, driver_argv, driver_environment
 from catherd.runner.files import fetch_files, local_name
 from catherd.runner.preflight import Preflight
 from catherd.runner.processes import ProcessTree, exit_code_of
-from catherd.runner.spec import Spec
+from catherd.spec import Spec, parse_spec
 from catherd.spark.cluster import Cluster
 from catherd.spark.settings import SparkSettings, wants_spark
 
@@ -26,8 +26,8 @@ SPARK_START_SECONDS = 120
 def run_here(spec_file: Path) -> int:
     console = Console(sys.stderr.fileno())
     try:
-        spec = Spec.parse(json.loads(spec_file.read_text()))
-        wanted = [uri for uri in spec.files if not _is_kept(uri, console)]
+        spec = parse_spec(json.loads(spec_file.read_text()))
+        wanted = [uri for uri in (spec.command.files if spec.command else []) if not _is_kept(uri, console)]
     except (OSError, ValueError, Problem) as error:
         console.say(f"Cannot use {spec_file}: {error}")
         return 2

@@ -2,33 +2,49 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
+import msgspec
+
+from catherd.contract import CONTRACT, SNAPSHOT_URI_VARIABLE, VARIABLES, Document
 from catherd.problem import Problem
-from catherd.runner.documents import FORMAT, PATIENCE_SECONDS, S3_ERRORS, field, patiently, read_document
-from catherd.runner.spec import Spec
+from catherd.runner.documents import FORMAT, PATIENCE_SECONDS, S3_ERRORS, patiently, read_document
+from catherd.spec import Spec, parse_spec
 from catherd.storage import split_uri
+
+
+class Member(Document, frozen=True):
+    job_id: str
+    attempt: int
+    spec: dict[str, Any]
+
+
+class Manifest(Document, frozen=True):
+    format: int
+    members: list[Any] = []
+    group_id: str | None = None
 
 
 @dataclass(frozen=True)
 class Assignment:
     bucket: str
-    job_id: str
-    attempt: int
+    member: Member
     spec: Spec
     batch_job_id: str
     node: int
     node_count: int
     in_group: bool = False
 
-    def uri(self, prefix: str, suffix: str = "") -> str:
-        return f"s3://{self.bucket}/{prefix}/{self.job_id}/{self.attempt}{suffix}"
+    def uri(self, key: str) -> str:
+        """`key` is one of the contract's."""
+        return f"s3://{self.bucket}/{key.format(job=self.member.job_id, attempt=self.member.attempt)}"
 
     def driver_variables(self) -> dict[str, str]:
         return {
-            "CATHERD_JOB_ID": self.job_id,
-            "CATHERD_ATTEMPT": str(self.attempt),
-            "CATHERD_OUTPUT_URI": self.uri("outputs", "/"),
-            "CATHERD_SNAPSHOT_URI": f"s3://{self.bucket}/snapshots/{self.job_id}/",
+            VARIABLES.job_id: self.member.job_id,
+            VARIABLES.attempt: str(self.member.attempt),
+            VARIABLES.output_uri: self.uri(CONTRACT.keys.outputs),
+            SNAPSHOT_URI_VARIABLE: self.uri(CONTRACT.keys.snapshots),
         }
 
 
@@ -36,17 +52,18 @@ def read_assignment(
     manifest_uri: str, environ: Mapping[str, str], patience_seconds: float = PATIENCE_SECONDS
 ) -> Assignment:
     try:
-        manifest = patiently(lambda: read_document(manifest_uri), patience_seconds)
+        manifest = msgspec.convert(patiently(lambda: read_document(manifest_uri), patience_seconds), Manifest)
         member = _member(manifest, int(environ.get("AWS_BATCH_JOB_ARRAY_INDEX", 0)))
+        if "AWS_BATCH_JOB_ID" not in environ:
+            raise ValueError("AWS_BATCH_JOB_ID is not set")
         return Assignment(
             bucket=split_uri(manifest_uri)[0],
-            job_id=field(member, "jobId", str),
-            attempt=field(member, "attempt", int),
-            spec=Spec.parse(field(member, "spec", dict)),
-            batch_job_id=field(dict(environ), "AWS_BATCH_JOB_ID", str).partition("#")[0],
+            member=member,
+            spec=parse_spec(member.spec),
+            batch_job_id=environ["AWS_BATCH_JOB_ID"].partition("#")[0],
             node=int(environ.get("AWS_BATCH_JOB_NODE_INDEX", 0)),
             node_count=int(environ.get("AWS_BATCH_JOB_NUM_NODES", 1)),
-            in_group=bool(field(manifest, "groupId", str, "")),
+            in_group=manifest.group_id is not None,
         )
     except S3_ERRORS as error:
         raise Problem(
@@ -63,11 +80,9 @@ def read_assignment(
         ) from error
 
 
-def _member(manifest: object, index: int) -> object:
-    version = field(manifest, "format", int)
-    if version != FORMAT:
-        raise ValueError(f"it has format {version}, and this runner reads format {FORMAT}")
-    members: list[object] = field(manifest, "members", list)
-    if not 0 <= index < len(members):
+def _member(manifest: Manifest, index: int) -> Member:
+    if manifest.format != FORMAT:
+        raise ValueError(f"it has format {manifest.format}, and this runner reads format {FORMAT}")
+    if not 0 <= index < len(manifest.members):
         raise ValueError(f"it has no member {index}")
-    return members[index]
+    return msgspec.convert(manifest.members[index], Member)

@@ -6,6 +6,7 @@ import os
 import time
 from collections.abc import Callable
 
+from catherd.contract import PROBLEM_FILE_VARIABLE, PROGRESS_FILE_VARIABLE, VARIABLES
 from catherd.problem import Problem
 from catherd.runner.activity import Activity
 from catherd.runner.console import Console
@@ -48,7 +49,7 @@ class Node:
         self.tree = ProcessTree(console)
         self.activity = Activity()
         self.peers = Peers(assignment, console)
-        self.loopback = os.environ.get("CATHERD_LOOPBACK") == "1"
+        self.loopback = os.environ.get(VARIABLES.loopback) == "1"
         self.driver: Child | None = None
         self.cluster: Cluster | None = None
         self.working = False
@@ -95,11 +96,11 @@ class Node:
     def _prepare(self) -> dict[str, str]:
         assignment, space, spec = self.assignment, self.space, self.assignment.spec
         space.cwd.mkdir()
-        space.spec_file.write_text(json.dumps(spec.document))
-        fetch_files(spec.files, space.cwd)
+        space.spec_file.write_text(json.dumps(assignment.member.spec))
+        fetch_files(spec.command.files if spec.command else [], space.cwd)
         notes = {
-            "CATHERD_PROGRESS_FILE": str(space.progress_file),
-            "CATHERD_PROBLEM_FILE": str(space.problem_file),
+            PROGRESS_FILE_VARIABLE: str(space.progress_file),
+            PROBLEM_FILE_VARIABLE: str(space.problem_file),
         }
         env = with_hook(driver_environment(spec, assignment.driver_variables() | notes), space.stacks_file)
         if not self._spark:

@@ -8,11 +8,14 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import asdict, dataclass, replace
-from typing import Any, Self
+from typing import Any
 
+import msgspec
+
+from catherd.contract import CONTRACT
 from catherd.problem import Problem
 from catherd.runner.console import Console
-from catherd.runner.documents import field, number, read_if_present, write_document
+from catherd.runner.documents import read_if_present, write_document
 from catherd.runner.driver import parse_problem
 from catherd.runner.first_error import FirstError
 from catherd.runner.manifest import Assignment
@@ -45,33 +48,11 @@ class Status:
     def to_json(self) -> dict[str, object]:
         return asdict(replace(self, problem=None)) | {"problem": self.problem and self.problem.to_json()}
 
-    @classmethod
-    def parse(cls, document: object) -> Self:
-        revision = field(document, "revision", int)
-        assert isinstance(document, dict)
-        error, traffic = document.get("first_error"), document.get("traffic")
-        return cls(
-            revision=revision,
-            ready=field(document, "ready", bool),
-            ending=field(document, "ending", bool),
-            interrupted=field(document, "interrupted", bool),
-            ended=field(document, "ended", bool),
-            spark_address=field(document, "spark_address", str),
-            idle_seconds=number(document, "idle_seconds"),
-            problem=parse_problem(document.get("problem")),
-            first_error=_parse_error(error) if error else None,
-            traffic=_parse_traffic(traffic) if traffic else None,
-        )
-
-
-def _parse_error(error: object) -> FirstError:
-    node, source, text = field(error, "node", int), field(error, "source", str), field(error, "text", str)
-    return FirstError(node, source, text, number(error, "at_seconds"))
-
-
-def _parse_traffic(traffic: object) -> Traffic:
-    has_device = field(traffic, "has_device", bool)
-    return Traffic(has_device, field(traffic, "rdma_bytes", int), field(traffic, "tcp_bytes", int))
+    @staticmethod
+    def parse(document: object) -> "Status":
+        fields = msgspec.convert(document, dict[str, Any])
+        status = msgspec.convert(fields | {"problem": None}, Status)
+        return replace(status, problem=parse_problem(fields.get("problem")))
 
 
 @dataclass(frozen=True)
@@ -140,4 +121,4 @@ class Peers:
         return QUICK_POLL_SECONDS if elapsed_seconds < 60 or self._own.ending else SLOW_POLL_SECONDS
 
     def _uri(self, node: int) -> str:
-        return self._assignment.uri("reports", f"/node-{node}.json")
+        return self._assignment.uri(CONTRACT.keys.report).removesuffix(".json") + f"/node-{node}.json"

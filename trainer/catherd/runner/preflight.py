@@ -15,7 +15,7 @@ from pathlib import Path
 
 from catherd.problem import Problem
 from catherd.runner.java import find_java
-from catherd.runner.spec import Requirements
+from catherd.spec import Requirements
 from catherd.runner.transport import SYSFS, rdma_ports
 
 PROBES = Path(__file__).with_name("probes")

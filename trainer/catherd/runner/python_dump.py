@@ -7,13 +7,24 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
+import msgspec
 import psutil
 
-from catherd.runner.documents import field
 from catherd.runner.dump import ThreadDump
 
 HOOK_FOLDER = Path(__file__).with_name("hook")
 ANSWER_SECONDS = 2.0
+
+
+class Thread(msgspec.Struct):
+    name: str
+    ended: bool
+    daemon: bool
+    stack: str
+
+
+class Answer(msgspec.Struct):
+    threads: list[Thread]
 
 
 def with_hook(env: Mapping[str, str], stacks_file: Path) -> dict[str, str]:
@@ -50,14 +61,13 @@ def dump_python(process: psutil.Process, stacks_file: Path, deadline: float) -> 
 def _describe(answer: object) -> ThreadDump:
     sections = []
     holders = []
-    for thread in field(answer, "threads", list):
-        name = field(thread, "name", str)
-        if field(thread, "ended", bool):
+    for thread in msgspec.convert(answer, Answer).threads:
+        if thread.ended:
             kind = "ended, and waits for the non-daemon threads"
-        elif field(thread, "daemon", bool):
+        elif thread.daemon:
             kind = "daemon"
         else:
             kind = "non-daemon"
-            holders.append(name)
-        sections.append(f'"{name}" {kind}\n{field(thread, "stack", str)}')
+            holders.append(thread.name)
+        sections.append(f'"{thread.name}" {kind}\n{thread.stack}')
     return ThreadDump("\n".join(sections), holders)

@@ -1,11 +1,13 @@
-"""The runner's last word on an attempt."""
+"""What the runner tells the control plane when an attempt ends."""
 
 import json
 from dataclasses import dataclass, field
 
+from catherd.contract import CONTRACT
 from catherd.problem import Problem
 
-MAX_REPORT_BYTES = 60 * 1024
+# With room for the key that `write_document` adds.
+MAX_REPORT_BYTES = CONTRACT.max_document_bytes - 64
 MAX_TEXT_CHARACTERS = 2000
 MAX_THREADS = 50
 MAX_THREAD_NAME_CHARACTERS = 100

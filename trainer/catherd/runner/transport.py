@@ -45,7 +45,7 @@ def read_traffic(loopback: bool, sysfs: Path = SYSFS) -> Traffic:
     )
 
 
-def verdict_on(nodes: Mapping[int, Traffic]) -> str:
+def rdma_use(nodes: Mapping[int, Traffic]) -> str:
     if not any(traffic.has_device for traffic in nodes.values()):
         return "no device"
     return "used" if any(traffic.rdma_bytes >= USED_FROM_BYTES for traffic in nodes.values()) else "unused"
@@ -53,7 +53,7 @@ def verdict_on(nodes: Mapping[int, Traffic]) -> str:
 
 def describe_transport(nodes: Mapping[int, Traffic]) -> dict[str, object]:
     return {
-        "verdict": verdict_on(nodes),
+        "verdict": rdma_use(nodes),
         "nodes": [
             {"node": node, "rdmaBytes": traffic.rdma_bytes, "tcpBytes": traffic.tcp_bytes}
             for node, traffic in sorted(nodes.items())
@@ -62,7 +62,7 @@ def describe_transport(nodes: Mapping[int, Traffic]) -> dict[str, object]:
 
 
 def transport_warnings(nodes: Mapping[int, Traffic], rdma_required: bool) -> list[dict[str, str]]:
-    if not rdma_required or verdict_on(nodes) == "used":
+    if not rdma_required or rdma_use(nodes) == "used":
         return []
     rdma_bytes = sum(traffic.rdma_bytes for traffic in nodes.values())
     tcp_bytes = sum(traffic.tcp_bytes for traffic in nodes.values())

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial, reduce
-from types import ModuleType
 from typing import Any
 
 import numpy as np
@@ -10,55 +9,52 @@ import pyarrow as pa
 from catboost import CatBoostClassifier
 from numpy.typing import NDArray
 from pyspark.accumulators import AddingAccumulatorParam
-from pyspark.sql import DataFrame
 
+from catherd.entry import Context
+from catherd.fitting.fit import Fitted
+from catherd.fitting.fit_log import FitLog
+from catherd.fitting.plan import Plan
 from catherd.problem import Problem
+from catherd.reading.addresses import shown_text
+from catherd.reading.extent import Box, union
+from catherd.reading.feature_checks import FeatureStats
+from catherd.reading.inputs import Inputs
+from catherd.reading.tables import Table, with_rows
 from catherd.spark.fit import fit, import_library
 from catherd.spark.params import check_supported, spark_params
 from catherd.spark.session import Session, spark_failures
 from catherd.spark.shards import ROW_SCHEMA, numbers_in, plan_shards, read_shard, row_batches
 from catherd.spark.sizing import too_little_data
 from catherd.spark.survey import SurveyedTable, survey
-from catherd.training.checks import FeatureStats
-from catherd.training.dataset import Inputs
-from catherd.training.extent import Box, union
-from catherd.training.fit_log import FitLog
-from catherd.training.job import Job
-from catherd.training.sources import Fetcher, list_parts
-from catherd.training.spec import TrainSpec
-from catherd.training.tables import Table, with_rows
+from catherd.spec import Train
+from catherd.tasks.task import Params
+from catherd.training.engine import parts_by_role
 
 
 class SparkEngine:
-    _session: Session
-    _library: ModuleType
-    _allow_private: bool
-    _rows: DataFrame
-
-    def open(self, spec: TrainSpec, fetcher: Fetcher) -> Inputs:
-        check_supported(spec)
-        roles = [list_parts(locations) for locations in (spec.data, spec.labels, spec.validation_data)]
+    def open(self, spec: Train, context: Context) -> Inputs:
+        check_supported(spec, context.spec.resources)
+        roles = parts_by_role(spec, context.folder)
         parts = list(dict.fromkeys(part for role in roles for part in role))
-        self._allow_private = fetcher.allow_private
-        self._session = Session(spec.name or "catherd", spec.threads)
+        self._context = context
+        self._session = Session(shown_text(context.spec.name or "catherd"), context.threads)
         self._library = import_library()
-        task = partial(survey, spec=spec, allow_private=fetcher.allow_private)
+        task = partial(survey, spec=spec, allow_private=context.allows_private_urls)
         with spark_failures():
             results = self._session.spark.sparkContext.parallelize(parts, len(parts)).map(task).collect()
         _raise_first_problem(results)
         tables = dict(zip(parts, results, strict=True))
         return Inputs(*(with_rows([tables[part] for part in role]) for role in roles))
 
-    def read(self, job: Job) -> FeatureStats:
-        spark, spec, allow_private = self._session.spark, job.spec, self._allow_private
-        features = job.dataset.columns.features
+    def read(self, plan: Plan, params: Params) -> FeatureStats:
+        spark, context, features = self._session.spark, self._context, plan.columns.features
+        # The executors get only these, since a closure takes along all that it names.
+        reading = features, plan.spec.nodata, context.threads, context.allows_private_urls
         # A wrong value should not wait for the long read.
-        spark_params(job.params, self._library)
-        if advice := too_little_data(
-            len(job.dataset.training_labels), len(features), self._session.executors
-        ):
-            job.console.warn("TOO_LITTLE_DATA", advice)
-        planned = plan_shards(_surveyed(job.inputs.data), _surveyed(job.inputs.validation), job.dataset)
+        spark_params(params, self._library)
+        if advice := too_little_data(int(plan.split.trained.sum()), len(features), self._session.executors):
+            context.console.warn("TOO_LITTLE_DATA", advice)
+        planned = plan_shards(_surveyed(plan.inputs.sampled), plan)
         shards = [spark.sparkContext.broadcast(shard) for shard in planned]
         findings = spark.sparkContext.accumulator([], AddingAccumulatorParam([]))
 
@@ -66,7 +62,7 @@ class SparkEngine:
             for index in (index for batch in batches for index in batch["id"].to_pylist()):
                 shard = shards[index].value
                 try:
-                    numbers = read_shard(shard, features, spec, allow_private)
+                    numbers = read_shard(shard, *reading)
                 except Problem as problem:
                     findings.add([(index, problem)])
                     continue
@@ -83,19 +79,18 @@ class SparkEngine:
         _raise_first_problem(results)
         return reduce(FeatureStats.merge, results)
 
-    def extent(self, job: Job) -> Box | None:
-        boxes = [table.box for table in _surveyed(job.inputs.data)]
+    def extent(self, plan: Plan) -> Box | None:
+        boxes = [table.box for table in _surveyed(plan.inputs.data)]
         return None if None in boxes else union(boxes)
 
-    def fit(self, job: Job) -> CatBoostClassifier:
-        self._session.jvm_output = FitLog(job.params, job.console)
+    def fit(self, plan: Plan, params: Params) -> Fitted:
+        self._session.jvm_output = FitLog(params, self._context.console)
         with spark_failures():
-            return fit(self._library, job, self._rows, self._session.executors)
+            model = fit(self._library, plan, params, self._rows, self._session.executors, self._context.scratch)
+        return Fitted(model, params, self._predict(model) if plan.split.validated.any() else None)
 
-    def predict(self, job: Job, model: CatBoostClassifier) -> NDArray[np.float64] | None:
-        if job.dataset.validation_labels is None:
-            return None
-        shared, threads = self._session.spark.sparkContext.broadcast(model), job.spec.threads
+    def _predict(self, model: CatBoostClassifier) -> NDArray[np.float64]:
+        shared, threads = self._session.spark.sparkContext.broadcast(model), self._context.threads
 
         def predict_rows(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
             for batch in batches:

@@ -13,7 +13,9 @@ from pyspark.sql.functions import lit
 from catherd.problem import Problem
 from catherd.spark.params import spark_params
 from catherd.spark.setup import CATBOOST_SPARK
-from catherd.training.job import Job
+from catherd.contract import VARIABLES
+from catherd.fitting.plan import Plan
+from catherd.tasks.task import Params
 
 
 def import_library() -> ModuleType:
@@ -23,33 +25,33 @@ def import_library() -> ModuleType:
     except ModuleNotFoundError as error:
         if error.name != "catboost_spark":
             raise
-        folder = os.environ.get("CATHERD_SPARK_JARS", "(not set)")
+        folder = os.environ.get(VARIABLES.spark_jars, "(not set)")
         raise Problem(
             "MISSING_LIBRARY",
-            f"The spark engine needs {CATBOOST_SPARK}. Searched: CATHERD_SPARK_JARS, {folder}.",
+            f"The spark engine needs {CATBOOST_SPARK}. Searched: {VARIABLES.spark_jars}, {folder}.",
             "Fetch it with `python -m catherd.spark.setup DIR`, or set train.engine to single.",
         ) from error
     library: ModuleType = catboost_spark
     return library
 
 
-def fit(library: ModuleType, job: Job, rows: DataFrame, executors: int) -> CatBoostClassifier:
-    dataset = job.dataset
+def fit(library: ModuleType, plan: Plan, params: Params, rows: DataFrame, executors: int, scratch: Path) -> CatBoostClassifier:
+    class_count = int(plan.task.targets[plan.split.trained].max()) + 1
     classifier = library.CatBoostClassifier(
         # Without a count, catboost-spark guesses it from the executors that happen to be up.
         sparkPartitionCount=executors,
-        trainDir=str(job.scratch / "catboost"),
-        **spark_params(job.params, library),
+        trainDir=str(scratch / "catboost"),
+        **spark_params(params, library),
     )
-    features, weighted = dataset.columns.features, dataset.weights is not None
+    features, weighted = plan.columns.features, plan.weights is not None
     training = _pool(library, rows.filter(~rows.held_out), features, weighted)
     # CatBoost refuses validation rows of a class that it does not train on. And its workers decode these rows
     # with the training pool's columns, so they need weights if that has them.
-    known = rows.filter(rows.held_out & (rows.label < len(dataset.classes))).withColumn("weight", lit(1.0).cast("float"))
-    watched = [] if dataset.validation_labels is None else [_pool(library, known, features, weighted)]
-    path = job.scratch / "spark.cbm"
+    known = rows.filter(rows.held_out & (rows.label < class_count)).withColumn("weight", lit(1.0).cast("float"))
+    watched = [_pool(library, known, features, weighted)] if plan.split.validated.any() else []
+    path = scratch / "spark.cbm"
     classifier.fit(training, evalDatasets=watched).saveNativeModel(str(path))
-    return _load(path, len(dataset.classes))
+    return _load(path, class_count)
 
 
 def _pool(library: ModuleType, rows: DataFrame, features: list[str], weighted: bool) -> Any:

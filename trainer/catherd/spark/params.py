@@ -1,17 +1,14 @@
-"""From CatBoost's parameters to catboost-spark's, which are fewer and spelt differently.
-
-The control plane refuses the same things at submission, from lib/core/spark-params.json.
-"""
+"""From CatBoost's parameters to catboost-spark's, which are fewer and spelt differently."""
 
 from collections.abc import Mapping
 from enum import Enum
 from types import ModuleType
 from typing import Any
 
-from catherd.problem import Problem
-from catherd.training.console import listing, quoted
-from catherd.training.params import SYNONYMS, bad_params
-from catherd.training.spec import TrainSpec
+from catherd.contract import CONTRACT
+from catherd.problem import Problem, bad_params
+from catherd.console import listing, quoted
+from catherd.spec import Resources, Train
 
 _NAMES_BY_KIND: dict[type, str] = {
     int: "iterations depth random_seed border_count early_stopping_rounds best_model_min_trees "
@@ -36,21 +33,14 @@ ENUMS = {
 # These only thin out the log, which catherd does itself.
 LOG_PARAMS = ("verbose", "silent")
 
-_MAIN_NAMES = {*KINDS, *ENUMS, *LOG_PARAMS}
-ACCEPTED = sorted(_MAIN_NAMES | {name for name, main in SYNONYMS.items() if main in _MAIN_NAMES})
-REFUSED_FIELDS = {
-    "train.categorical": "catboost-spark learns categories by number, and its model would lack their names",
-    "resources.gpus": "catboost-spark does not train on GPUs",
-}
 
-
-def check_supported(spec: TrainSpec) -> None:
+def check_supported(spec: Train, resources: Resources) -> None:
     remedy = "Leave that out, or set train.engine to single."
-    given = {"train.categorical": spec.categorical, "resources.gpus": spec.gpus}
-    for field, reason in REFUSED_FIELDS.items():
+    given = {"train.categorical": spec.categorical, "resources.gpus": resources.gpus}
+    for field, reason in CONTRACT.spark.refused_fields.items():
         if given[field]:
             raise Problem("BAD_PARAMS", f"The spark engine cannot take {field}: {reason}.", remedy)
-    if refused := [name for name in spec.params if name not in ACCEPTED]:
+    if refused := [name for name in spec.params if name not in CONTRACT.spark.accepted]:
         raise Problem("BAD_PARAMS", f"The spark engine has no parameter {listing(refused)}.", remedy)
 
 

@@ -14,9 +14,10 @@ from typing import Self
 
 import psutil
 
+from catherd.contract import VARIABLES
 from catherd.problem import Problem
 from catherd.runner.java import find_java
-from catherd.runner.spec import Spec
+from catherd.spec import Spec
 
 LOOPBACK = "127.0.0.1"
 DAEMON_HEAP_MIB = 256
@@ -25,7 +26,7 @@ MIN_HEAP_MIB = 512
 
 
 def wants_spark(spec: Spec, environ: Mapping[str, str]) -> bool:
-    return spec.engine == "spark" or (spec.engine is None and environ.get("CATHERD_SPARK") == "1")
+    return spec.train.engine == "spark" if spec.train else environ.get(VARIABLES.spark) == "1"
 
 
 def find_spark_home(env: Mapping[str, str]) -> Path:
@@ -83,11 +84,11 @@ class SparkSettings:
         host = LOOPBACK if loopback or nodes == 1 else private_address()
         if host != LOOPBACK:
             check_host_name()
-        return cls(find_spark_home(env), folder, env, host, nodes, math.ceil(spec.vcpus), spec.memory_mib)
+        return cls(find_spark_home(env), folder, env, host, nodes, spec.resources.threads, spec.resources.memory_mib)
 
     @property
     def extra_jar_folders(self) -> list[Path]:
-        folder = self.env.get("CATHERD_SPARK_JARS")
+        folder = self.env.get(VARIABLES.spark_jars)
         return [Path(folder).absolute()] if folder else []
 
     @property

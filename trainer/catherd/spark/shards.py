@@ -10,10 +10,9 @@ from numpy.typing import NDArray
 
 from catherd.problem import Problem
 from catherd.spark.survey import SurveyedTable, opened
-from catherd.training.dataset import Dataset
-from catherd.training.sources import Part
-from catherd.training.spec import TrainSpec
-from catherd.training.values import read_numbers
+from catherd.fitting.plan import Plan
+from catherd.reading.sources import Part
+from catherd.reading.values import read_numbers
 
 ROW_SCHEMA = "row long, label int, weight float, held_out boolean, numbers array<float>"
 VALUES_PER_BATCH = 1 << 20
@@ -30,17 +29,12 @@ class Shard:
     held_out: NDArray[np.bool_]
 
 
-def plan_shards(data: list[SurveyedTable], validation: list[SurveyedTable], dataset: Dataset) -> list[Shard]:
-    labels, weights = dataset.labels, dataset.weights
-    held_out = np.zeros(len(labels), np.bool_) if dataset.holdout is None else dataset.holdout
-    if validation and dataset.validation_labels is not None:
-        labels = np.concatenate([labels, dataset.validation_labels])
-        held_out = np.concatenate([held_out, np.ones(len(dataset.validation_labels), np.bool_)])
-    tables = [*data, *validation]
+def plan_shards(tables: list[SurveyedTable], plan: Plan) -> list[Shard]:
+    labels, held_out = plan.task.targets, plan.split.validated
     shards = []
     for table, start in zip(tables, accumulate((table.rows for table in tables), initial=0), strict=False):
         rows = slice(start, start + table.rows)
-        own_weights = weights[rows] if weights is not None and start < len(weights) else None
+        own_weights = None if plan.weights is None else plan.weights[rows]
         shards.append(
             Shard(table.part, table.source.sha256, start, labels[rows], own_weights, held_out[rows])
         )
@@ -48,13 +42,13 @@ def plan_shards(data: list[SurveyedTable], validation: list[SurveyedTable], data
 
 
 def read_shard(
-    shard: Shard, features: list[str], spec: TrainSpec, allow_private: bool
+    shard: Shard, features: list[str], nodata: float | None, threads: int, allow_private: bool
 ) -> NDArray[np.float32]:
     with opened(shard.part, allow_private) as table:
         if table.source.sha256 != shard.sha256:
             message = f"{table.name} changed between the reading of its labels and of its features."
             raise Problem("BAD_DATA", message, "Train on files that stay as they are while the job runs.")
-        return read_numbers([table], features, spec.nodata, spec.threads)
+        return read_numbers([table], features, nodata, threads)
 
 
 def row_batches(shard: Shard, numbers: NDArray[np.float32]) -> Iterator[pa.RecordBatch]:

@@ -2,32 +2,31 @@
 
 import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 import pyarrow as pa
 
 from catherd.problem import Problem
-from catherd.training.console import Console
-from catherd.training.extent import wgs84_extent
-from catherd.training.sources import Fetcher, Part
-from catherd.training.spec import TrainSpec, ValidationColumn
-from catherd.training.tables import Table, is_text, open_table
+from catherd.console import Console
+from catherd.reading.extent import wgs84_extent
+from catherd.reading.sources import Fetcher, Part
+from catherd.spec import Train
+from catherd.reading.tables import ReadColumn, Table, is_text, open_table
 
 
 class SurveyedTable(Table):
     """A file that stays on the executors, but for its schema and its label, weight and split columns."""
 
-    def __init__(self, part: Part, table: Table, spec: TrainSpec) -> None:
+    def __init__(self, part: Part, table: Table, spec: Train) -> None:
         super().__init__(table.source, table.schema, table.rows)
         self.part = part
         self.box = wgs84_extent([table])
-        split = spec.validation.column if isinstance(spec.validation, ValidationColumn) else None
-        names = {spec.target, spec.weight_column, split}
+        names = {spec.target, spec.weight_column, spec.validation.column}
         self._columns = {name: _compact(table.column(name)) for name in table.types if name in names}
 
-    def _read(self, name: str) -> pa.ChunkedArray:
-        return self._columns[name]
+    def _reading(self) -> AbstractContextManager[ReadColumn]:
+        return nullcontext(self._columns.__getitem__)
 
 
 @contextmanager
@@ -37,7 +36,7 @@ def opened(part: Part, allow_private: bool) -> Iterator[Table]:
         yield open_table(Fetcher(Path(scratch), allow_private, Console()).fetch_part(part))
 
 
-def survey(part: Part, spec: TrainSpec, allow_private: bool) -> SurveyedTable | Problem:
+def survey(part: Part, spec: Train, allow_private: bool) -> SurveyedTable | Problem:
     """A problem is returned, because Spark would retry a raised one and then flatten it into text."""
     try:
         with opened(part, allow_private) as table:

@@ -1,1 +1,1 @@
-"""The driver of a `train` job: from data locations to a CatBoost model and its results."""
+"""The steps of a `train` job."""

@@ -2,58 +2,50 @@
 
 from dataclasses import replace
 
-import numpy as np
 import pyarrow as pa
-from catboost import CatBoostClassifier
-from numpy.typing import NDArray
 
-from catherd.training.checks import FeatureStats
-from catherd.training.dataset import Inputs
-from catherd.training.extent import Box, wgs84_extent
-from catherd.training.fit import fit
-from catherd.training.job import Job
-from catherd.training.leaks import check_label_order, warn_of_giveaways
-from catherd.training.rows import Rows, read_rows
-from catherd.training.sources import Fetcher
-from catherd.training.spec import TrainSpec
-from catherd.training.tables import open_table, with_rows
+from catherd.entry import Context
+from catherd.fitting.fit import Fitter
+from catherd.reading.extent import Box, wgs84_extent
+from catherd.reading.feature_checks import FeatureStats
+from catherd.reading.inputs import Inputs, check_label_order
+from catherd.reading.rows import read_rows
+from catherd.reading.sources import Fetcher
+from catherd.reading.tables import open_table, with_rows
+from catherd.fitting.fit import Fitted
+from catherd.spec import Train
+from catherd.tasks.task import Params
+from catherd.training.engine import parts_by_role
+from catherd.fitting.plan import Plan
 
 
 class SingleEngine:
-    _training: Rows
-    _validation: Rows | None
+    def open(self, spec: Train, context: Context) -> Inputs:
+        self._context = context
+        fetcher = Fetcher(context.scratch, context.allows_private_urls, context.console)
+        roles = (fetcher.fetch(parts) for parts in parts_by_role(spec, context.folder))
+        return Inputs(*(with_rows([open_table(source) for source in sources]) for sources in roles))
 
-    def open(self, spec: TrainSpec, fetcher: Fetcher) -> Inputs:
-        roles = (spec.data, spec.labels, spec.validation_data)
-        return Inputs(*(with_rows([open_table(source) for source in fetcher.fetch(role)]) for role in roles))
-
-    def read(self, job: Job) -> FeatureStats:
-        check_label_order(job.inputs)
-        self._training, self._validation = read_rows(job.spec, job.inputs, job.dataset)
-        warn_of_giveaways(self._training, job.console)
+    def read(self, plan: Plan, params: Params) -> FeatureStats:
+        check_label_order(plan.inputs)
+        rows = read_rows(plan.inputs.sampled, plan.columns, plan.task.targets, plan.spec.nodata, self._context.threads)
+        self._training = replace(rows, weights=plan.weights).take(plan.split.trained)
+        self._held_out = rows.take(~plan.split.trained)
+        plan.task.check_features(self._training, self._context.console)
         stats = FeatureStats.of(self._training.numbers, self._training.categories)
-        if not self._validation:
-            return stats
         # Nodata that only the validation rows have spoils the scores instead of the model.
-        return replace(
-            stats, suspects=stats.suspects + FeatureStats.of(self._validation.numbers, {}).suspects
-        )
+        return replace(stats, suspects=stats.suspects + FeatureStats.of(self._held_out.numbers, {}).suspects)
 
-    def extent(self, job: Job) -> Box | None:
-        return wgs84_extent(job.inputs.data)
+    def extent(self, plan: Plan) -> Box | None:
+        return wgs84_extent(plan.inputs.data)
 
-    def fit(self, job: Job) -> CatBoostClassifier:
+    def fit(self, plan: Plan, params: Params) -> Fitted:
         # Arrow's allocator would keep the buffers of the read, and the training needs the room.
         pa.default_memory_pool().release_unused()
-        watched = self._validation
-        # CatBoost refuses validation rows of a class that it does not train on.
-        if watched and job.dataset.unseen_classes:
-            watched = watched.take(watched.labels < len(job.dataset.classes))
-        threads = job.spec.threads
-        return fit(job, self._training.to_pool(threads), watched.to_pool(threads) if watched else None)
-
-    def predict(self, job: Job, model: CatBoostClassifier) -> NDArray[np.float64] | None:
-        if not self._validation:
-            return None
-        threads = job.spec.threads
-        return np.asarray(model.predict_proba(self._validation.to_pool(threads), thread_count=threads))
+        task, context, training, held_out = plan.task, self._context, self._training, self._held_out
+        fitter = Fitter(task.model_type, context, [plan.identity(), context.spec.resources.gpus])
+        if not held_out:
+            return Fitted(fitter.fit(params, training.to_pool(context.threads), None), params, None)
+        watched = held_out.take(task.watchable(held_out.targets, training.targets))
+        model = fitter.fit(params, training.to_pool(context.threads), watched.to_pool(context.threads))
+        return Fitted(model, params, task.predict(model, held_out.to_pool(context.threads), context.threads))

@@ -7,7 +7,7 @@ import pytest
 
 from catherd.problem import Problem
 from catherd.runner.preflight import Preflight
-from catherd.runner.spec import Requirements
+from catherd.spec import Requirements
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="tests Linux's loader")
 needs_cc = pytest.mark.skipif(not shutil.which("cc"), reason="needs a C compiler")
@@ -17,7 +17,7 @@ needs_java = pytest.mark.skipif(not shutil.which("javac"), reason="needs a JDK o
 def complaint(folder, libraries=(), classes=(), env=None):
     try:
         Preflight(3, env or {"PATH": "", "LD_LIBRARY_PATH": "."}, folder).check(
-            Requirements(list(libraries), list(classes), rdma=False)
+            Requirements(libraries=list(libraries), java_classes=list(classes))
         )
     except Problem as problem:
         assert problem.code == "MISSING_LIBRARY"

@@ -15,7 +15,7 @@ BATCH = {"AWS_BATCH_JOB_ID": "batch-1"}
 
 
 def manifest(*job_ids, format=1):
-    members = [{"jobId": id, "attempt": 2, "spec": {"train": {}}} for id in job_ids]
+    members = [{"jobId": id, "attempt": 2, "spec": {"train": {"data": ["a"]}}} for id in job_ids]
     return json.dumps({"format": format, "members": members})
 
 
@@ -26,13 +26,13 @@ def assignment(job, **environ):
 def test_an_array_child_takes_the_member_at_its_index(job):
     child = assignment(job, AWS_BATCH_JOB_ARRAY_INDEX="1", AWS_BATCH_JOB_ID="parent:1")
 
-    assert (child.job_id, child.attempt, child.batch_job_id) == ("b", 2, "parent:1")
+    assert (child.member.job_id, child.member.attempt, child.batch_job_id) == ("b", 2, "parent:1")
 
 
 def test_a_manifest_that_appears_late_is_waited_for(job):
     threading.Timer(0.2, job.put, ["late.json", manifest("a")]).start()
 
-    assert read_assignment(f"s3://{job.bucket}/late.json", BATCH).job_id == "a"
+    assert read_assignment(f"s3://{job.bucket}/late.json", BATCH).member.job_id == "a"
 
 
 @pytest.mark.parametrize(

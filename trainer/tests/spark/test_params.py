@@ -1,23 +1,21 @@
-import json
 from enum import Enum
-from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
 
 from catherd.problem import Problem
-from catherd.spark.params import ACCEPTED, REFUSED_FIELDS, check_supported, spark_params
-from catherd.training import params as single
-from catherd.training.spec import parse_spec
+from catherd.spark.params import ENUMS, KINDS, LOG_PARAMS, check_supported, spark_params
+from catherd.contract import CONTRACT
+from catherd.spec import parse_spec
 
 LIBRARY = SimpleNamespace(EAutoClassWeightsType=Enum("EAutoClassWeightsType", "Balanced No"))
 
 
-def test_the_control_plane_refuses_what_the_engine_refuses():
-    exported = json.loads((Path(__file__).parents[3] / "lib/core/spark-params.json").read_text())
+def test_the_control_plane_accepts_what_the_engine_can_convert():
+    main_names = {*KINDS, *ENUMS, *LOG_PARAMS}
+    synonyms = {name for name, main in CONTRACT.catboost.synonyms.items() if main in main_names}
 
-    assert exported == {"accepted": ACCEPTED, "refusedFields": REFUSED_FIELDS}
-    assert set(ACCEPTED) <= set(single.ACCEPTED)
+    assert set(CONTRACT.spark.accepted) == main_names | synonyms <= set(CONTRACT.catboost.accepted)
 
 
 @pytest.mark.parametrize(
@@ -29,10 +27,10 @@ def test_the_control_plane_refuses_what_the_engine_refuses():
     ],
 )
 def test_what_spark_lacks_is_refused_by_name(train, resources, name):
-    spec = parse_spec({"train": {"data": ["a"], **train}, "resources": resources}, Path())
+    spec = parse_spec({"train": {"data": ["a"], **train}, "resources": resources})
 
     with pytest.raises(Problem, match=f"BAD_PARAMS.*{name}"):
-        check_supported(spec)
+        check_supported(spec.train, spec.resources)
 
 
 def test_names_and_types_become_the_jvms():

@@ -11,12 +11,14 @@ from catherd.problem import Problem
 from catherd.spark import shards
 from catherd.spark.shards import numbers_in, plan_shards, read_shard, row_batches
 from catherd.spark.survey import survey
-from catherd.training.console import Console
-from catherd.training.dataset import Inputs, plan_dataset
-from catherd.training.rows import read_rows
+from catherd.console import Console
+from catherd.entry import Context
+from catherd.fitting.plan import make_plan
+from catherd.reading.inputs import Inputs
+from catherd.spec import parse_spec
+from catherd.training.engine import parts_by_role
 from catherd.training.single import SingleEngine
-from catherd.training.sources import Fetcher, list_parts
-from catherd.training.spec import parse_spec
+from catherd.training.steps import prepare
 
 
 def write(path, rows, seed):
@@ -35,16 +37,18 @@ def write(path, rows, seed):
 def spec_in(folder, **train):
     for seed, name in enumerate("abv"):
         write(folder / name, 20 + seed, seed)
-    return parse_spec({"train": {"data": ["a", "b"], "nodata": 65535, **train}}, folder)
+    return parse_spec({"train": {"data": ["a", "b"], "nodata": 65535, **train}})
 
 
-def plan(spec):
-    def tables(locations):
-        return [pickle.loads(pickle.dumps(survey(part, spec, False))) for part in list_parts(locations)]
+def surveyed(spec, folder):
+    """The first file."""
+    return survey(parts_by_role(spec.train, folder)[0][0], spec.train, False)
 
-    inputs = Inputs(tables(spec.data), [], tables(spec.validation_data))
-    dataset = plan_dataset(spec, inputs, Console())
-    return dataset, plan_shards(inputs.data, inputs.validation, dataset)
+
+def shards_of(spec, folder):
+    roles = parts_by_role(spec.train, folder)
+    inputs = Inputs(*([pickle.loads(pickle.dumps(survey(part, spec.train, False))) for part in role] for role in roles))
+    return plan_shards(inputs.sampled, make_plan(spec.train, inputs, Console()))
 
 
 @pytest.mark.parametrize(
@@ -53,27 +57,27 @@ def plan(spec):
 def test_the_rows_are_those_of_the_single_engine(tmp_path, monkeypatch, validation):
     monkeypatch.setattr(shards, "VALUES_PER_BATCH", 14)
     spec = spec_in(tmp_path, validation=validation, weights={"column": "w"})
-    inputs = SingleEngine().open(spec, Fetcher(tmp_path, False, Console()))
-    training, held_out = read_rows(spec, inputs, plan_dataset(spec, inputs, Console()))
+    engine = SingleEngine()
+    plan, _ = prepare(engine, Context(spec, tmp_path, {}, Console(), tmp_path))
+    training, held_out = engine._training, engine._held_out
 
-    dataset, planned = plan(spec)
-    features = dataset.columns.features
+    planned, features = shards_of(spec, tmp_path), plan.columns.features
     rows = pa.concat_batches(
-        [batch for shard in planned for batch in row_batches(shard, read_shard(shard, features, spec, False))]
+        [batch for shard in planned for batch in row_batches(shard, read_shard(shard, features, 65535, 1, False))]
     )
 
     assert rows["row"].to_pylist() == list(range(len(rows)))
     mask = np.array(rows["held_out"])
     for ours, theirs in [(rows.filter(~mask), training), (rows.filter(mask), held_out)]:
         np.testing.assert_array_equal(numbers_in(ours), theirs.numbers)
-        np.testing.assert_array_equal(ours["label"], theirs.labels)
+        np.testing.assert_array_equal(ours["label"], theirs.targets)
     np.testing.assert_array_equal(rows.filter(~mask)["weight"], training.weights)
 
 
 def test_no_feature_value_travels_to_the_driver(tmp_path):
     spec = spec_in(tmp_path)
 
-    table = survey(list_parts(spec.data)[0], spec, False)
+    table = surveyed(spec, tmp_path)
 
     assert len(table.column("target")) == table.rows
     with pytest.raises(KeyError):
@@ -84,7 +88,7 @@ def test_a_problem_survives_the_trip_to_the_driver(tmp_path):
     spec = spec_in(tmp_path)
     (tmp_path / "a").write_text("x,y\n1,2\n")
 
-    problem = pickle.loads(pickle.dumps(survey(list_parts(spec.data)[0], spec, False)))
+    problem = pickle.loads(pickle.dumps(surveyed(spec, tmp_path)))
 
     assert problem.code == "BAD_DATA"
     assert "looks like CSV" in problem.message
@@ -92,8 +96,8 @@ def test_a_problem_survives_the_trip_to_the_driver(tmp_path):
 
 def test_a_file_that_changes_between_the_passes_is_refused(tmp_path):
     spec = spec_in(tmp_path)
-    _, planned = plan(spec)
+    planned = shards_of(spec, tmp_path)
     write(tmp_path / "a", 20, seed=99)
 
     with pytest.raises(Problem, match="changed between"):
-        read_shard(planned[0], ["red"], spec, False)
+        read_shard(planned[0], ["red"], None, 1, False)

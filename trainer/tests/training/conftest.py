@@ -1,6 +1,7 @@
 import itertools
 import json
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,14 +10,16 @@ import pyarrow.parquet as pq
 import pytest
 from catboost import CatBoostClassifier
 
-from catherd.training.driver import main
+from catherd.fitting.snapshots import snapshot_key
+from catherd.entry import run_driver
+from catherd.training import steps
 from catherd.training.single import SingleEngine
 
 
 class RecordingEngine(SingleEngine):
-    def fit(self, job):
-        self.job = job
-        self.fitted = super().fit(job)
+    def fit(self, plan, params):
+        self.plan, self.fitted = plan, super().fit(plan, params)
+        self.snapshot_key = snapshot_key([plan.identity(), 0], params)
         return self.fitted
 
 
@@ -81,7 +84,7 @@ def train(tmp_path, capsys, monkeypatch):
             "CATHERD_PROGRESS_FILE": str(folder / "progress.json"),
         }
         engine = RecordingEngine()
-        exit_code = main(engine, [str(folder / "spec.json")], variables | (env or {}))
+        exit_code = run_driver(partial(steps.train, engine), [str(folder / "spec.json")], variables | (env or {}))
         captured = capsys.readouterr()
         return Run(exit_code, captured.out + captured.err, folder, engine)
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 from catboost import CatBoostClassifier
 
-from catherd.training.checks import FeatureStats
+from catherd.reading.feature_checks import FeatureStats
 
 ROWS = np.arange(120)
 

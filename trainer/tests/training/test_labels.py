@@ -90,12 +90,12 @@ def test_labels_of_different_kinds_are_refused(train, parquet, samples):
     train(parquet(samples), validation={"data": [text]}).failed("BAD_DATA", "text.parquet")
 
 
-@pytest.mark.parametrize("twin", ["Blé", "blé ", "ble\u0301"])
-def test_labels_that_look_alike_stay_apart_with_a_warning(train, parquet, samples, twin):
-    run = train(parquet(relabelled(samples, ["blé", twin, "orge"])))
+@pytest.mark.parametrize("other", ["Blé", "blé ", "ble\u0301"])
+def test_labels_that_look_alike_stay_apart_with_a_warning(train, parquet, samples, other):
+    run = train(parquet(relabelled(samples, ["blé", other, "orge"])))
 
     assert len(run.model.classes_) == 3
-    assert repr(twin) in run.warnings["SIMILAR_CLASSES"]
+    assert repr(other) in run.warnings["SIMILAR_CLASSES"]
     assert "orge" not in run.warnings["SIMILAR_CLASSES"]
 
 

@@ -1,24 +1,24 @@
-import json
-from pathlib import Path
+import inspect
 
+import numpy as np
 import pytest
 from catboost import CatBoostClassifier, CatBoostError
 from catboost.utils import get_gpu_device_count
 
-from catherd.training.fit import device_params, explain
-from catherd.training.params import ACCEPTED, REFUSED, SYNONYMS
-from catherd.training.spec import parse_spec
+from catherd.fitting.fit import device_params, explain
+from catherd.fitting.params import KNOWN
+from catherd.spec import parse_spec
 
 
-def test_the_control_planes_list_is_that_of_the_installed_catboost(project):
-    listed = json.loads((project / "lib/core/catboost-params.json").read_text())
+def test_the_control_planes_list_is_that_of_the_installed_catboost():
+    names = inspect.signature(CatBoostClassifier).parameters
 
-    assert listed == {"accepted": ACCEPTED, "refused": REFUSED}
-    assert CatBoostClassifier(**dict.fromkeys(REFUSED, 1)).get_params().keys() == REFUSED.keys()
+    assert sorted([*KNOWN.accepted, *KNOWN.refused]) == sorted(names)
+    assert CatBoostClassifier(**dict.fromkeys(KNOWN.refused, 1)).get_params().keys() == KNOWN.refused.keys()
 
 
 def test_synonyms_are_catboosts_own():
-    for synonym, name in SYNONYMS.items():
+    for synonym, name in KNOWN.synonyms.items():
         assert CatBoostClassifier(**{synonym: 1})._get_canonized_params() == {name: 1}
 
 
@@ -58,13 +58,13 @@ def test_class_weights_follow_their_labels(train, parquet, samples):
 def test_threads_follow_the_vcpus(train, parquet, samples, vcpus, threads):
     run = train(parquet(samples), resources={"vcpus": vcpus})
 
-    assert run.engine.fitted.get_params()["thread_count"] == threads
+    assert run.engine.fitted.model.get_params()["thread_count"] == threads
 
 
 def test_gpus_select_gpu_training():
-    spec = parse_spec({"train": {"data": ["a"]}, "resources": {"gpus": 2}}, Path())
+    spec = parse_spec({"train": {"data": ["a"]}, "resources": {"gpus": 2}})
 
-    assert device_params(spec) == {"thread_count": 1, "task_type": "GPU", "devices": "0:1"}
+    assert device_params(spec.resources) == {"thread_count": 1, "task_type": "GPU", "devices": "0:1"}
 
 
 @pytest.mark.skipif(get_gpu_device_count() > 0, reason="this machine has a GPU")
@@ -78,3 +78,22 @@ def test_a_gpu_job_never_falls_back_to_the_cpu(train, parquet, samples):
 )
 def test_a_lack_of_resources_is_not_blamed_on_the_parameters(text, code):
     assert explain(CatBoostError(text)).code == code
+
+
+@pytest.mark.parametrize("loss", ["MultiClass", "MultiClassOneVsAll", "Logloss"])
+def test_the_metrics_that_are_asked_for_are_catboosts_own(train, parquet, samples, loss):
+    noisy = samples["target"] + np.random.RandomState(1).normal(0, 0.8, 120)
+    target = samples["target"].clip(max=2 if loss == "Logloss" else 3)
+    params = {"loss_function": loss, "eval_metric": "TotalF1", "custom_metric": ["Kappa", "MCC", loss]}
+
+    run = train(parquet(samples | {"B04": noisy, "target": target}), params=params, validation={"fraction": 0.5})
+
+    history = run.engine.fitted.model.get_evals_result()["validation"]
+    for name in ("TotalF1", "Kappa", "MCC", loss):
+        assert run.metrics[name] == pytest.approx(history[name][-1])
+
+
+def test_a_metric_with_a_value_for_each_class_names_the_class(train, parquet, samples):
+    run = train(parquet(samples), params={"custom_metric": "Recall"}, validation={"fraction": 0.5})
+
+    assert [run.metrics[f"Recall:class={label}"] for label in (1, 2, 3)] == [1, 1, 1]

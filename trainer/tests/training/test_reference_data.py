@@ -8,10 +8,10 @@ import pandas as pd
 import pytest
 import shapely
 
-from catherd.training.console import Console
-from catherd.training.extent import wgs84_extent
-from catherd.training.sources import Fetcher
-from catherd.training.tables import open_table
+from catherd.console import Console
+from catherd.reading.extent import wgs84_extent
+from catherd.reading.sources import Fetcher, list_parts
+from catherd.reading.tables import open_table
 
 
 def read_yaml(project, file):
@@ -48,12 +48,12 @@ def test_every_geoparquet_example_is_read_with_a_true_extent(shared, tmp_path):
     paths = sorted((shared / "data/geoparquet").glob("*/*.parquet"))
     assert paths
     for path in paths:
-        [table] = map(open_table, Fetcher(tmp_path, False, Console()).fetch([str(path)]))
-        twin = pd.read_parquet(path.with_name(path.name.replace("native", "wkb")))
+        [table] = map(open_table, Fetcher(tmp_path, False, Console()).fetch(list_parts([str(path)], tmp_path)))
+        as_wkb = pd.read_parquet(path.with_name(path.name.replace("native", "wkb")))
 
-        assert all(len(table.column(name)) == len(twin) for name in table.types), path
+        assert all(len(table.column(name)) == len(as_wkb) for name in table.types), path
         assert wgs84_extent([table]) == pytest.approx(
-            shapely.total_bounds(shapely.from_wkb(twin["geometry"]))
+            shapely.total_bounds(shapely.from_wkb(as_wkb["geometry"]))
         )
 
 

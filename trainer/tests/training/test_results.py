@@ -4,13 +4,13 @@ import os
 import subprocess
 import sys
 import tarfile
+from datetime import UTC, datetime
 from html.parser import HTMLParser
 
 import numpy as np
-import pystac
 import pytest
 
-from catherd.training.console import Console
+from catherd.console import Console
 
 
 def test_the_same_inputs_give_the_same_bytes_with_any_thread_count(train, parquet, samples):
@@ -55,11 +55,13 @@ def test_a_thinned_curve_keeps_its_iterations(train, parquet, samples, stopping,
 def test_the_stac_item_leads_openeo_to_the_model(train, parquet, samples):
     run = train(parquet(samples), env={"CATHERD_JOB_ID": "job-1"})
 
-    item = pystac.Item.from_dict(run.item)
-    [checkpoint] = [asset for asset in item.assets.values() if "ml-model:checkpoint" in asset.roles]
-    assert (item.id, item.properties["ml-model:architecture"]) == ("job-1", "catboost")
-    assert checkpoint.href == "catboost_model.cbm.tar.gz"
-    with tarfile.open(run.file(checkpoint.href)) as archive:
+    item = run.item
+    [checkpoint] = [asset for asset in item["assets"].values() if "ml-model:checkpoint" in asset["roles"]]
+    assert item.keys() >= {"type", "stac_version", "id", "geometry", "properties", "links", "assets"}
+    assert datetime.fromisoformat(item["properties"]["datetime"]).tzinfo == UTC
+    assert (item["id"], item["properties"]["ml-model:architecture"]) == ("job-1", "catboost")
+    assert checkpoint["href"] == "catboost_model.cbm.tar.gz"
+    with tarfile.open(run.file(checkpoint["href"])) as archive:
         assert archive.extractfile("catboost_model.cbm/model").read() == run.model_bytes
 
 
@@ -89,8 +91,8 @@ def test_names_stay_text_in_the_report_and_the_log(train, parquet, samples):
     assert "script" not in page.tags
     assert not page.attributes & {"src", "href", "onload"}
     assert {"svg", "polyline", "table"} <= page.tags
-    assert f"{name} 3" in page.text
-    assert "\x1b" not in run.log
+    assert f"{name} 3".replace("\x1b", "\\x1b") in page.text
+    assert "\x1b" not in run.log + run.file("report.html").read_text()
 
 
 def test_a_report_without_validation_shows_no_score(train, parquet, samples):

@@ -2,17 +2,15 @@ import json
 import os
 import subprocess
 import sys
-from dataclasses import replace
 
 import numpy as np
 import pytest
 
-from catherd.training.snapshots import snapshot_key
 
 
 @pytest.fixture
-def job_of(train):
-    return lambda *data, **fields: train(*data, **fields).engine.job
+def key_of(train):
+    return lambda *data, **fields: train(*data, **fields).engine.snapshot_key
 
 
 def test_a_killed_training_resumes_and_gives_the_same_model(
@@ -40,33 +38,33 @@ def test_a_killed_training_resumes_and_gives_the_same_model(
     assert resumed.model_bytes == train(path, **block).model_bytes
 
 
-def test_whatever_changes_the_model_changes_the_key(job_of, parquet, samples):
+def test_whatever_changes_the_model_changes_the_key(key_of, parquet, samples):
     path = parquet(samples)
     relabelled = parquet(samples | {"target": np.roll(samples["target"], 1)})
-    jobs = [
-        job_of(path),
-        job_of(relabelled),
-        job_of(path, labels=[relabelled]),
-        job_of(path, params={"learning_rate": 0.2}),
-        job_of(path, nodata=0),
-        job_of(path, features=["B08", "B04"]),
-        job_of(path, weights="balanced"),
-        job_of(path, validation={"fraction": 0.2}),
-        job_of(path, validation={"fraction": 0.3}),
+    keys = [
+        key_of(path),
+        key_of(relabelled),
+        key_of(path, labels=[relabelled]),
+        key_of(path, params={"learning_rate": 0.2}),
+        key_of(path, nodata=0),
+        key_of(path, features=["B08", "B04"]),
+        key_of(path, weights="balanced"),
+        key_of(path, validation={"fraction": 0.2}),
+        key_of(path, validation={"fraction": 0.3}),
     ]
 
-    assert len({snapshot_key(job) for job in jobs}) == len(jobs)
+    assert len(set(keys)) == len(keys)
 
 
-def test_a_retry_with_other_resources_keeps_the_key(job_of, parquet, samples):
-    job = job_of(parquet(samples))
-
-    assert snapshot_key(job) == snapshot_key(replace(job, spec=replace(job.spec, threads=8)))
-
-
-def test_a_damaged_snapshot_costs_only_time(train, job_of, parquet, samples, s3, bucket):
+def test_a_retry_with_other_resources_keeps_the_key(key_of, parquet, samples):
     path = parquet(samples)
-    s3.put_object(Bucket=bucket, Key=f"snapshots/j/{snapshot_key(job_of(path))}", Body=b"\x03\x00\x00\x00CP")
+
+    assert key_of(path) == key_of(path, resources={"vcpus": 8})
+
+
+def test_a_damaged_snapshot_costs_only_time(train, key_of, parquet, samples, s3, bucket):
+    path = parquet(samples)
+    s3.put_object(Bucket=bucket, Key=f"snapshots/j/{key_of(path)}", Body=b"\x03\x00\x00\x00CP")
 
     run = train(path, env={"CATHERD_SNAPSHOT_URI": f"s3://{bucket}/snapshots/j/"})
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from catherd.training.evaluation import ClassScore, score
+from catherd.tasks.class_scores import ClassScore, score
 
 
 def top_level_numbers(metrics):

@@ -1,0 +1,54 @@
+/** Accepting and canceling a single job. */
+import { admit, hasRunner } from '../../core/spec/admission';
+import { type Job, newJob } from '../../core/records/job';
+import { parseSpec, type Spec } from '../../core/spec/spec';
+import { advance } from './advance';
+import { createOnce } from './idempotency';
+import { InputCheck } from './inputs';
+import { createJob, loadJob } from '../stores/job-store';
+import type { Ports } from '../ports';
+
+export interface AcceptOptions {
+  readonly idempotencyKey?: string;
+  /** Caps the memory of its retries. */
+  readonly maxMemoryMiB?: number;
+  /** Leaves a missing input for the job to report, where no caller is there to hear a refusal. */
+  readonly unattended?: boolean;
+}
+
+/** Throws a `Refusal`, and then has started nothing. */
+export async function acceptJob(ports: Ports, body: unknown, options: AcceptOptions = {}): Promise<Job> {
+  const given = parseSpec(body);
+  return createOnce(ports, {
+    kind: 'j',
+    idempotencyKey: options.idempotencyKey,
+    request: given,
+    load: (id) => loadJob(ports, id),
+    prepare: async () => {
+      const spec = admit(given, ports.config);
+      if (!options.unattended) await new InputCheck(ports).assertExist(spec);
+      return (id) => startJob(ports, id, spec, options.maxMemoryMiB);
+    },
+  });
+}
+
+async function startJob(ports: Ports, id: string, spec: Spec, maxMemoryMiB?: number): Promise<Job> {
+  const nowMs = ports.clock.now();
+  const job = newJob({ id, spec, runner: hasRunner(spec, ports.config), maxMemoryMiB, createdAtMs: nowMs }, nowMs);
+  const stored = (await createJob(ports, job)) ? job : ((await loadJob(ports, id)) ?? job);
+  ports.telemetry.info('Accepted', { jobId: id });
+  // The job is safe once it is stored: the reaper starts an execution that is missing.
+  await ports.workflows.startJob(id, 1, 'lone').catch((error: unknown) => {
+    ports.telemetry.warn('Could not start the execution', { jobId: id, error });
+  });
+  return stored;
+}
+
+/** Once this returns, the cancel is stored. A final job comes back unchanged. */
+export async function cancelJob(ports: Ports, id: string): Promise<Job | undefined> {
+  const job = await loadJob(ports, id);
+  if (!job) return undefined;
+  const canceled = (await advance(ports, [job], () => ({ cancel: 'job' }))).jobs.get(id);
+  if (!canceled) throw new Error(`The cancel of ${id} could not be stored`);
+  return canceled;
+}

@@ -1,0 +1,92 @@
+/** Group records, and the counters that keep a group's counts exact without a hot key. */
+import { type Counts, countsOf, type Group, groupSchema } from '../../core/records/group';
+import type { JobStatus } from '../../core/records/job';
+import type { CounterChange, Ports, StoredRow } from '../ports';
+import { DAY_MS, expiryMs } from './retention';
+import { readRecord, readRecords, type RecordKind, spareCopy } from './unreadable';
+
+export const GROUPS_DUE = 'groups';
+const COUNTERS = 32;
+
+const PREFIX = 'group#';
+const keyOf = (id: string): string => PREFIX + id;
+export const groupIdOf = (key: string): string => key.slice(PREFIX.length);
+
+/** Where the spare copy is lost too, no more of the group is launched. Its jobs need no group to end. */
+function lostGroup(row: StoredRow, reason: string, nowMs: number): Group {
+  return {
+    format: 1,
+    id: groupIdOf(row.key),
+    version: row.version,
+    createdAtMs: nowMs,
+    fileKey: '',
+    phase: 'rejected',
+    total: 0,
+    launched: 0,
+    position: 0,
+    lines: 0,
+    badLines: [],
+    error: {
+      code: 'RECORD_UNREADABLE',
+      message: `The group's stored record could not be read (${reason}), so no more of its jobs are launched.`,
+      remedy: 'The jobs that were launched go on, and `catherd list` shows them. Submit the others again.',
+    },
+    execution: row.version,
+    progressAtMs: nowMs,
+    dueAtMs: row.due?.atMs,
+  };
+}
+
+const GROUPS: RecordKind<Group> = {
+  schema: groupSchema,
+  standIn: (row, reason, nowMs) => spareCopy(row, groupSchema) ?? lostGroup(row, reason, nowMs),
+};
+
+export const loadGroup = (ports: Ports, id: string): Promise<Group | undefined> =>
+  readRecord(ports, GROUPS, keyOf(id));
+
+/** Those among these groups that have been canceled. */
+export async function canceledGroups(
+  ports: Ports,
+  ids: readonly (string | undefined)[],
+): Promise<Set<string>> {
+  const keys = [...new Set(ids)].flatMap((id) => (id ? [keyOf(id)] : []));
+  if (keys.length === 0) return new Set();
+  const groups = [...(await readRecords(ports, GROUPS, keys)).values()];
+  return new Set(groups.filter((group) => group.canceledAtMs !== undefined).map((group) => group.id));
+}
+
+/** False where someone else has stored this version. */
+export function saveGroup(ports: Ports, group: Group): Promise<boolean> {
+  const { dueAtMs } = group;
+  return ports.table.put({
+    key: keyOf(group.id),
+    body: group,
+    schema: groupSchema,
+    spare: group,
+    due: dueAtMs === undefined ? undefined : { partition: GROUPS_DUE, atMs: dueAtMs },
+    expiresAtMs: dueAtMs === undefined ? expiryMs(ports) : undefined,
+  });
+}
+
+/** A job always counts on the same counter, so each counter is right in itself whenever it is read. */
+export const counterKey = (groupId: string, index: number): string => `counts#${groupId}#${index % COUNTERS}`;
+
+export function counterChange(
+  ports: Ports,
+  key: string,
+  moves: readonly { from: JobStatus; to: JobStatus }[],
+): CounterChange {
+  const add: Record<string, number> = {};
+  for (const { from, to } of moves) {
+    if (from !== 'queued') add[from] = (add[from] ?? 0) - 1;
+    if (to !== 'queued') add[to] = (add[to] ?? 0) + 1;
+  }
+  // A counter must outlive its group, whose last job may end long after this one.
+  return { key, add, expiresAtMs: expiryMs(ports) + 365 * DAY_MS };
+}
+
+export async function countJobs(ports: Ports, group: Group): Promise<Counts> {
+  const keys = Array.from({ length: Math.min(COUNTERS, group.total) }, (_, i) => counterKey(group.id, i));
+  return countsOf(group, await ports.table.sum(keys));
+}

@@ -1,0 +1,99 @@
+/** What becomes of a job whose row cannot be read. */
+import { z } from 'zod';
+import { type Job, JOB_STATUSES, jobSchema, isFinal, isLive, type Run } from '../../core/records/job';
+import { metricsDropped } from '../../core/bucket/metrics-file';
+import { type Spec, specSchema } from '../../core/spec/spec';
+import { decode } from './encoding';
+import type { StoredRow } from '../ports';
+import { spareCopy } from './unreadable';
+
+/** The spare of a job's row: the ids of its live Batch jobs, by attempt. With it they can always be stopped. */
+const spareSchema = z.array(z.array(z.string())).min(1);
+
+export function spareOf(job: Job): z.infer<typeof spareSchema> | undefined {
+  const ids = job.attempts.map(({ runs }) => runs.filter(isLive).map((run) => run.id));
+  return job.due ? ids : undefined;
+}
+
+const withLostMetrics = jobSchema.extend({ metrics: z.record(z.string(), z.number().nullable()) });
+
+/** Format 1 once stored a metric of infinity as null. Such a job opens without that metric. */
+export function withoutNullMetrics(row: StoredRow): Job | undefined {
+  const decoded = decode(row.text, withLostMetrics);
+  if (!('value' in decoded)) return undefined;
+  const { metrics, warnings } = decoded.value;
+  const kept = Object.entries(metrics).filter((entry): entry is [string, number] => entry[1] !== null);
+  const lost = Object.keys(metrics).filter((name) => metrics[name] === null);
+  if (lost.length === 0) return undefined;
+  const warning = metricsDropped(
+    `${lost.map((name) => JSON.stringify(name)).join(', ')} (not a finite number)`,
+  );
+  return { ...decoded.value, metrics: Object.fromEntries(kept), warnings: [...warnings, warning] };
+}
+
+/** It has neither `train` nor `command`, so nobody can run it again by mistake. */
+const UNKNOWN_SPEC: Spec = {
+  resources: specSchema.shape.resources.parse({}),
+  limits: specSchema.shape.limits.parse({}),
+};
+
+/** The fields that a stand-in keeps where they are intact. */
+const keptSchema = z.object({
+  spec: jobSchema.shape.spec.catch(UNKNOWN_SPEC),
+  endedAtMs: jobSchema.shape.endedAtMs.catch(undefined),
+  model: jobSchema.shape.model.catch(undefined),
+  metrics: jobSchema.shape.metrics.catch(undefined),
+  error: jobSchema.shape.error.catch(undefined),
+});
+
+/** The ids of its Batch jobs, by attempt. A row from before spares were stored may still name them in its body. */
+function batchJobIdsOf(row: StoredRow): string[][] {
+  const attempts = z.array(z.object({ runs: z.array(z.object({ id: z.string() })) })).min(1);
+  const body = decode(row.due ? row.text : '', z.object({ attempts }));
+  const named = 'value' in body ? body.value.attempts.map(({ runs }) => runs.map((run) => run.id)) : [[]];
+  return spareCopy(row, spareSchema) ?? named;
+}
+
+/**
+ * A job made from the row's other attributes. It has the status that the row was listed under, so a final status
+ * stays as it was. The decision fails a stand-in that is not final, and stops its Batch jobs as it would any other's.
+ */
+export function standInJob(id: string, row: StoredRow, reason: string, nowMs: number): Job {
+  const decoded = decode(row.text, keptSchema);
+  const kept = 'value' in decoded ? decoded.value : { spec: UNKNOWN_SPEC };
+  const status = JOB_STATUSES.find((one) => row.list?.partition.startsWith(`${one}#`)) ?? 'queued';
+  const createdAtMs = Number(/^\d{14}/.exec(row.list?.sort ?? '')?.[0] ?? nowMs);
+  const [, groupId, index] = /^(g.+)-(\d{6})$/.exec(id) ?? [];
+  const runOf = (runId: string): Run => ({ id: runId, state: 'waiting', submittedAtMs: createdAtMs });
+  const error = {
+    code: 'RECORD_UNREADABLE',
+    message: `The job's stored record could not be read (${reason}), so its history is lost.`,
+    remedy:
+      'Submit the job again. Whoever runs the deployment should see "Unreadable records" in the runbook.',
+  };
+  return {
+    format: 1,
+    id,
+    version: row.version,
+    status,
+    ...kept,
+    ...(isFinal(status) && { endedAtMs: kept.endedAtMs ?? nowMs }),
+    ...(status === 'failed' && { error: kept.error ?? error }),
+    runner: false,
+    group: groupId === undefined ? undefined : { id: groupId, index: Number(index) },
+    createdAtMs,
+    attempts: batchJobIdsOf(row).map((ids, i) => ({
+      number: i + 1,
+      resources: kept.spec.resources,
+      queuedAtMs: createdAtMs,
+      runs: ids.map(runOf),
+    })),
+    warnings: [{ code: error.code, message: error.message }],
+    timeline: [{ atMs: nowMs, text: 'Its record was found unreadable' }],
+    execution: 1,
+    unreadable: error,
+    // The event of a job that was still due may not have been published, and a second one does no harm.
+    unannounced: row.due && isFinal(status) ? true : undefined,
+    due: row.due && { atMs: row.due.atMs, urgency: 'ending' },
+  };
+}

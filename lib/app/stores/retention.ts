@@ -1,0 +1,7 @@
+import type { Ports } from '../ports';
+
+export const DAY_MS = 24 * 3600 * 1000;
+
+/** When a record that was last needed at `fromMs` may be deleted. */
+export const expiryMs = (ports: Ports, fromMs = ports.clock.now()): number =>
+  fromMs + ports.config.recordRetentionDays * DAY_MS;

@@ -1,0 +1,71 @@
+import type { CatherdClient, SavedResults } from '../../client';
+import type { Cli } from '../context';
+import { plural, score } from '../output/format';
+import { titleOf, warningLines } from '../output/job-text';
+import { EXIT, Failure, UsageError } from '../process/failure';
+import { rankGroup, rankingText, type RankOptions, whyUnranked } from '../jobs/leaderboard';
+import { checkWritable, folderUnder, outFolder, saveResults } from '../jobs/saving';
+import { isGroupId, jobIdOf } from '../jobs/reference';
+
+interface ResultsOptions extends RankOptions {
+  readonly out?: string;
+  readonly attempt?: number;
+  readonly best?: boolean;
+}
+
+async function bestOf(
+  cli: Cli,
+  client: CatherdClient,
+  groupId: string,
+  options: RankOptions,
+): Promise<string> {
+  const { status } = await client.getGroup(groupId);
+  const board = await rankGroup(client, groupId, options);
+  const [best] = board.leaders;
+  if (!best) throw new Failure(EXIT.failed, 'NO_WINNER', whyUnranked(board));
+  const value = score(best.metrics?.[board.metric] ?? NaN);
+  const soFar = status === 'running' ? ' so far' : '';
+  cli.note(`The best${soFar} by ${rankingText(board)} is ${titleOf(best)}, with ${value}.`);
+  for (const line of warningLines(best)) cli.note(line, 'warning');
+  return best.id;
+}
+
+async function* resultsOfAll(
+  cli: Cli,
+  client: CatherdClient,
+  group: string,
+  out: string,
+): AsyncGenerator<SavedResults & { jobId: string }> {
+  let jobs = 0;
+  for await (const { id } of client.listJobs({ group, status: 'succeeded' })) {
+    yield { jobId: id, ...(await saveResults(cli, client, { id, folder: folderUnder(out, id) })) };
+    jobs++;
+  }
+  cli.note(`Saved the results of ${plural(jobs, 'succeeded job')}.`);
+}
+
+export async function results(cli: Cli, reference: string, options: ResultsOptions): Promise<void> {
+  const { best, metric, lowest, highest, attempt } = options;
+  if (best && !isGroupId(reference)) throw new UsageError("--best takes a group's id.");
+  if ((metric !== undefined || lowest || highest) && !best)
+    throw new UsageError('--metric, --lowest and --highest go with --best.');
+  if (attempt !== undefined && isGroupId(reference)) throw new UsageError('--attempt takes one job.');
+  await checkWritable(options.out ?? 'catherd-out');
+  const { client } = await cli.connect();
+  if (isGroupId(reference) && !best)
+    return cli.reportEach(
+      'jobs',
+      resultsOfAll(cli, client, reference, outFolder(options, reference)),
+      ({ folder }) => folder,
+    );
+
+  const id = best ? await bestOf(cli, client, reference, options) : await jobIdOf(client, reference);
+  const saved = await saveResults(cli, client, { id, folder: outFolder(options, id), attempt });
+  cli.report({ jobId: id, ...saved }, saved.files);
+  if (saved.files.length === 0) cli.note(`Attempt ${saved.attempt} of ${id} has no outputs.`);
+  else if (!saved.model && saved.files.some((path) => path.endsWith('.cbm')))
+    cli.note(
+      `No model of attempt ${saved.attempt} was verified: a .cbm file here may be incomplete.`,
+      'warning',
+    );
+}

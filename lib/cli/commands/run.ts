@@ -1,0 +1,132 @@
+import { createWriteStream } from 'node:fs';
+import { mkdir } from 'node:fs/promises';
+import { join } from 'node:path';
+import { pipeline } from 'node:stream/promises';
+import type { CatherdClient, Group, Job, SavedResults } from '../../client';
+import { stripEscapes } from '../../core/diagnosis/redact';
+import type { Cli } from '../context';
+import { readWork, send, type WorkOptions } from '../input/work';
+import { logText } from '../output/job-text';
+import { awaitDrivers } from '../jobs/drivers';
+import type { ExitCode } from '../process/failure';
+import { announce, followGroup, jobNarrator, rankIfSmall, reportGroup, reportJob } from '../jobs/follow';
+import type { RankOptions } from '../jobs/leaderboard';
+import { checkWritable, folderUnder, outFolder, saveResults } from '../jobs/saving';
+import { exitCodeOf, hasStarted, isGroup } from '../jobs/reference';
+
+interface RunOptions extends WorkOptions, RankOptions {
+  readonly out?: string;
+}
+
+/** Calls of `client` end at Ctrl-C. Those of `uninterrupted` go on, to finish what must not be left half done. */
+interface Clients {
+  readonly client: CatherdClient;
+  readonly uninterrupted: CatherdClient;
+}
+
+/** Gives what `following` gives, unless Ctrl-C ends it: then it cancels. */
+async function orCancel<T>(
+  cli: Cli,
+  id: string,
+  following: Promise<T>,
+  cancel: () => Promise<T>,
+): Promise<T> {
+  const { interrupted, abandoned } = cli.host;
+  try {
+    return await following.catch((error: unknown) => {
+      if (!interrupted.aborted || abandoned.aborted) throw error;
+      cli.note(`Interrupted: canceling ${id}`, 'warning');
+      return cancel();
+    });
+  } catch (error) {
+    if (!cli.ownsPlane) cli.note(`${id} may still be running:`, 'warning');
+    cli.suggest(`wait ${id}`, `cancel ${id}`);
+    throw error;
+  }
+}
+
+/** A plane of the run's own takes its logs with it. */
+async function saveLog(client: CatherdClient, job: Job, saved: SavedResults): Promise<void> {
+  async function* lines(): AsyncGenerator<string> {
+    for await (const line of client.readLogs(job.id))
+      yield `${stripEscapes(logText(line, job.attempts[0]?.resources.nodes ?? 1))}\n`;
+  }
+  const path = join(saved.folder, 'catherd.log');
+  if (saved.files.includes(path)) return;
+  await mkdir(saved.folder, { recursive: true });
+  await pipeline(lines, createWriteStream(path));
+  saved.files.push(path);
+}
+
+async function saveJob(cli: Cli, client: CatherdClient, job: Job, out: string): Promise<SavedResults> {
+  // What a failed job left may be half a model, which must not replace a whole one from an earlier run.
+  const folder = job.status === 'succeeded' ? out : folderUnder(out, `${job.status}-${job.id}`);
+  const saved = await saveResults(cli, client, { id: job.id, folder });
+  if (cli.ownsPlane) await saveLog(client, job, saved);
+  return saved;
+}
+
+async function runJob(
+  cli: Cli,
+  { client, uninterrupted }: Clients,
+  id: string,
+  options: RunOptions,
+): Promise<Job> {
+  cli.suggest(`logs -f ${id}`);
+  const onUpdate = jobNarrator(cli);
+  let job = await orCancel(cli, id, client.waitForJob(id, { onUpdate }), () => uninterrupted.cancelJob(id));
+  if (job.status === 'canceled') {
+    reportJob(cli, job);
+    return job;
+  }
+  if (cli.ownsPlane) job = await awaitDrivers(cli, job, onUpdate);
+  const saver = cli.ownsPlane || cli.host.interrupted.aborted ? uninterrupted : client;
+  const saved = await saveJob(cli, saver, job, outFolder(options, id)).catch((error: unknown) => {
+    cli.note(`Job ${id} has ${job.status}, but its results are not all saved.`, 'warning');
+    cli.suggest(`results ${id}`);
+    throw error;
+  });
+  reportJob(cli, job, saved);
+  return job;
+}
+
+/** Saves the winner's results. A plane that is about to end also hands over those of all other jobs. */
+async function runGroup(
+  cli: Cli,
+  { client, uninterrupted }: Clients,
+  id: string,
+  options: RunOptions,
+): Promise<Group> {
+  const group = await orCancel(cli, id, followGroup(cli, client, id), () => uninterrupted.cancelGroup(id));
+  // After Ctrl-C the user wants out, and the results can be fetched later, unless the plane ends too.
+  const isLeaving = cli.host.interrupted.aborted && !cli.ownsPlane;
+  const board = isLeaving ? undefined : await rankIfSmall(uninterrupted, group, options);
+  const out = outFolder(options, id);
+  const [best] = board?.leaders ?? [];
+  const saved = best && (await saveJob(cli, uninterrupted, best, out));
+  if (cli.ownsPlane && group.status !== 'rejected') {
+    for await (const job of uninterrupted.listJobs({ group: id })) {
+      if (job.status === 'canceled' && !hasStarted(job)) continue;
+      const folder = folderUnder(out, job.id);
+      await saveLog(uninterrupted, job, await saveResults(cli, uninterrupted, { id: job.id, folder }));
+    }
+    cli.note(`Each job's outputs and log are in ${out}`);
+  }
+  await reportGroup(cli, uninterrupted, { group, board, saved });
+  return group;
+}
+
+export async function run(cli: Cli, path: string, options: RunOptions): Promise<ExitCode> {
+  const work = await readWork(cli, path, options);
+  await checkWritable(options.out ?? 'catherd-out');
+  const { client } = await cli.connectOrStart();
+  const request = await work.upload(client);
+
+  // From here on Ctrl-C means to cancel, and that takes the id: so the submission is seen through.
+  cli.host.interrupted.throwIfAborted();
+  const { client: uninterrupted } = await cli.connect(cli.host.abandoned);
+  const subject = await send(uninterrupted, request);
+  announce(cli, subject);
+  const follow = isGroup(subject) ? runGroup : runJob;
+  return exitCodeOf(await follow(cli, { client, uninterrupted }, subject.id, options));
+}

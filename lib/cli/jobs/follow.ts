@@ -1,0 +1,100 @@
+/** Shows a job or a group on its way, and says how it ended. */
+import type { CatherdClient, Group, Job, SavedResults } from '../../client';
+import { usdPerHour } from '../../core/batch/cost';
+import { MAX_GRID_JOBS } from '../../core/spec/group-request';
+import { isFinal } from '../../core/records/job';
+import type { Cli } from '../context';
+import { count, oneLine, table } from '../output/format';
+import { groupMeter, groupSummary, leaderboardTable } from '../output/group-text';
+import { clockOf, facts, hardware, jobSummary, progressOf, titleOf } from '../output/job-text';
+import {
+  leaderboardJson,
+  type Leaderboard,
+  rankGroup,
+  rankingText,
+  type RankOptions,
+  whyUnranked,
+} from './leaderboard';
+import { isGroup, take } from './reference';
+
+const FAILURES_SHOWN = 5;
+
+export function announce(cli: Cli, subject: Job | Group): void {
+  const resources = isGroup(subject) ? undefined : subject.attempts[0]?.resources;
+  if (!resources) return cli.note(`Group ${titleOf(subject)}`);
+  // The estimate leaves GPUs out, and they would be most of the price.
+  const usd = `${resources.spot ? 'under' : 'about'} ${usdPerHour(resources).toFixed(2)} USD an hour on AWS`;
+  cli.note(`Job ${titleOf(subject)} on ${hardware(resources)}${resources.gpus > 0 ? '' : `: ${usd}`}`);
+}
+
+/** Notes each decision about a job once, with its time, and shows the progress in between. */
+export function jobNarrator(cli: Cli): (job: Job) => void {
+  const told = new Set<string>();
+  return (job) => {
+    for (const { at, text } of job.timeline) {
+      if (told.has(at + text)) continue;
+      told.add(at + text);
+      cli.note(clockOf(job, at) + oneLine(text));
+    }
+    if (isFinal(job.status)) return;
+    const progress = progressOf(job);
+    // In a pipe, a bare status would only repeat the timeline.
+    if (cli.screen.isTerminal || progress.text !== job.status) cli.screen.progress(progress, clockOf(job));
+  };
+}
+
+export function followGroup(cli: Cli, client: CatherdClient, id: string): Promise<Group> {
+  const meter = groupMeter();
+  const onUpdate = (group: Group): void => {
+    if (group.status === 'validating' || group.status === 'running')
+      cli.screen.progress(meter(group, Date.now()));
+  };
+  return client.waitForGroup(id, { onUpdate });
+}
+
+export function reportJob(cli: Cli, job: Job, saved?: SavedResults): void {
+  cli.report({ ...job, saved }, jobSummary(job, saved));
+  if (job.status !== 'failed') return;
+  if (!cli.ownsPlane) cli.note('');
+  cli.suggest(`logs ${job.id}`, `rerun ${job.id} --here`);
+}
+
+/** Ranking reads every job, so a group beyond a grid's size is left to `results --best`. */
+export async function rankIfSmall(
+  client: CatherdClient,
+  group: Group,
+  options: RankOptions,
+): Promise<Leaderboard | undefined> {
+  const { succeeded } = group.counts;
+  return succeeded > 0 && succeeded <= MAX_GRID_JOBS ? rankGroup(client, group.id, options) : undefined;
+}
+
+async function failureLines(client: CatherdClient, { id, counts, unlaunched }: Group): Promise<string[]> {
+  // The group's own error explains those that were never launched.
+  const failed = counts.failed - (unlaunched?.status === 'failed' ? unlaunched.count : 0);
+  if (failed === 0) return [];
+  const rows: string[][] = [];
+  for await (const job of take(client.listJobs({ group: id, status: 'failed' }), FAILURES_SHOWN))
+    rows.push(['', job.id, job.error?.code ?? '', job.error?.message.split('\n')[0] ?? '']);
+  const more = failed - rows.length;
+  return ['', 'Failed', ...table(rows), ...(more > 0 ? [`  and ${count(more)} more`] : [])];
+}
+
+export async function reportGroup(
+  cli: Cli,
+  client: CatherdClient,
+  { group, board, saved }: { group: Group; board?: Leaderboard; saved?: SavedResults },
+): Promise<void> {
+  const isRanked = board !== undefined && board.leaders.length > 0;
+  cli.report({ ...group, ...(board && leaderboardJson(board)), saved }, [
+    ...groupSummary(group),
+    ...(isRanked
+      ? ['', `Best by ${rankingText(board)}`, ...leaderboardTable(board.leaders, board.metric)]
+      : []),
+    ...(saved ? ['', ...facts([['best model', saved.model ?? saved.folder]])] : []),
+    ...(await failureLines(client, group)),
+  ]);
+  if (board && !isRanked && board.known.length > 0) cli.note(whyUnranked(board), 'warning');
+  if (group.counts.failed > 0) cli.suggest(`list --group ${group.id} --status failed`);
+  if (!saved && group.counts.succeeded > 0) cli.suggest(`results ${group.id}${isRanked ? ' --best' : ''}`);
+}

@@ -1,0 +1,153 @@
+/** Files to and from presigned URLs. Those hold signatures, so no message quotes them. */
+import { createHash, randomUUID } from 'node:crypto';
+import { createReadStream, createWriteStream } from 'node:fs';
+import { lstat, mkdir, rename, rm } from 'node:fs/promises';
+import type { IncomingMessage } from 'node:http';
+import { dirname, join } from 'node:path';
+import { text } from 'node:stream/consumers';
+import { pipeline } from 'node:stream/promises';
+import type { Download } from '../../core/api/schemas';
+import { relativePathSchema } from '../../core/spec/fields';
+import { CatherdError } from '../core/error';
+import { errorCodeOf, isTransient, type Persistence, reasonOf, retrying, TryAgain } from '../core/retry';
+import { type Outgoing, send } from './http';
+
+export const TRANSFER_CONCURRENCY = 8;
+
+type Fail = (reason: string, cause?: unknown) => CatherdError;
+
+const failing =
+  (what: string): Fail =>
+  (reason, cause) =>
+    new CatherdError('TRANSFER_FAILED', `Cannot ${what}: ${reason}.`, { cause });
+
+/** S3 turned a URL down, as it does after its hour, or once the credentials that signed it have ended. */
+class Expired extends CatherdError {}
+
+/**
+ * Gives a way to run a transfer on each of `files`. When a URL has expired, `signAgain` fetches new ones for all of
+ * them. A transfer fails only if a URL that was signed for its own sake is turned down too.
+ */
+export function renewing<File extends { name: string }>(
+  files: readonly File[],
+  signAgain: () => Promise<File[]>,
+) {
+  let latest = Promise.resolve(files);
+  return async <T>(name: string, transfer: (file: File) => Promise<T>): Promise<T> => {
+    for (let hasSigned = false; ;) {
+      const used = latest;
+      const file = (await used).find((one) => one.name === name);
+      if (!file) throw new CatherdError('BAD_REPLY', `The plane gave no URL for ${name}.`);
+      try {
+        return await transfer(file);
+      } catch (error) {
+        if (!(error instanceof Expired) || hasSigned) throw error;
+        hasSigned = latest === used;
+        if (hasSigned) latest = signAgain();
+      }
+    }
+  };
+}
+
+/** Faults of this machine's disk, which another try would not mend. */
+const isLocalFault = (error: unknown): boolean =>
+  ['ENOSPC', 'EDQUOT', 'EACCES', 'EROFS', 'ENOENT', 'EISDIR'].includes(String(errorCodeOf(error)));
+
+const rethrow = (fail: Fail) => (cause: unknown) => {
+  throw isLocalFault(cause) ? cause : new TryAgain(fail(reasonOf(cause), cause));
+};
+
+async function exchange(url: string, request: Outgoing, fail: Fail): Promise<IncomingMessage> {
+  const response = await send(new URL(url), request).catch(rethrow(fail));
+  const status = response.statusCode ?? 0;
+  if (status < 300) return response;
+  const code = /<Code>(\w+)</.exec(await text(response).catch(() => ''))?.[1];
+  const failure = fail(`S3 answered ${status}${code ? ` (${code})` : ''}`);
+  if (status === 403 || code === 'ExpiredToken') throw new Expired(failure.code, failure.message);
+  throw isTransient(status) || code === 'RequestTimeout' ? new TryAgain(failure) : failure;
+}
+
+/** `onProgress` gets the bytes that have been read for the current try. */
+export async function putFile(
+  { path, sizeBytes, url }: { path: string; sizeBytes: number; url: string },
+  persistence: Persistence,
+  onProgress: (bytes: number) => void,
+): Promise<void> {
+  await retrying(persistence, async () => {
+    // The URL is signed for this length, so a file that has grown since is cut to it.
+    const file = sizeBytes === 0 ? undefined : createReadStream(path, { end: sizeBytes - 1 });
+    file?.on('data', () => onProgress(file.bytesRead)).pause();
+    const headers = { 'content-length': String(sizeBytes) };
+    const request = { method: 'PUT', headers, body: file, signal: persistence.signal };
+    (await exchange(url, request, failing(`upload ${path}`))).resume();
+  });
+}
+
+/** Makes the folders for a name that a job chose. Gives no path unless it lies inside `folder`. */
+async function placeFor(folder: string, name: string): Promise<string | undefined> {
+  if (!relativePathSchema.safeParse(name).success) return undefined;
+  const parts = name.split('/');
+  // No file system takes a longer name, and on Windows a colon names a drive or a stream.
+  if (parts.some((part) => Buffer.byteLength(part) > 255)) return undefined;
+  if (process.platform === 'win32' && name.includes(':')) return undefined;
+
+  let parent = folder;
+  for (const part of parts.slice(0, -1)) {
+    parent = join(parent, part);
+    await mkdir(parent).catch((error: unknown) => {
+      if (errorCodeOf(error) !== 'EEXIST') throw error;
+    });
+    // A link could lead anywhere.
+    if (!(await lstat(parent)).isDirectory()) return undefined;
+  }
+  const path = join(folder, name);
+  const existing = await lstat(path).catch(() => undefined);
+  return existing?.isDirectory() ? undefined : path;
+}
+
+async function fetchChecked(file: Download, path: string, signal?: AbortSignal): Promise<void> {
+  const fail = failing(`download ${file.name}`);
+  const response = await exchange(file.url, { method: 'GET', signal }, fail);
+  const hash = createHash('sha256');
+  let sizeBytes = 0;
+  async function* measure(chunks: AsyncIterable<Buffer>): AsyncGenerator<Buffer> {
+    for await (const chunk of chunks) {
+      hash.update(chunk);
+      sizeBytes += chunk.length;
+      if (sizeBytes > file.sizeBytes) throw new Error(`it has more than ${file.sizeBytes} bytes`);
+      yield chunk;
+    }
+  }
+  await pipeline(response, measure, createWriteStream(path)).catch(rethrow(fail));
+
+  if (sizeBytes < file.sizeBytes) throw new TryAgain(fail(`got ${sizeBytes} of ${file.sizeBytes} bytes`));
+  const sha256 = hash.digest('hex');
+  if (file.sha256 !== undefined && sha256 !== file.sha256)
+    throw new TryAgain(fail(`its SHA-256 is ${sha256}, not ${file.sha256}`));
+}
+
+/**
+ * Saves a file inside `folder`, and gives its path, or nothing if its name is unfit.
+ * The file gets its name only once its size and SHA-256 are right.
+ */
+export async function saveFile(
+  file: Download,
+  folder: string,
+  persistence: Persistence,
+): Promise<string | undefined> {
+  await mkdir(folder, { recursive: true });
+  const path = await placeFor(folder, file.name);
+  if (path === undefined) return undefined;
+  const partial = join(dirname(path), `.${randomUUID()}.partial`);
+  try {
+    await retrying(persistence, () => fetchChecked(file, partial, persistence.signal));
+    await rename(partial, path);
+    return path;
+  } catch (error) {
+    // In S3 one name can be a file and a folder at once, and the folder may have been made meanwhile.
+    if (errorCodeOf(error) === 'EISDIR') return undefined;
+    throw error;
+  } finally {
+    await rm(partial, { force: true });
+  }
+}

@@ -1,0 +1,98 @@
+/** Stored records as callers see them. Nothing secret and nothing internal passes here. */
+import { type GroupView, type JobView } from './schemas';
+import { usageOf } from '../batch/cost';
+import type { Heartbeat } from '../bucket/documents';
+import { type Counts, type Group, statusOf, unlaunchedOf } from '../records/group';
+import { type Attempt, currentAttempt, driverOf, driverState, isFinal, type Job, type JobError } from '../records/job';
+import { outputPrefix, s3Uri } from '../bucket/layout';
+import { hideLocationSecrets, hideUrlSecrets, redact } from '../diagnosis/redact';
+import { kindOf, mapLocations, type Spec } from '../spec/spec';
+
+export const isoTime = (ms: number): string => new Date(ms).toISOString();
+const optionalTime = (ms?: number): string | undefined => (ms === undefined ? undefined : isoTime(ms));
+
+const viewError = (error?: JobError): JobError | undefined =>
+  error && { code: error.code, message: redact(error.message), remedy: redact(error.remedy) };
+
+export function redactSpec(spec: Spec): Spec {
+  const shown = mapLocations(spec, hideLocationSecrets);
+  const { key, kind, block } = kindOf(shown);
+  const name = spec.name === undefined ? {} : { name: hideUrlSecrets(spec.name) };
+  return { ...shown, ...name, [key]: kind.redact?.(block) ?? block };
+}
+
+const hasBegun = ({ runs, intent, error }: Attempt): boolean => runs.length > 0 || !!intent || !!error;
+
+function viewAttempt(job: Job, attempt: Attempt, bucket: string): JobView['attempts'][number] {
+  const run = driverOf(attempt);
+  return {
+    number: attempt.number,
+    batchJobId: run?.id,
+    // An attempt that Batch rejected has no driver to wait for.
+    driver: run ? driverState(run) : attempt.error ? 'exited' : 'pending',
+    resources: attempt.resources,
+    startedAt: optionalTime(run?.startedAtMs),
+    stoppedAt: optionalTime(run?.stoppedAtMs),
+    exitCode: run?.exit?.exitCode,
+    outputUri: s3Uri(bucket, outputPrefix(job.id, attempt.number)),
+    error: viewError(attempt.error),
+  };
+}
+
+function waitingReason(job: Job, nowMs: number): string | undefined {
+  if (isFinal(job.status) || job.status === 'running') return undefined;
+  const attempt = currentAttempt(job);
+  const blocked = driverOf(attempt)?.blocked;
+  if (blocked) return redact(blocked.reason);
+  const failure = job.attempts.at(-2)?.error;
+  if (!failure || attempt.queuedAtMs <= nowMs) return undefined;
+  return `Backing off after ${failure.code}, until ${isoTime(attempt.queuedAtMs)}`;
+}
+
+/** `nowMs` is for what is still running or waiting. Without it, the view is as of the last decision. */
+export function viewJob(job: Job, bucket: string, nowMs = job.timeline.at(-1)?.atMs ?? 0): JobView {
+  const { model } = job;
+  const spec = redactSpec(job.spec);
+  return {
+    id: job.id,
+    name: spec.name,
+    groupId: job.group?.id,
+    status: job.status,
+    createdAt: isoTime(job.createdAtMs),
+    endedAt: optionalTime(job.endedAtMs),
+    waitingReason: waitingReason(job, nowMs),
+    model: model && { uri: s3Uri(bucket, model.key), sha256: model.sha256, sizeBytes: model.sizeBytes },
+    metrics: job.metrics && Object.keys(job.metrics).length > 0 ? job.metrics : undefined,
+    warnings: job.warnings.map(({ code, message }) => ({ code: redact(code), message: redact(message) })),
+    error: viewError(job.error),
+    attempts: job.attempts
+      .filter((attempt) => hasBegun(attempt) || !isFinal(job.status))
+      .map((attempt) => viewAttempt(job, attempt, bucket)),
+    transport: job.attempts.findLast((attempt) => attempt.transport)?.transport,
+    usage: usageOf(job, nowMs),
+    timeline: job.timeline.map(({ atMs, text }) => ({ at: isoTime(atMs), text: redact(text) })),
+    spec,
+  };
+}
+
+export function viewProgress(heartbeat: Heartbeat, writtenAtMs: number): JobView['progress'] {
+  const { progress, idleSeconds, cpuSeconds, memoryMiB } = heartbeat;
+  const stage = progress && redact(progress.stage);
+  return { ...progress, stage, idleSeconds, cpuSeconds, memoryMiB, reportedAt: isoTime(writtenAtMs) };
+}
+
+export function viewGroup(group: Group, counts: Counts): GroupView {
+  const badLines = group.badLines.map(({ line, message }) => ({ line, message: redact(message) }));
+  return {
+    id: group.id,
+    name: group.name && hideUrlSecrets(group.name),
+    status: statusOf(group, counts),
+    createdAt: isoTime(group.createdAtMs),
+    total: group.total,
+    counts,
+    unlaunched: unlaunchedOf(group),
+    maxInFlight: group.maxInFlight,
+    error: viewError(group.error),
+    badLines: badLines.length > 0 ? badLines : undefined,
+  };
+}

@@ -1,0 +1,46 @@
+/** Where things lie in the bucket. Each kind has its own top folder, so that it can have its own retention. */
+export const PREFIX = {
+  uploads: 'uploads/',
+  groups: 'groups/',
+  manifests: 'manifests/',
+  outputs: 'outputs/',
+  claims: 'claims/',
+  heartbeats: 'heartbeats/',
+  reports: 'reports/',
+  snapshots: 'snapshots/',
+} as const;
+
+/** The outputs that the control plane reads. */
+export const OUTPUT_FILES = { model: 'model.cbm', metrics: 'metrics.json' } as const;
+
+export const manifestKey = (name: string): string => `${PREFIX.manifests}${name}.json`;
+export const groupFileKey = (fileId: string): string => `${PREFIX.groups}${fileId}.jsonl`;
+export const outputPrefix = (jobId: string, attempt: number): string =>
+  `${PREFIX.outputs}${jobId}/${attempt}/`;
+export const claimKey = (jobId: string, attempt: number): string => `${PREFIX.claims}${jobId}/${attempt}`;
+export const heartbeatKey = (jobId: string, attempt: number): string =>
+  `${PREFIX.heartbeats}${jobId}/${attempt}.json`;
+export const reportKey = (jobId: string, attempt: number): string =>
+  `${PREFIX.reports}${jobId}/${attempt}.json`;
+
+/** Shared by a job's attempts, so that one can resume where another stopped. */
+export const snapshotPrefix = (jobId: string): string => `${PREFIX.snapshots}${jobId}/`;
+
+/** The attempt that an output belongs to. */
+export function ownerOfOutput(key: string): { jobId: string; attempt: number } | undefined {
+  const [, jobId, attempt] = /^outputs\/([\w-]{1,64})\/(\d{1,2})\//.exec(key) ?? [];
+  return jobId ? { jobId, attempt: Number(attempt) } : undefined;
+}
+
+export interface S3Location {
+  readonly bucket: string;
+  readonly key: string;
+}
+
+export const s3Uri = (bucket: string, key: string): string => `s3://${bucket}/${key}`;
+
+/** Keys in these URIs are raw: nothing in them is percent-encoded. */
+export function parseS3Uri(uri: string): S3Location | undefined {
+  const [, bucket, key = ''] = /^s3:\/\/([a-z0-9][a-z0-9.-]{1,62})(?:\/(.*))?$/s.exec(uri) ?? [];
+  return bucket ? { bucket, key } : undefined;
+}

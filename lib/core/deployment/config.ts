@@ -1,0 +1,63 @@
+import { z } from 'zod';
+
+export const CONFIG_VARIABLE = 'CATHERD_CONFIG';
+
+/** Standalone jobs (`lone`) and the jobs of groups queue apart, so that a large group delays nobody else. */
+export const LANES = ['lone', 'group'] as const;
+export type Lane = (typeof LANES)[number];
+
+export const POOLS = ['fargate', 'fargateSpot', 'ec2', 'ec2Spot', 'gpu', 'multiNode'] as const;
+export type PoolName = (typeof POOLS)[number];
+
+/** The kinds of job definition. Each image has one for each kind that some pool needs. */
+export type Platform = 'fargate' | 'ec2' | 'multiNode';
+export const PLATFORM_OF: Record<PoolName, Platform> = {
+  fargate: 'fargate',
+  fargateSpot: 'fargate',
+  ec2: 'ec2',
+  ec2Spot: 'ec2',
+  gpu: 'ec2',
+  multiNode: 'multiNode',
+};
+
+/** An instance type's nominal vCPUs, GiB of memory and GPUs. The last two may be unknown. */
+const machineSchema = z.tuple([z.number(), z.number().optional(), z.number().optional()]);
+export type Machine = z.infer<typeof machineSchema>;
+
+const poolSchema = z.object({
+  /** The Batch job queue of each lane, by name or ARN. */
+  queues: z.record(z.enum(LANES), z.string()),
+  /** For all of the pool's machines together. */
+  maxVcpus: z.number(),
+  /** Smallest first, where they are known. */
+  machines: z.array(machineSchema).optional(),
+});
+
+/** All that the functions know about their deployment. The construct writes it into one variable. */
+export const configSchema = z.object({
+  /** Starts the name of each Batch job and job definition of this plane, and of no other: `[A-Za-z0-9-]`. */
+  prefix: z.string(),
+  bucket: z.string(),
+  table: z.string(),
+  dataBuckets: z.array(z.string()),
+  jobMachineArn: z.string(),
+  launchMachineArn: z.string(),
+  submitQueueUrls: z.record(z.enum(LANES), z.string()),
+  deadLetterQueueUrl: z.string(),
+  jobLogGroup: z.string(),
+  pools: z.partialRecord(z.enum(POOLS), poolSchema),
+  images: z.record(z.string(), z.object({ runner: z.boolean() })),
+  batchCallsPerSecond: z.number(),
+  maxRetryMemoryMiB: z.number(),
+  recordRetentionDays: z.number(),
+});
+
+export type Config = z.infer<typeof configSchema>;
+export type Pool = z.infer<typeof poolSchema>;
+
+export const jobDefinitionName = (prefix: string, image: string, platform: Platform): string =>
+  `${prefix}-${image}-${platform}`;
+
+export const batchQueuesOf = (config: Config): string[] => [
+  ...new Set(Object.values(config.pools).flatMap((pool) => Object.values(pool.queues))),
+];

@@ -1,0 +1,200 @@
+/** The stored record of a job. Times are milliseconds since the epoch. */
+import { z } from 'zod';
+import type { Lane } from '../deployment/config';
+import { transportSchema, warningSchema } from '../bucket/documents';
+import { imageOf, MIN_SPARK_MEMORY_MIB, type Spec } from '../spec/spec';
+import { LOST_CLAIM_EXIT_CODE } from '../deployment/container';
+import { intactSpecSchema } from '../spec/stored-spec';
+
+export const JOB_STATUSES = ['queued', 'waiting', 'running', 'succeeded', 'failed', 'canceled'] as const;
+export type JobStatus = (typeof JOB_STATUSES)[number];
+
+/** Any time that `Date` can show. */
+export const timeSchema = z.number().min(0).max(8.64e15);
+
+export const jobErrorSchema = z.object({ code: z.string(), message: z.string(), remedy: z.string() });
+export type JobError = z.infer<typeof jobErrorSchema>;
+
+/** One Batch job (or array child) that was started for an attempt. A second one is a duplicate. */
+const runSchema = z.object({
+  id: z.string(),
+  state: z.enum(['waiting', 'running', 'stopped', 'lost']),
+  submittedAtMs: timeSchema,
+  startedAtMs: timeSchema.optional(),
+  stoppedAtMs: timeSchema.optional(),
+  /** When Batch was first seen to have a machine for it. */
+  startingAtMs: timeSchema.optional(),
+  /** When the line that it waits in last moved, as far as we have looked. */
+  queueMovedAtMs: timeSchema.optional(),
+  /** When we first decided that it must stop. */
+  unwantedAtMs: timeSchema.optional(),
+  /** The first of an unbroken row of answers from Batch that left it out. */
+  missingSinceMs: timeSchema.optional(),
+  /** Batch's reason for not starting it. */
+  blocked: z.object({ reason: z.string(), sinceMs: timeSchema }).optional(),
+  logStream: z.string().optional(),
+  exit: z
+    .object({
+      succeeded: z.boolean(),
+      exitCode: z.number().optional(),
+      statusReason: z.string().optional(),
+      reason: z.string().optional(),
+      image: z.string().optional(),
+      /** Someone other than us asked Batch to stop it. */
+      terminated: z.literal(true).optional(),
+    })
+    .optional(),
+});
+export type Run = z.infer<typeof runSchema>;
+
+/** The resources that an attempt really gets. */
+export const sizeSchema = z.object({
+  vcpus: z.number(),
+  memoryMiB: z.number(),
+  gpus: z.number(),
+  nodes: z.number(),
+  spot: z.boolean(),
+});
+
+export const MAX_PINNED_OUTPUTS = 100;
+export const MAX_PINNED_NAME_BYTES = 256;
+
+/** The version that an output had when its job succeeded. That one is served, whatever is written over it. */
+const pinnedOutputSchema = z.object({ name: z.string(), versionId: z.string(), sizeBytes: z.number() });
+export type PinnedOutput = z.infer<typeof pinnedOutputSchema>;
+
+const attemptSchema = z.object({
+  number: z.int(),
+  resources: sizeSchema,
+  /** Not to be submitted before this. */
+  queuedAtMs: timeSchema,
+  /** A SubmitJob call whose result is not known yet. */
+  intent: z.object({ name: z.string(), atMs: timeSchema }).optional(),
+  runs: z.array(runSchema),
+  /** The Batch job that holds the claim; null for a tombstone. Without the runner, the first one recorded. */
+  claimedBy: z.string().nullable().optional(),
+  /** Why we are stopping its driver. The attempt fails once that has stopped, unless a model turns up. */
+  verdict: z.enum(['stalled', 'silent', 'overran', 'unschedulable']).optional(),
+  /** Set once the runner's report has been taken in, or found absent. */
+  reported: z.literal(true).optional(),
+  transport: transportSchema.optional(),
+  /** Set on the attempt that succeeded. */
+  outputs: z.array(pinnedOutputSchema).optional(),
+  error: jobErrorSchema.optional(),
+});
+export type Attempt = z.infer<typeof attemptSchema>;
+export type StopReason = NonNullable<Attempt['verdict']>;
+
+/** The reaper's order: what is ending, then what runs, then what waits. */
+export const URGENCIES = ['ending', 'running', 'waiting'] as const;
+export type Urgency = (typeof URGENCIES)[number];
+
+const answerSchema = z.object({ done: z.boolean(), waitSeconds: z.int() });
+/** What the job machine is told: to end, or to wait and then queue the job again. */
+export type Answer = z.infer<typeof answerSchema>;
+
+export const jobSchema = z.object({
+  format: z.literal(1),
+  id: z.string(),
+  version: z.int(),
+  status: z.enum(JOB_STATUSES),
+  spec: intactSpecSchema,
+  /** Whether its image has the runner. */
+  runner: z.boolean(),
+  group: z.object({ id: z.string(), index: z.int() }).optional(),
+  /** A cap on its retries' memory, where that is below the plane's. */
+  maxMemoryMiB: z.number().optional(),
+  createdAtMs: timeSchema,
+  endedAtMs: timeSchema.optional(),
+  attempts: z.array(attemptSchema).min(1),
+  model: z
+    .object({
+      attempt: z.int(),
+      key: z.string(),
+      versionId: z.string().optional(),
+      sizeBytes: z.number(),
+      sha256: z.string().optional(),
+      writtenAtMs: timeSchema,
+    })
+    .optional(),
+  metrics: z.record(z.string(), z.number()).optional(),
+  warnings: z.array(warningSchema),
+  error: jobErrorSchema.optional(),
+  timeline: z.array(z.object({ atMs: timeSchema, text: z.string() })),
+  /** Set where this record stands in for one that could not be read. */
+  unreadable: jobErrorSchema.optional(),
+  /** Counts its executions, and so names the current one. */
+  execution: z.int(),
+  /** The newest task token, until it has been answered. */
+  callback: z
+    .object({ token: z.string(), enteredAt: z.string(), answer: answerSchema.optional() })
+    .optional(),
+  /** Set from the final status until its event has been published. */
+  unannounced: z.literal(true).optional(),
+  /** When the reaper must look next. Absent once nothing is left to do. */
+  due: z.object({ atMs: timeSchema, urgency: z.enum(URGENCIES) }).optional(),
+});
+export type Job = z.infer<typeof jobSchema>;
+export type Model = NonNullable<Job['model']>;
+
+/**
+ * How long a job may stay queued before the reaper asks after its execution.
+ * A group's jobs queue for minutes in good health, and DescribeExecution has a small quota.
+ */
+export const EXECUTION_PATIENCE_MS: Record<Lane, number> = { lone: 30_000, group: 900_000 };
+
+const acceptance = (spec: Spec): string =>
+  imageOf(spec) === 'spark' && spec.resources.memoryMiB === MIN_SPARK_MEMORY_MIB
+    ? `Accepted, with ${MIN_SPARK_MEMORY_MIB} MiB on each node: the least that Spark needs`
+    : 'Accepted';
+
+export function newJob(
+  fields: Pick<Job, 'id' | 'runner' | 'group' | 'maxMemoryMiB' | 'createdAtMs'> & {
+    spec: Spec;
+  },
+  nowMs: number,
+): Job {
+  return {
+    format: 1,
+    version: 1,
+    status: 'queued',
+    ...fields,
+    attempts: [{ number: 1, resources: fields.spec.resources, queuedAtMs: nowMs, runs: [] }],
+    warnings: [],
+    timeline: [{ atMs: nowMs, text: acceptance(fields.spec) }],
+    execution: 1,
+    due: { atMs: nowMs + EXECUTION_PATIENCE_MS[laneOf(fields)], urgency: 'waiting' },
+  };
+}
+
+export const isFinal = (status: JobStatus): boolean =>
+  status === 'succeeded' || status === 'failed' || status === 'canceled';
+
+export const isLive = (run: Run): boolean => run.state === 'waiting' || run.state === 'running';
+
+export const laneOf = (job: Pick<Job, 'group'>): Lane => (job.group ? 'group' : 'lone');
+
+export function currentAttempt(job: Job): Attempt {
+  const attempt = job.attempts.at(-1);
+  if (!attempt) throw new Error(`Job ${job.id} has no attempt`);
+  return attempt;
+}
+
+export const lostTheClaim = (run: Run): boolean => run.exit?.exitCode === LOST_CLAIM_EXIT_CODE;
+
+/** The claim's holder; while none is known, a run that can still take the claim, or else may have held it. */
+export const driverOf = ({ runs, claimedBy }: Attempt): Run | undefined =>
+  runs.find((run) => run.id === claimedBy) ??
+  runs.find(isLive) ??
+  runs.find((run) => run.startedAtMs !== undefined && !lostTheClaim(run)) ??
+  runs[0];
+
+export type DriverState = 'pending' | 'running' | 'exited' | 'reaped' | 'lost';
+
+export function driverState(run: Run): DriverState {
+  if (run.state === 'waiting') return 'pending';
+  if (run.state !== 'stopped') return run.state;
+  // A driver that ended well, or before we wanted it gone, needed no help from us.
+  const stoppedByUs = run.unwantedAtMs !== undefined && run.unwantedAtMs <= (run.stoppedAtMs ?? Infinity);
+  return stoppedByUs && !run.exit?.succeeded ? 'reaped' : 'exited';
+}

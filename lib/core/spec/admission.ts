@@ -1,0 +1,38 @@
+/** The checks on a spec that depend on the plane. */
+import { choosePool } from '../batch/sizing';
+import { parseS3Uri } from '../bucket/layout';
+import type { Config } from '../deployment/config';
+import { nearest, quote, refuse } from './refusal';
+import { imageOf, kindOf, locationsOf, MIN_SPARK_MEMORY_MIB, type Spec } from './spec';
+
+function checkLocations(spec: Spec): void {
+  const takesUrls = kindOf(spec).kind.inputs === 'data';
+  const wanted = takesUrls ? 'an s3:// or http(s):// URL' : 'an s3:// URI';
+  for (const { location, field } of locationsOf(spec)) {
+    if (parseS3Uri(location) || (takesUrls && /^https?:\/\//i.test(location) && URL.canParse(location))) continue;
+    refuse(field, `must be ${wanted}. The CLI uploads local files; other callers use POST /v1/uploads`);
+  }
+}
+
+function checkImage(spec: Spec, config: Config): void {
+  const { kind, block } = kindOf(spec);
+  const { name, field } = kind.image(block);
+  if (!Object.hasOwn(config.images, name)) {
+    if (name === 'spark') refuse(field, 'this plane has no Spark image; deploy with the `spark` prop');
+    const hint = nearest(name, Object.keys(config.images));
+    refuse(field, `no image is named ${quote(name)}${hint}; the \`images\` prop names them`);
+  }
+  if (hasRunner(spec, config)) return;
+  kind.withoutRunner?.(block);
+  if (spec.requires) refuse('requires', `image ${quote(name)} has no runner to check this`);
+}
+
+export const hasRunner = (spec: Spec, config: Config): boolean => config.images[imageOf(spec)]?.runner !== false;
+
+/** Returns the spec with the size that it will get. Throws a `Refusal`. */
+export function admit(spec: Spec, config: Config): Spec {
+  checkLocations(spec);
+  checkImage(spec, config);
+  const memoryMiB = Math.max(spec.resources.memoryMiB, imageOf(spec) === 'spark' ? MIN_SPARK_MEMORY_MIB : 0);
+  return { ...spec, resources: choosePool({ ...spec.resources, memoryMiB }, config).resources };
+}

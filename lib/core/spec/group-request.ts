@@ -1,0 +1,51 @@
+import { z } from 'zod';
+import { MAX_GROUP_JOBS } from '../records/group';
+import { closedObject, parseOrRefuse, refuse, within } from './refusal';
+import { parseSpec } from './spec';
+
+export const MAX_INLINE_JOBS = 1000;
+export const MAX_GRID_JOBS = 10_000;
+/** More than CatBoost has. */
+const MAX_GRID_AXES = 200;
+
+export const groupRequestSchema = closedObject({
+  name: z.string().max(256).optional(),
+  jobs: z.array(z.unknown()).min(1).max(MAX_INLINE_JOBS).optional().describe('Job specs.'),
+  source: z.string().max(1100).optional().describe('The s3:// URI of a JSON Lines file of job specs.'),
+  base: z.unknown().optional().describe('A `train` spec, to run once for each point of the grid.'),
+  grid: z.record(z.string(), z.array(z.unknown()).min(1)).optional().describe('Values for `train.params`.'),
+  maxInFlight: z.int().min(1).max(MAX_GROUP_JOBS).optional().describe('The most unfinished jobs at a time.'),
+}).refine(
+  ({ jobs, source, base, grid }) =>
+    [jobs, source, grid].filter((form) => form !== undefined).length === 1 &&
+    (base === undefined) === (grid === undefined),
+  'give exactly one of: jobs, source, or base with grid',
+);
+
+export const parseGroupRequest = (input: unknown): z.infer<typeof groupRequestSchema> =>
+  parseOrRefuse(groupRequestSchema, input);
+
+/** One spec for each combination, named after it. The last parameter varies fastest. */
+export function expandGrid(base: unknown, grid: Record<string, unknown[]>): unknown[] {
+  const spec = within('base', () => parseSpec(base));
+  const { train } = spec;
+  if (!train) refuse('base', 'a grid varies `train.params`, so its base must be a `train` spec');
+  const axes = Object.entries(grid);
+  if (axes.length === 0) refuse('grid', 'names no parameter');
+  if (axes.length > MAX_GRID_AXES) refuse('grid', `may name at most ${MAX_GRID_AXES} parameters`);
+  const size = axes.reduce((product, [, values]) => product * values.length, 1);
+  if (size > MAX_GRID_JOBS) refuse('grid', `has ${size} points; at most ${MAX_GRID_JOBS} are allowed`);
+
+  const points = axes.reduce<[string, unknown][][]>(
+    (partial, [name, values]) =>
+      partial.flatMap((point) => values.map((value): [string, unknown][] => [...point, [name, value]])),
+    [[]],
+  );
+  return points.map((point) => {
+    const label = point.map(
+      ([name, value]) => `${name}=${typeof value === 'string' ? value : JSON.stringify(value)}`,
+    );
+    const name = [spec.name, ...label].filter(Boolean).join(' ').slice(0, 256);
+    return { ...spec, name, train: { ...train, params: { ...train.params, ...Object.fromEntries(point) } } };
+  });
+}

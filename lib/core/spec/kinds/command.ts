@@ -1,0 +1,65 @@
+/** A `command` job: the user's own program, in any image. */
+import { z } from 'zod';
+import { CATBOOST_MODEL } from '../../bucket/artifact-formats';
+import { OUTPUT_FILES } from '../../bucket/layout';
+import { HIDDEN, hideUrlSecrets } from '../../diagnosis/redact';
+import { name, relativePathSchema, text } from '../fields';
+import { closedObject, quote, refuse } from '../refusal';
+import { type Kind, relocateAll } from './kind';
+
+/** Batch fails a job whose overrides pass 8,192 characters. The rest is room for our own. */
+export const MAX_OVERRIDE_CHARACTERS = 7000;
+
+const variableName = z
+  .string()
+  .regex(/^[A-Za-z_]\w*$/, 'is not a variable name')
+  .regex(/^(?!AWS_|CATHERD_)/, 'names that start with AWS_ or CATHERD_ are reserved');
+
+const schema = closedObject({
+  argv: z
+    .array(text)
+    .min(1)
+    .refine((argv) => argv[0] !== '', 'must start with the name of a program')
+    .describe('The program and its arguments. No shell reads them.'),
+  files: z.array(name).default([]).describe('Files to put in the working directory.'),
+  env: z.record(variableName, text).default({}),
+  image: name.default('default').describe('An image named at deploy time.'),
+  artifact: relativePathSchema
+    .regex(/\.cbm$/, 'must end in .cbm')
+    .nullable()
+    .default(OUTPUT_FILES.model)
+    .describe('The model, under CATHERD_OUTPUT_URI, that ends the job. With null, exit code 0 does.'),
+});
+
+export type Command = z.output<typeof schema>;
+
+export const command = {
+  schema,
+  outline: z.looseObject({
+    argv: z.array(z.string()),
+    files: z.array(z.string()),
+    env: z.record(z.string(), z.string()),
+    image: z.string(),
+    artifact: z.string().nullable(),
+  }),
+  inputs: 'files',
+  artifactFormats: [CATBOOST_MODEL],
+
+  mapLocations: (block, relocate) => ({ ...block, files: relocateAll(block.files, 'command.files', relocate) }),
+  image: ({ image }) => ({ name: image, field: 'command.image' }),
+  artifact: ({ artifact }) => (artifact === null ? null : { name: artifact, format: CATBOOST_MODEL }),
+  withoutRunner({ image, files, argv, env }) {
+    const lack = `image ${quote(image)} has no runner`;
+    if (files.length > 0) refuse('command.files', `${lack} to fetch files`);
+    if (argv.includes('')) refuse('command.argv', `${lack}, and Batch itself takes no empty argument`);
+    const { length } = JSON.stringify([argv, Object.entries(env).map(([name, value]) => ({ name, value }))]);
+    if (length > MAX_OVERRIDE_CHARACTERS)
+      refuse('command', `${lack}, so argv and env may have ${MAX_OVERRIDE_CHARACTERS} characters; they have ${length}`);
+    return { argv, env };
+  },
+  redact: (block) => ({
+    ...block,
+    argv: block.argv.map(hideUrlSecrets),
+    env: Object.fromEntries(Object.keys(block.env).map((name) => [name, HIDDEN])),
+  }),
+} satisfies Kind<Command>;

@@ -1,0 +1,8 @@
+import { command } from './command';
+import { train } from './train';
+
+/** By the key of their block in a spec. */
+export const KINDS = { train, command };
+
+export type KindName = keyof typeof KINDS;
+export const KIND_NAMES = Object.keys(KINDS) as KindName[];

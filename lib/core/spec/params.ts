@@ -1,0 +1,62 @@
+/** Refuses, before any machine starts, the parameters that would fail a training whatever its data. */
+import catboost from './catboost-params.json';
+import spark from './spark-params.json';
+import { type Complaint, nearest, quote, Refusal } from './refusal';
+
+/** The fields of a `train` block that bear on its parameters. */
+interface Train {
+  readonly params: Record<string, unknown>;
+  readonly engine: string;
+  readonly weights?: unknown;
+  readonly validation?: unknown;
+}
+
+const accepted = new Set(catboost.accepted);
+const refused = new Map<string, string>(Object.entries(catboost.refused));
+const synonyms = new Map<string, string>(Object.entries(catboost.synonyms));
+const mainName = (name: string): string => synonyms.get(name) ?? name;
+
+const NEEDS_VALIDATION = ['early_stopping_rounds', 'od_wait', 'od_pval', 'use_best_model'];
+const CLASS_WEIGHTS = ['class_weights', 'auto_class_weights', 'scale_pos_weight'];
+
+function objectionToName(name: string, { engine, params }: Train): string | undefined {
+  if (!accepted.has(name))
+    return refused.get(name) ?? `is not a CatBoost parameter${nearest(name, catboost.accepted)}`;
+  if (engine === 'spark' && !spark.accepted.includes(name)) return 'is not available with engine spark';
+  const first = Object.keys(params).find(
+    (other) => params[other] !== null && mainName(other) === mainName(name),
+  );
+  return first === name || params[name] === null
+    ? undefined
+    : `is another name for ${first}, which is set too`;
+}
+
+function objectionToLoss(loss: unknown): string | undefined {
+  const losses = catboost.losses.classification;
+  const name = typeof loss === 'string' ? loss : JSON.stringify(loss);
+  return losses.includes(name.replace(/:.*/s, ''))
+    ? undefined
+    : `${quote(name)} is not one of ${losses.join(', ')}`;
+}
+
+function objectionToValue(name: string, value: unknown, train: Train): string | undefined {
+  if (value === null) return undefined;
+  if (name === 'loss_function') return objectionToLoss(value);
+  if (name === 'verbose' && typeof value !== 'boolean' && !Number.isInteger(value))
+    return 'must be true, false or a number of iterations';
+  if (CLASS_WEIGHTS.includes(name) && train.weights === 'balanced')
+    return 'cannot be set where train.weights is balanced';
+  const watches =
+    (NEEDS_VALIDATION.includes(name) && Boolean(value)) || (name === 'od_type' && value === 'Iter');
+  return watches && !train.validation
+    ? 'needs validation data: add train.validation, such as {fraction: 0.2}'
+    : undefined;
+}
+
+export function checkParams(train: Train): void {
+  const complaints = Object.entries(train.params).flatMap(([name, value]): Complaint[] => {
+    const message = objectionToName(name, train) ?? objectionToValue(mainName(name), value, train);
+    return message ? [{ field: `train.params.${name.slice(0, 80)}`, message }] : [];
+  });
+  if (complaints.length > 0) throw new Refusal('BAD_PARAMS', complaints);
+}

@@ -1,0 +1,24 @@
+import { z } from 'zod';
+import { KIND_NAMES, KINDS } from './kinds';
+import type { Spec } from './spec';
+
+const limit = z.number().min(0).max(1e9);
+
+/** The parts of a spec that the control plane's own code relies on. */
+const outline = z.looseObject({
+  name: z.string().optional(),
+  ...Object.fromEntries(KIND_NAMES.map((key) => [key, KINDS[key].outline.optional()])),
+  resources: z.looseObject({ vcpus: limit, memoryMiB: limit, gpus: limit, nodes: limit }),
+  limits: z.looseObject({
+    attempts: limit,
+    runSeconds: limit,
+    queueSeconds: limit,
+    stallSeconds: limit,
+    exitGraceSeconds: limit,
+    artifactWaitSeconds: limit,
+    retryOnExit: z.array(z.number()).optional(),
+  }),
+}).refine((spec) => KIND_NAMES.filter((key) => key in spec).length === 1);
+
+/** A spec that was admitted once. Only its outline is checked again, since the rules may have tightened since. */
+export const intactSpecSchema = z.custom<Spec>((value) => outline.safeParse(value).success, 'is not a spec');

@@ -1,0 +1,51 @@
+/** The files that an attempt wrote. */
+import type { Job } from '../core/records/job';
+import { outputPrefix } from '../core/bucket/layout';
+import type { Files } from './ports';
+
+export interface Output {
+  readonly name: string;
+  readonly key: string;
+  readonly sizeBytes: number;
+  readonly versionId?: string;
+  readonly sha256?: string;
+}
+
+/** A presigned URL takes some 1.5 KB, and a reply at most 6 MB. */
+const PAGE_FILES = 500;
+
+/** The model as it was verified, whatever has been written over it since. */
+export function verifiedModel({ id, model }: Job): Output | undefined {
+  if (!model) return undefined;
+  const { key, sizeBytes, versionId, sha256 } = model;
+  return { name: key.slice(outputPrefix(id, model.attempt).length), key, sizeBytes, versionId, sha256 };
+}
+
+/** The version of a file that was pinned when the job succeeded. A file that came later has none. */
+export function pinnedOutput(job: Job, attempt: number, name: string): Output | undefined {
+  const model = job.model?.attempt === attempt ? verifiedModel(job) : undefined;
+  if (name === model?.name) return model;
+  const pinned = job.attempts[attempt - 1]?.outputs?.find((output) => output.name === name);
+  return pinned && { ...pinned, key: outputPrefix(job.id, attempt) + name };
+}
+
+/** The first page starts with the verified model. `next` is the `after` of the page that follows. */
+export async function listOutputs(
+  files: Files,
+  job: Job,
+  attempt: number,
+  after?: string,
+): Promise<{ outputs: Output[]; next?: string }> {
+  const prefix = outputPrefix(job.id, attempt);
+  const { entries, more } = await files.list(prefix, PAGE_FILES, after && prefix + after);
+  const listed = entries.map((entry) => {
+    const name = entry.key.slice(prefix.length);
+    return pinnedOutput(job, attempt, name) ?? { ...entry, name };
+  });
+  const model = job.model?.attempt === attempt ? verifiedModel(job) : undefined;
+  const others = listed.filter(({ key }) => key !== model?.key && !key.endsWith('/'));
+  return {
+    outputs: model && after === undefined ? [model, ...others] : others,
+    next: more ? listed.at(-1)?.name : undefined,
+  };
+}

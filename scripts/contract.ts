@@ -1,0 +1,48 @@
+/** Writes what the Python side must agree on with the control plane, which is the source of all of it. */
+import { writeFileSync } from 'node:fs';
+import path from 'node:path';
+import { z } from 'zod';
+import { HEARTBEAT, MAX_DOCUMENT_BYTES } from '../lib/core/bucket/documents';
+import * as layout from '../lib/core/bucket/layout';
+import { LOST_CLAIM_EXIT_CODE, VARIABLES } from '../lib/core/deployment/container';
+import catboost from '../lib/core/spec/catboost-params.json';
+import spark from '../lib/core/spec/spark-params.json';
+import { specSchema } from '../lib/core/spec/spec';
+
+export const CONTRACT_FILE = path.join(__dirname, '../trainer/catherd/contract.json');
+
+/** A key with `{job}` and `{attempt}` left to fill in. */
+const template = (keyOf: (jobId: string, attempt: number) => string): string =>
+  keyOf('{job}', -1).replace('-1', '{attempt}');
+
+/** For each block that has fields with defaults, those defaults. */
+function defaultsIn({ properties = {} }: z.core.JSONSchema.BaseSchema): Record<string, unknown> {
+  const entries = Object.entries(properties).flatMap(([name, field]) => {
+    if (typeof field === 'boolean') return [];
+    const inner = defaultsIn(field);
+    if (Object.keys(inner).length > 0) return [[name, inner]];
+    return 'default' in field ? [[name, field.default]] : [];
+  });
+  return Object.fromEntries(entries);
+}
+
+export const contract = (): object => ({
+  keys: {
+    outputs: template(layout.outputPrefix),
+    claim: template(layout.claimKey),
+    heartbeat: template(layout.heartbeatKey),
+    report: template(layout.reportKey),
+    snapshots: template(layout.snapshotPrefix),
+    uploads: layout.PREFIX.uploads,
+  },
+  outputFiles: layout.OUTPUT_FILES,
+  variables: VARIABLES,
+  lostClaimExitCode: LOST_CLAIM_EXIT_CODE,
+  maxDocumentBytes: MAX_DOCUMENT_BYTES,
+  heartbeat: HEARTBEAT,
+  specDefaults: defaultsIn(z.toJSONSchema(specSchema, { io: 'input' })),
+  catboost,
+  spark,
+});
+
+if (require.main === module) writeFileSync(CONTRACT_FILE, JSON.stringify(contract()));

@@ -1,0 +1,63 @@
+"""What a driver tells the outside while it works: log lines, warnings and progress."""
+
+import contextlib
+import json
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Literal
+
+Stage = Literal["downloading", "reading", "training", "saving"]
+
+MAX_QUOTED_CHARACTERS = 80
+
+
+class Console:
+    def __init__(self, progress_file: Path | None = None) -> None:
+        self.warnings: list[dict[str, str]] = []
+        self._progress_file = progress_file
+
+    def say(self, line: str) -> None:
+        """Logs one line. Names from people's files cannot break it or steer a terminal."""
+        encoding = sys.stdout.encoding or "utf-8"
+        sys.stdout.write(printable(line).encode(encoding, "backslashreplace").decode(encoding) + "\n")
+        sys.stdout.flush()
+
+    def warn(self, code: str, message: str) -> None:
+        """Logs a warning and keeps it for metrics.json, from where it reaches the job."""
+        self.warnings.append({"code": code, "message": message})
+        self.say(f"Warning: {message}")
+
+    def progress(self, stage: Stage, **figures: float) -> None:
+        if self._progress_file:
+            # Progress is a courtesy, and never worth a job.
+            with contextlib.suppress(OSError):
+                replace_file(self._progress_file, json.dumps({"stage": stage, **figures}).encode())
+
+
+def replace_file(path: Path, content: bytes) -> None:
+    """Writes so that a reader sees the old content or the new, never a part."""
+    partial = path.with_name(f".{path.name}.partial")
+    partial.write_bytes(content)
+    partial.replace(path)
+
+
+def printable(text: str) -> str:
+    """With control characters spelt out, as in `\\x1b`."""
+    return "".join(c if c.isprintable() or c == "\t" else repr(c)[1:-1] for c in text)
+
+
+def quoted(value: object) -> str:
+    text = repr(value)
+    return text if len(text) <= MAX_QUOTED_CHARACTERS else text[: MAX_QUOTED_CHARACTERS - 3] + "..."
+
+
+def listing(items: Iterable[str], limit: int = 12) -> str:
+    texts = list(items)
+    rest = f" and {len(texts) - limit:,} more" if len(texts) > limit else ""
+    return ", ".join(texts[:limit]) + rest
+
+
+def counted(count: int, noun: str) -> str:
+    plural = "es" if noun.endswith("s") else "s"
+    return f"{count:,} {noun}{'' if count == 1 else plural}"

@@ -1,0 +1,77 @@
+"""The names and limits that are shared with the control plane. `npm run schema` writes contract.json."""
+
+from pathlib import Path
+from typing import Any
+
+import msgspec
+
+
+class Document(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
+    """A JSON object whose keys are spelt as TypeScript spells them."""
+
+
+class Keys(Document, frozen=True):
+    """Places in the bucket, with `{job}` and `{attempt}` to fill in."""
+
+    outputs: str
+    claim: str
+    heartbeat: str
+    report: str
+    snapshots: str
+    uploads: str
+
+
+class OutputFiles(Document, frozen=True):
+    model: str
+    metrics: str
+
+
+class Variables(Document, frozen=True):
+    manifest_uri: str
+    job_id: str
+    attempt: str
+    output_uri: str
+    allow_private_urls: str
+    spark: str
+    spark_jars: str
+    loopback: str
+
+
+class Heartbeat(Document, frozen=True):
+    fastest_seconds: float
+    share_of_age: float
+    lone_seconds: float
+    group_seconds: float
+
+
+class CatBoostParams(Document, frozen=True):
+    accepted: list[str]
+    refused: dict[str, str]
+    synonyms: dict[str, str]
+    losses: dict[str, list[str]]
+
+
+class SparkParams(Document, frozen=True):
+    accepted: list[str]
+    refused_fields: dict[str, str]
+
+
+class Contract(Document, frozen=True):
+    keys: Keys
+    output_files: OutputFiles
+    variables: Variables
+    lost_claim_exit_code: int
+    max_document_bytes: int
+    heartbeat: Heartbeat
+    spec_defaults: dict[str, Any]
+    catboost: CatBoostParams
+    spark: SparkParams
+
+
+CONTRACT = msgspec.json.decode(Path(__file__).with_name("contract.json").read_bytes(), type=Contract)
+VARIABLES = CONTRACT.variables
+
+# From the runner to the driver. The control plane has no part in these.
+SNAPSHOT_URI_VARIABLE = "CATHERD_SNAPSHOT_URI"
+PROGRESS_FILE_VARIABLE = "CATHERD_PROGRESS_FILE"
+PROBLEM_FILE_VARIABLE = "CATHERD_PROBLEM_FILE"

@@ -1,0 +1,70 @@
+"""What each of catherd's own drivers does first and last: read its spec, and tell why it failed."""
+
+import errno
+import json
+import os
+import sys
+import tempfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from catherd.console import Console, replace_file
+from catherd.contract import PROBLEM_FILE_VARIABLE, PROGRESS_FILE_VARIABLE, VARIABLES
+from catherd.problem import Problem
+from catherd.spec import Spec, parse_spec
+
+
+@dataclass(frozen=True)
+class Context:
+    """What a driver is given."""
+
+    spec: Spec
+    folder: Path
+    """Local locations are relative to this."""
+    env: Mapping[str, str]
+    console: Console
+    scratch: Path
+    """A folder that is removed at the end."""
+
+    @property
+    def threads(self) -> int:
+        return self.spec.resources.threads
+
+    @property
+    def allows_private_urls(self) -> bool:
+        return self.env.get(VARIABLES.allow_private_urls) == "1"
+
+
+def run_driver(work: Callable[[Context], None], argv: list[str], env: Mapping[str, str] = os.environ) -> int:
+    """Gives the exit code. An expected failure is printed as a problem; only a bug gets a traceback."""
+    if len(argv) != 1 or not env.get(VARIABLES.output_uri):
+        print(f"Give a spec file, and set {VARIABLES.output_uri} to a folder or an S3 prefix.", file=sys.stderr)
+        return 2
+    progress_file, spec_file = env.get(PROGRESS_FILE_VARIABLE), Path(argv[0])
+    console = Console(Path(progress_file) if progress_file else None)
+    try:
+        # In the working directory, which is the one place that a job is sure to be able to write.
+        with tempfile.TemporaryDirectory(prefix=".catherd-", dir=Path.cwd()) as scratch:
+            work(Context(_load(spec_file), spec_file.parent, env, console, Path(scratch)))
+        return 0
+    except Problem as expected:
+        problem = expected
+    except MemoryError:
+        problem = Problem("OUT_OF_MEMORY", "The job ran out of memory.", "Raise resources.memoryMiB.")
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        problem = Problem("DISK_FULL", "The job's disk is full.", "Use smaller inputs, or raise diskGiB.")
+    console.say(str(problem))
+    console.say(problem.remedy)
+    if problem_file := env.get(PROBLEM_FILE_VARIABLE):
+        replace_file(Path(problem_file), json.dumps(problem.to_json()).encode())
+    return 1
+
+
+def _load(path: Path) -> Spec:
+    try:
+        return parse_spec(json.loads(path.read_bytes()))
+    except (OSError, ValueError) as error:
+        raise Problem("BAD_PARAMS", f"{path} is not a valid spec: {error}", "Correct the job spec.") from error

@@ -1,0 +1,101 @@
+"""CatBoost fits on this machine, on CPUs or GPUs."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial
+
+from catboost import CatBoost, CatBoostError, Pool
+
+from catherd.contract import SNAPSHOT_URI_VARIABLE
+from catherd.entry import Context
+from catherd.fitting import snapshots
+from catherd.fitting.fit_log import FitLog
+from catherd.fitting.params import INCIDENTAL
+from catherd.problem import Problem, bad_params
+from catherd.spec import Resources
+from catherd.tasks.task import Params, Predictions
+
+# A lost machine then costs at most five minutes, and writing the state of millions of rows stays
+# a small share of the time.
+DEFAULT_SNAPSHOT_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Fitted:
+    model: CatBoost
+    params: Params
+    predictions: Predictions | None
+    """For the validated rows, in their order."""
+
+
+@dataclass(frozen=True)
+class Fitter:
+    model_type: type[CatBoost]
+    context: Context
+    identity: object
+    """All but the parameters that shapes a model, as JSON."""
+
+    def fit(self, params: Params, training: Pool, watched: Pool | None) -> CatBoost:
+        run = partial(self._run, params, training, watched)
+        try:
+            if folder_uri := self.context.env.get(SNAPSHOT_URI_VARIABLE):
+                return self._with_snapshots(run, params, folder_uri)
+            return run({"allow_writing_files": False})
+        except CatBoostError as error:
+            raise explain(error) from error
+
+    def _with_snapshots(self, run: Callable[[Params], CatBoost], params: Params, folder_uri: str) -> CatBoost:
+        key, console = snapshots.snapshot_key(self.identity, params), self.context.console
+        uri, path = f"{folder_uri.removesuffix('/')}/{key}", self.context.scratch / key
+        options = {
+            "save_snapshot": True,
+            "snapshot_file": str(path),
+            "snapshot_interval": params.get("snapshot_interval", DEFAULT_SNAPSHOT_SECONDS),
+        }
+        resumed = snapshots.restore(uri, path, console)
+        with snapshots.uploading(path, uri, console):
+            try:
+                return run(options)
+            except CatBoostError as error:
+                if not resumed:
+                    raise
+                console.say(f"Starting again without the snapshot: {error}")
+                path.unlink()
+            return run(options)
+
+    def _run(self, params: Params, training: Pool, watched: Pool | None, options: Params) -> CatBoost:
+        given = {name: value for name, value in params.items() if name not in INCIDENTAL}
+        given |= device_params(self.context.spec.resources) | options
+        given["train_dir"] = str(self.context.scratch / "catboost")
+        if params.get("logging_level", "Silent") != "Silent":
+            given["logging_level"] = params["logging_level"]
+        log = FitLog(params, self.context.console)
+        try:
+            return self.model_type(**given).fit(training, eval_set=watched, log_cout=log)
+        except (TypeError, ValueError, AttributeError) as error:
+            # CatBoost's Python layer trips over some values of the wrong type before it checks them.
+            raise bad_params(f"A parameter has a value of the wrong type: {error}") from error
+
+
+def device_params(resources: Resources) -> Params:
+    if not resources.gpus:
+        return {"thread_count": resources.threads}
+    # The container sees only the GPUs that Batch gave it, numbered from 0.
+    return {"thread_count": resources.threads, "task_type": "GPU", "devices": ":".join(map(str, range(resources.gpus)))}
+
+
+def explain(error: CatBoostError) -> Problem:
+    """The data has passed our own checks by now, so what CatBoost still refuses is a parameter."""
+    reason = re.sub(r"\S+\.(?:cpp|h|cu|cuh):\d+: ", "", str(error)).strip()
+    if "No space left on device" in reason:
+        return Problem("DISK_FULL", f"CatBoost ran out of disk: {reason}", "Give the job more disk.")
+    if "bad_alloc" in reason:
+        return Problem("OUT_OF_MEMORY", "CatBoost ran out of memory.", "Raise resources.memoryMiB.")
+    if re.search(r"out of memory|not enough memory", reason, re.IGNORECASE):
+        remedy = "Lower depth or border_count, or train on more GPUs."
+        return Problem("BAD_PARAMS", f"The training does not fit the GPU's memory: {reason}", remedy)
+    if "CUDA" in reason:
+        remedy = "Run on a machine with an NVIDIA GPU and its driver, or set resources.gpus to 0."
+        return Problem("MISSING_LIBRARY", f"CatBoost cannot use a GPU here: {reason}", remedy)
+    return bad_params(f"CatBoost refused to train: {reason}")

@@ -1,0 +1,56 @@
+"""From the spec's `params` to what CatBoost is given, whichever engine runs it."""
+
+import difflib
+
+from catherd.console import listing, quoted
+from catherd.contract import CONTRACT
+from catherd.problem import Problem, bad_params
+from catherd.spec import Train
+from catherd.tasks.task import Params
+
+KNOWN = CONTRACT.catboost
+DEFAULT_ITERATIONS = 1000
+# These change what is logged or saved along the way, never the model.
+INCIDENTAL = ("verbose", "silent", "logging_level", "snapshot_interval")
+
+
+def resolve_params(spec: Train, task_name: str) -> Params:
+    """Gives each parameter its main name. The checks are for a spec that no control plane has seen."""
+    params: Params = {}
+    for name, value in spec.params.items():
+        _check_name(name)
+        main_name = KNOWN.synonyms.get(name, name)
+        if main_name in params:
+            raise bad_params(f"train.params sets {main_name} twice, under different names.")
+        if value is not None:
+            params[main_name] = value
+
+    losses = KNOWN.losses[task_name]
+    params = {"loss_function": losses[0], "iterations": DEFAULT_ITERATIONS} | params
+    if str(params["loss_function"]).partition(":")[0] not in losses:
+        raise bad_params(f"loss_function {quoted(params['loss_function'])} is not one of {listing(losses)}.")
+    # CatBoost never sees `verbose`, so it cannot check it.
+    if not isinstance(params.get("verbose", 0), int):
+        raise bad_params(f"verbose is {quoted(params['verbose'])}, not a boolean or a number of iterations.")
+    if spec.weights == "balanced":
+        if clash := params.keys() & {"class_weights", "auto_class_weights", "scale_pos_weight"}:
+            raise bad_params(
+                f"train.weights is balanced, so train.params cannot set {listing(sorted(clash))}."
+            )
+        params["auto_class_weights"] = "Balanced"
+
+    stopping = [name for name in ("early_stopping_rounds", "od_wait", "od_pval") if params.get(name)]
+    stopping += ["od_type"] if params.get("od_type") == "Iter" else []
+    if not spec.is_validated and (stopping or params.get("use_best_model")):
+        message = f"{(stopping or ['use_best_model'])[0]} needs validation data, and the spec has none."
+        raise Problem("BAD_PARAMS", message, "Add train.validation, such as {fraction: 0.2}.")
+    # CatBoost would otherwise cut the model where it suits the validation rows, flattering its score.
+    return {"use_best_model": bool(stopping)} | params
+
+
+def _check_name(name: str) -> None:
+    if name in KNOWN.refused:
+        raise bad_params(f"train.params cannot set {name}: {KNOWN.refused[name]}.")
+    if name not in KNOWN.accepted:
+        hint = "".join(f" Did you mean {near}?" for near in difflib.get_close_matches(name, KNOWN.accepted, n=1))
+        raise bad_params(f"CatBoost has no parameter {quoted(name)}.{hint}")

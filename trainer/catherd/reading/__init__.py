@@ -1,0 +1,1 @@
+"""From locations to tables, and from tables to feature values."""

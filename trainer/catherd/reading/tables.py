@@ -1,0 +1,171 @@
+"""One input file as a table whose columns are read one at a time, which keeps memory low."""
+
+import difflib
+import json
+import re
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from catherd.problem import Problem
+from catherd.console import listing, quoted
+from catherd.reading.formats import detect_format
+from catherd.reading.geojson import MIXED, read_geojson
+from catherd.reading.sources import Source
+
+ReadColumn = Callable[[str], pa.ChunkedArray]
+
+
+class Table(ABC):
+    def __init__(self, source: Source, schema: pa.Schema, rows: int) -> None:
+        self.source = source
+        self.name = source.name
+        self.rows = rows
+        self.schema = schema
+        self.partitions = {
+            k: _partition_value(v) for k, v in source.partitions.items() if k not in schema.names
+        }
+        self.types = {field.name: _plain_type(field.type) for field in schema}
+        self.types |= {name: value.type for name, value in self.partitions.items()}
+        self.mixed = {f.name: f.metadata[MIXED].decode() for f in schema if MIXED in (f.metadata or {})}
+        """For each column that mixes numbers with other values, one of the others."""
+
+    def metadata(self, key: str) -> dict[str, Any]:
+        """A JSON object from the file's metadata, such as `geo`. Empty if it is absent or damaged."""
+        try:
+            document = json.loads((self.schema.metadata or {}).get(key.encode(), b"{}"))
+        except ValueError:
+            return {}
+        return document if isinstance(document, dict) else {}
+
+    def require(self, names: list[str], role: str, remedy: str) -> None:
+        if missing := [name for name in names if name not in self.types]:
+            by_lower_case = {name.lower(): name for name in self.types.keys() - set(names)}
+            nearest = difflib.get_close_matches(missing[0].lower(), by_lower_case, n=1, cutoff=0.75)
+            hint = (
+                f"Did you mean {quoted(by_lower_case[nearest[0]])}?"
+                if nearest
+                else f"It has: {listing(map(quoted, self.types)) or 'no columns'}."
+            )
+            message = f"{self.name} has no {role} column {listing(map(quoted, missing))}. {hint}"
+            raise Problem("BAD_DATA", message, remedy)
+
+    def column(self, name: str) -> pa.ChunkedArray:
+        [column] = self.columns([name])
+        return column
+
+    def columns(self, names: Iterable[str]) -> Iterator[pa.ChunkedArray]:
+        """One after the other. Opening a file takes time for each column that it has, so it is opened once."""
+        with self._reading() as read:
+            for name in names:
+                if len(self.schema.get_all_field_indices(name)) > 1:
+                    raise self.bad_column(name, "appears more than once", "Give each column its own name.")
+                if name in self.partitions:
+                    yield pa.chunked_array([pa.repeat(self.partitions[name], self.rows)])
+                else:
+                    yield read(name).cast(self.types[name])
+
+    def bad_column(self, name: str, fault: str, remedy: str) -> Problem:
+        return Problem("BAD_DATA", f"{self.name}: column {quoted(name)} {fault}.", remedy)
+
+    @abstractmethod
+    def _reading(self) -> AbstractContextManager[ReadColumn]: ...
+
+
+class ParquetTable(Table):
+    """Holds no file open, since a prefix may have more parts than a process has descriptors."""
+
+    def __init__(self, source: Source) -> None:
+        with _damage_as_problem(source), pq.ParquetFile(source.path) as file:
+            self._footer = file.metadata
+            super().__init__(source, file.schema_arrow, file.metadata.num_rows)
+
+    def batches(self, name: str) -> Iterator[pa.Array]:
+        with self._open() as file:
+            for batch in file.iter_batches(columns=[name], use_threads=False):
+                yield batch.column(name).cast(self.types[name])
+
+    @contextmanager
+    def _reading(self) -> Iterator[ReadColumn]:
+        with self._open() as file:
+            yield lambda name: file.read(columns=[name], use_threads=False).column(name)
+
+    @contextmanager
+    def _open(self) -> Iterator[pq.ParquetFile]:
+        with (
+            _damage_as_problem(self.source),
+            pq.ParquetFile(self.source.path, metadata=self._footer, page_checksum_verification=True) as file,
+        ):
+            yield file
+
+
+class GeoJsonTable(Table):
+    def __init__(self, source: Source) -> None:
+        try:
+            self.content = read_geojson(source)
+        except (pa.ArrowInvalid, OverflowError, UnicodeError) as error:
+            message = f"{source.name} holds a value that cannot be read: {error}"
+            raise Problem("BAD_DATA", message, "Export the file again.") from error
+        super().__init__(source, self.content.properties.schema, len(self.content.geometries))
+
+    def _reading(self) -> AbstractContextManager[ReadColumn]:
+        return nullcontext(self.content.properties.column)
+
+
+def open_table(source: Source) -> Table:
+    return ParquetTable(source) if detect_format(source) == "parquet" else GeoJsonTable(source)
+
+
+def with_rows(tables: list[Table]) -> list[Table]:
+    """Drops the files without rows, which Spark and Dask write for empty partitions."""
+    if tables and not any(table.rows for table in tables):
+        message = f"There are no rows in {table_names(tables)}."
+        raise Problem("BAD_DATA", message, "Check the query or filter that made the data.")
+    return [table for table in tables if table.rows]
+
+
+def table_names(tables: list[Table]) -> str:
+    return listing((table.name for table in tables), 3)
+
+
+def is_number(kind: pa.DataType) -> bool:
+    tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean)
+    return any(test(kind) for test in tests)
+
+
+def is_text(kind: pa.DataType) -> bool:
+    return bool(kind == pa.large_string())
+
+
+def _plain_type(kind: pa.DataType) -> pa.DataType:
+    """The type without the differences that only storage makes."""
+    if pa.types.is_dictionary(kind):
+        return _plain_type(kind.value_type)
+    if isinstance(kind, pa.BaseExtensionType):
+        return _plain_type(kind.storage_type)
+    if pa.types.is_string(kind) or pa.types.is_string_view(kind):
+        return pa.large_string()
+    return pa.float32() if pa.types.is_float16(kind) else kind
+
+
+def _partition_value(text: str | None) -> pa.Scalar:
+    if text is not None and re.fullmatch(r"0|-?[1-9][0-9]{0,17}", text):
+        return pa.scalar(int(text))
+    return pa.scalar(text, pa.large_string())
+
+
+@contextmanager
+def _damage_as_problem(source: Source) -> Iterator[None]:
+    try:
+        yield
+    except MemoryError:
+        raise
+    except (pa.ArrowException, OSError, UnicodeError) as error:
+        # Arrow's messages name the scratch file, and may go on for lines.
+        reason = str(error).replace(str(source.path), source.name).partition("\n")[0]
+        message = f"{source.name} is a damaged or incomplete Parquet file: {reason}"
+        raise Problem("BAD_DATA", message, "Export or upload the file again.") from error

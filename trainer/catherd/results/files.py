@@ -1,0 +1,37 @@
+"""Writes a job's results to S3 or to a local folder."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path
+
+from catherd.console import replace_file
+from catherd.problem import Problem
+
+
+def as_json(document: Mapping[str, object]) -> bytes:
+    """One line for each top-level key: easy to skim, without a line for each cell of a matrix."""
+    lines = (f"  {json.dumps(key)}: {json.dumps(value, allow_nan=False)}" for key, value in document.items())
+    return ("{\n" + ",\n".join(lines) + "\n}\n").encode()
+
+
+@dataclass(frozen=True)
+class Output:
+    uri: str
+
+    def write(self, name: str, content: bytes, media_type: str) -> str:
+        """Gives the file's location."""
+        location = f"{self.uri.removesuffix('/')}/{name}"
+        if self.uri.startswith("s3://"):
+            # Imported here because it loads boto3.
+            from catherd import s3
+
+            s3.upload(location, content, media_type)
+            return location
+        try:
+            Path(self.uri).mkdir(parents=True, exist_ok=True)
+            replace_file(Path(location), content)
+        except OSError as error:
+            message = f"Cannot write {location}: {error.strerror}."
+            raise Problem("INFRASTRUCTURE", message, "Choose another output folder.") from error
+        return location

@@ -1,0 +1,30 @@
+"""report.html: one page with no script and no outside resource."""
+
+from typing import Any
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from catherd.console import counted, printable
+from catherd.reading.columns import describe_left_out
+from catherd.results.charts import Axis
+
+
+def _as_text(value: object) -> object:
+    return printable(value) if isinstance(value, str) and not isinstance(value, Markup) else value
+
+
+_TEMPLATES = Environment(
+    loader=PackageLoader("catherd.results"),
+    autoescape=True,
+    finalize=_as_text,
+    undefined=StrictUndefined,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
+_TEMPLATES.globals |= {"Axis": Axis}
+_TEMPLATES.filters |= {"counted": counted, "describe_left_out": describe_left_out}
+
+
+def render_report(title: str | None, summary: dict[str, Any]) -> bytes:
+    return _TEMPLATES.get_template(f"{summary['task']}.html.jinja").render(summary, title=title).encode()

@@ -1,0 +1,93 @@
+"""A job's spec, as far as its container acts on it. The control plane has judged it; here it gets its types."""
+
+import math
+from typing import Annotated, Any, Literal
+
+import msgspec
+
+from catherd.contract import CONTRACT, Document
+
+Locations = Annotated[list[str], msgspec.Meta(min_length=1)]
+
+
+class Validation(Document, frozen=True, forbid_unknown_fields=True):
+    data: Locations | None = None
+    fraction: Annotated[float, msgspec.Meta(gt=0, lt=1)] | None = None
+    column: str | None = None
+    value: str | int | float | bool | None = None
+
+
+class WeightColumn(Document, frozen=True):
+    column: str
+
+
+class Train(Document, frozen=True, kw_only=True, forbid_unknown_fields=True):
+    """An unknown field is refused: a trainer that is too old for it would give a wrong result."""
+
+    data: Locations
+    labels: list[str] = []
+    target: str
+    features: list[str] | None = None
+    categorical: list[str] = []
+    nodata: int | float | None = None
+    weights: Literal["balanced"] | WeightColumn | None = None
+    validation: Validation = Validation()
+    params: dict[str, Any]
+    engine: Literal["single", "spark"]
+
+    @property
+    def weight_column(self) -> str | None:
+        return self.weights.column if isinstance(self.weights, WeightColumn) else None
+
+    @property
+    def is_validated(self) -> bool:
+        return self.validation != Validation()
+
+
+class Command(Document, frozen=True):
+    argv: Annotated[list[str], msgspec.Meta(min_length=1)]
+    files: list[str]
+    env: dict[str, str]
+
+
+class Resources(Document, frozen=True):
+    vcpus: float
+    gpus: int
+    memory_mib: int = msgspec.field(name="memoryMiB")
+
+    @property
+    def threads(self) -> int:
+        """CatBoost would start a thread for each of the host's cores, whatever the container's share."""
+        return max(1, math.ceil(self.vcpus))
+
+
+class Requirements(Document, frozen=True):
+    libraries: list[str] = []
+    java_classes: list[str] = []
+    rdma: bool = False
+
+
+class Limits(Document, frozen=True):
+    stall_seconds: float
+
+
+class Spec(Document, frozen=True, kw_only=True):
+    name: str | None = None
+    train: Train | None = None
+    command: Command | None = None
+    resources: Resources
+    requires: Requirements = Requirements()
+    limits: Limits
+
+
+def parse_spec(document: object) -> Spec:
+    """Raises ValueError. A spec that is run by hand gets the defaults that the control plane would fill in."""
+    given = {"resources": {}, "limits": {}} | msgspec.convert(document, dict[str, Any])
+    spec = msgspec.convert(_with_defaults(given, CONTRACT.spec_defaults), Spec)
+    if [spec.train, spec.command].count(None) != 1:
+        raise ValueError("a spec needs exactly one of `train` and `command`")
+    return spec
+
+
+def _with_defaults(spec: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
+    return {key: defaults.get(key, {}) | block if isinstance(block, dict) else block for key, block in spec.items()}

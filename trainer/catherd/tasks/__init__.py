@@ -1,0 +1,1 @@
+"""What a model learns: its targets, its losses and its scores."""

@@ -1,0 +1,113 @@
+"""A model that tells classes apart."""
+
+import json
+from dataclasses import asdict
+from typing import Any
+
+import numpy as np
+from catboost import CatBoost, CatBoostClassifier, Pool
+from numpy.typing import NDArray
+
+from catherd.console import Console, listing, quoted
+from catherd.problem import bad_params
+from catherd.reading.inputs import Inputs
+from catherd.reading.rows import Rows
+from catherd.spec import Train
+from catherd.tasks.class_checks import check_classes, unseen_classes
+from catherd.tasks.class_scores import asked_class_metrics, score
+from catherd.tasks.giveaways import warn_of_giveaways
+from catherd.tasks.labels import Label, check_label_types, read_labels
+from catherd.tasks.task import Mask, Params, Predictions, Scores
+
+_LABEL_TYPES = {bool: "Boolean", int: "Integer", float: "Float", str: "String"}
+
+
+class Classification:
+    """Targets are indices into `classes`, followed by the labels that only validation rows have."""
+
+    name = "classification"
+    model_type: type[CatBoost] = CatBoostClassifier
+
+    def __init__(self, spec: Train, inputs: Inputs) -> None:
+        check_label_types([*inputs.labelled, *inputs.validation], spec.target)
+        self._spec, self._inputs = spec, inputs
+        self._read = [read_labels(part, spec.target) for part in (inputs.labelled, inputs.validation) if part]
+        self.strata = self._read[0].indices
+
+    def settle(self, trained: Mask, console: Console) -> None:
+        data, trained = self._read[0], trained[: len(self.strata)]
+        self.classes = check_classes(data.take(trained), self._spec, self._inputs.labelled, console)
+        held_out = self._read[1] if self._inputs.validation else data.take(~trained)
+        self._labels = self.classes + unseen_classes(held_out, self.classes, console)
+        self.targets: NDArray[Any] = np.concatenate([part.indices_in(self._labels) for part in self._read])
+
+    def check_features(self, training: Rows, console: Console) -> None:
+        warn_of_giveaways(training, console)
+
+    def adapt(self, params: Params) -> Params:
+        """Weights that are given by label become a list in the classes' order."""
+        classes = self.classes
+        if str(params["loss_function"]).startswith("Logloss") and len(classes) != 2:
+            raise bad_params(f"Logloss is for two classes, and the data has {len(classes)}. Use MultiClass.")
+        weights = params.get("class_weights")
+        if not isinstance(weights, dict):
+            return params
+        keys = [_as_key(label) for label in classes]
+        if set(keys) != weights.keys():
+            raise bad_params(
+                f"class_weights names {listing(map(quoted, weights))}, "
+                f"but the classes are {listing(map(quoted, keys))}."
+            )
+        return params | {"class_weights": [weights[key] for key in keys]}
+
+    def watchable(self, targets: NDArray[Any], trained_targets: NDArray[Any]) -> Mask:
+        # CatBoost refuses validation rows of a class that it does not train on.
+        return np.isin(targets, trained_targets)
+
+    def predict(self, model: CatBoost, data: Pool | NDArray[np.float32], threads: int) -> Predictions:
+        """Each class's probability."""
+        return np.asarray(model.predict_proba(data, thread_count=threads))
+
+    def score(self, predictions: Predictions, targets: NDArray[Any], params: Params) -> Scores:
+        scores = score(predictions, targets, self._labels)
+        metrics = {"accuracy": scores.accuracy, "macroF1": scores.macro_f1, "loss": scores.loss}
+        details = {
+            "perClass": [asdict(entry) for entry in scores.classes],
+            "confusionMatrix": {"labels": self._labels, "counts": scores.confusion},
+        }
+        return Scores(metrics | asked_class_metrics(predictions, targets, self._labels, params), details)
+
+    def finish(self, model: CatBoost, console: Console) -> None:
+        metadata, classes = model.get_metadata(), _storable(self.classes, console)
+        class_params = {
+            "classes_count": 0,
+            "class_names": classes,
+            "class_to_label": list(range(len(classes))),
+            "class_label_type": _LABEL_TYPES[type(classes[0])],
+        }
+        # Spelt exactly as CatBoost spells it, since it compares this text before it trains on from a model.
+        metadata["class_params"] = json.dumps(class_params, separators=(",", ":"), ensure_ascii=False)
+        if "params" in metadata:
+            params = json.loads(metadata["params"])
+            params.get("data_processing_options", {})["class_names"] = classes
+            metadata["params"] = json.dumps(params)
+
+    def describe(self, trained: Mask) -> tuple[dict[str, Any], dict[str, Any]]:
+        return {"classes": self.classes}, {"rowsPerClass": np.bincount(self.targets[trained]).tolist()}
+
+
+def _storable(classes: list[Label], console: Console) -> list[Label]:
+    if all(not isinstance(label, int) or -(2**63) <= label < 2**63 for label in classes):
+        return classes
+    console.warn(
+        "LABELS_AS_TEXT",
+        "A CatBoost model holds no integer beyond 64 bits, so it gives these labels as text.",
+    )
+    return [str(label) for label in classes]
+
+
+def _as_key(label: Label) -> str:
+    """The label as the key of a JSON object that JavaScript wrote."""
+    if isinstance(label, bool):
+        return str(label).lower()
+    return str(int(label) if isinstance(label, float) and label.is_integer() else label)

@@ -1,0 +1,131 @@
+"""Reads labels and numbers the classes.
+
+CatBoost rounds numeric labels to float32, which merges codes above 2^24. So it only ever sees class
+indices, and the real labels are written into the finished model.
+"""
+
+import math
+import unicodedata
+from collections import defaultdict
+from dataclasses import dataclass
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from catherd.problem import Problem
+from catherd.console import counted, listing, quoted
+from catherd.reading.tables import Table, is_number, is_text
+
+Label = bool | int | float | str
+
+MAX_CLASSES = 1000
+_CHOOSE_TARGET = "Set train.target to a column of class codes or names."
+
+
+@dataclass(frozen=True)
+class Labels:
+    values: list[Label]
+    """The distinct labels, sorted."""
+    indices: NDArray[np.int32]
+    """For each row, the position of its label in `values`."""
+
+    def counts(self) -> dict[Label, int]:
+        counts = np.bincount(self.indices, minlength=len(self.values))
+        return {value: int(count) for value, count in zip(self.values, counts, strict=True) if count}
+
+    def take(self, mask: NDArray[np.bool_]) -> "Labels":
+        return Labels(self.values, self.indices[mask])
+
+    def indices_in(self, classes: list[Label]) -> NDArray[np.int32]:
+        """Each row's position in `classes`, which must hold every label that a row has."""
+        positions = {value: index for index, value in enumerate(classes)}
+        return np.array([positions.get(value, -1) for value in self.values], np.int32)[self.indices]
+
+
+def read_labels(tables: list[Table], target: str) -> Labels:
+    parts = [_read_part(table, target) for table in tables]
+    distinct = [value for part in parts for value in part.values]
+    # One file often has as floats the codes that another has as integers.
+    if any(type(value) is int for value in distinct):
+        whole = all(value == int(value) for value in distinct)
+        distinct = [int(value) if whole else float(value) for value in distinct]
+    values = sorted(set(distinct))
+    _check_class_count(len(values), tables[0], target)
+    return Labels(values, np.concatenate([part.indices_in(values) for part in parts]))
+
+
+def check_label_types(tables: list[Table], target: str) -> None:
+    """The label 1 and the label "1" would be two classes, so all files must agree on a kind."""
+    first_of_kind: dict[str, Table] = {}
+    for table in tables:
+        table.require([target], "target", "Set train.target to the column that holds the labels.")
+        kind = table.types[target]
+        if target in table.mixed:
+            fault = f"mixes numbers with other values, such as {table.mixed[target]}"
+            raise table.bad_column(target, fault, "Store all labels as numbers, or all as text.")
+        if is_text(kind) or is_number(kind):
+            name = "text" if is_text(kind) else "booleans" if pa.types.is_boolean(kind) else "numbers"
+            first_of_kind.setdefault(name, table)
+        elif not pa.types.is_null(kind):
+            raise table.bad_column(target, f"has type {kind}, which cannot be a label", _CHOOSE_TARGET)
+    if len(first_of_kind) > 1:
+        kinds = " but ".join(f"{kind} in {table.name}" for kind, table in first_of_kind.items())
+        message = f"Column {quoted(target)} holds {kinds}."
+        raise Problem("BAD_DATA", message, "Store the labels with one type in all files.")
+
+
+def describe_counts(counts: dict[Label, int], limit: int = 12) -> str:
+    return listing((f"{quoted(label)} ({counted(count, 'row')})" for label, count in counts.items()), limit)
+
+
+def lookalikes(labels: list[Label]) -> list[Label]:
+    """The labels that equal another but for case, spacing, the encoding of an accent or a float's width."""
+    groups: dict[str | np.float32, list[Label]] = defaultdict(list)
+    for label in labels:
+        if isinstance(label, str):
+            groups[" ".join(unicodedata.normalize("NFKC", label).casefold().split())].append(label)
+        elif isinstance(label, float) and not label.is_integer():
+            groups[np.float32(label)].append(label)
+    return [label for group in groups.values() if len(group) > 1 for label in group]
+
+
+def may_be_rounded(table: Table, target: str) -> bool:
+    """Whether the labels are floats of a size at which their type skips whole numbers."""
+    kind = table.types[target]
+    if not pa.types.is_floating(kind):
+        return False
+    exact_bits = 24 if pa.types.is_float32(kind) else 53
+    return bool(pc.max(pc.abs(table.column(target))).as_py() >= 2**exact_bits)
+
+
+def _read_part(table: Table, target: str) -> Labels:
+    column = table.column(target)
+    distinct = pc.unique(column)
+    _check_class_count(len(distinct), table, target)
+    values = distinct.to_pylist()
+    indices = pc.index_in(column, value_set=distinct, skip_nulls=False).to_numpy()
+    absent = [index for index, value in enumerate(values) if _is_absent(value)]
+    if absent:
+        rows = np.flatnonzero(np.isin(indices, absent))
+        fault = f"has no label in {len(rows):,} of {counted(table.rows, 'row')} (first in row {rows[0] + 1})"
+        raise table.bad_column(target, fault, "Label those rows, or remove them.")
+    return Labels([_from_decimal(v) if isinstance(v, Decimal) else v for v in values], indices)
+
+
+def _is_absent(value: object) -> bool:
+    if isinstance(value, float):
+        return not math.isfinite(value)
+    return value is None or (isinstance(value, str) and not value.strip())
+
+
+def _from_decimal(value: Decimal) -> Label:
+    return int(value) if value == int(value) else float(value)
+
+
+def _check_class_count(count: int, table: Table, target: str) -> None:
+    if count > MAX_CLASSES:
+        fault = f"brings {count:,} distinct labels, like an id or a measurement; the limit is {MAX_CLASSES:,}"
+        raise table.bad_column(target, fault, _CHOOSE_TARGET)

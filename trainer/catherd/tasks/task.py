@@ -1,0 +1,54 @@
+"""What differs between one kind of target and another. Nothing outside this folder knows about classes."""
+
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+from catboost import CatBoost, Pool
+from numpy.typing import NDArray
+
+from catherd.console import Console
+from catherd.reading.rows import Rows
+
+Mask = NDArray[np.bool_]
+Params = dict[str, Any]
+"""CatBoost's parameters under their main names, without threads, devices or paths."""
+Predictions = NDArray[np.float64]
+
+
+@dataclass(frozen=True)
+class Scores:
+    metrics: dict[str, float]
+    """The job's metrics."""
+    details: dict[str, Any]
+    """The rest, for metrics.json and the report."""
+
+
+class Task(Protocol):
+    name: str
+    model_type: type[CatBoost]
+    strata: NDArray[np.int32]
+    """For each row of the data files, a number. A split gives each side the same mix of these."""
+    targets: NDArray[Any]
+    """For each row, what CatBoost is to learn. Known after `settle`."""
+
+    def settle(self, trained: Mask, console: Console) -> None:
+        """Learns which rows the delivered model is fitted on, and checks their targets."""
+
+    def check_features(self, training: Rows, console: Console) -> None: ...
+
+    def adapt(self, params: Params) -> Params:
+        """The user's parameters, in terms of `targets`."""
+
+    def watchable(self, targets: NDArray[Any], trained_targets: NDArray[Any]) -> Mask:
+        """The rows that CatBoost can score while it fits."""
+
+    def predict(self, model: CatBoost, data: Pool | NDArray[np.float32], threads: int) -> Predictions: ...
+
+    def score(self, predictions: Predictions, targets: NDArray[Any], params: Params) -> Scores: ...
+
+    def finish(self, model: CatBoost, console: Console) -> None:
+        """Makes a fitted model answer in the user's own terms."""
+
+    def describe(self, trained: Mask) -> tuple[dict[str, Any], dict[str, Any]]:
+        """For metrics.json: facts about the model, and about its training rows."""

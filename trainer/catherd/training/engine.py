@@ -1,0 +1,32 @@
+"""An engine does the steps that touch files and feature values: on this machine, or over a cluster."""
+
+from pathlib import Path
+from typing import Protocol
+
+from catherd.entry import Context
+from catherd.reading.extent import Box
+from catherd.reading.feature_checks import FeatureStats
+from catherd.reading.inputs import Inputs
+from catherd.reading.sources import Part, list_parts
+from catherd.fitting.fit import Fitted
+from catherd.spec import Train
+from catherd.tasks.task import Params
+from catherd.fitting.plan import Plan
+
+
+class Engine(Protocol):
+    """Each is called once, in this order."""
+
+    def open(self, spec: Train, context: Context) -> Inputs: ...
+
+    def read(self, plan: Plan, params: Params) -> FeatureStats:
+        """Loads the feature values, and describes those of the training rows."""
+
+    def extent(self, plan: Plan) -> Box | None: ...
+
+    def fit(self, plan: Plan, params: Params) -> Fitted: ...
+
+
+def parts_by_role(spec: Train, folder: Path) -> list[list[Part]]:
+    """In the order of the fields of `Inputs`."""
+    return [list_parts(locations, folder) for locations in (spec.data, spec.labels, spec.validation.data or [])]

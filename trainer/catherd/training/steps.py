@@ -1,0 +1,68 @@
+"""The steps of a `train` job, around whichever engine fits the model."""
+
+import hashlib
+import time
+from datetime import UTC, datetime
+
+from catherd.console import counted
+from catherd.contract import CONTRACT, VARIABLES
+from catherd.entry import Context
+from catherd.fitting.params import resolve_params
+from catherd.problem import Problem
+from catherd.reading.addresses import shown_text
+from catherd.reading.feature_checks import check_features
+from catherd.reading.tables import table_names
+from catherd.results.files import Output, as_json
+from catherd.results.model import export_model
+from catherd.results.report import render_report
+from catherd.results.stac import ARCHIVE_NAME, model_archive, stac_item
+from catherd.results.summary import summarize
+from catherd.tasks.task import Params
+from catherd.training.engine import Engine
+from catherd.fitting.plan import Plan, make_plan
+
+
+def prepare(engine: Engine, context: Context) -> tuple[Plan, Params]:
+    """Reads and checks everything, and fits nothing."""
+    spec, console = context.spec.train, context.console
+    if not spec:
+        raise Problem("BAD_PARAMS", "The spec has no `train` block.", "Correct the job spec.")
+    params = resolve_params(spec, "classification")
+    console.progress("downloading")
+    inputs = engine.open(spec, context)
+
+    console.progress("reading")
+    plan = make_plan(spec, inputs, console)
+    params = plan.task.adapt(params)
+    check_features(engine.read(plan, params), plan.columns, table_names(inputs.data), console)
+    return plan, params
+
+
+def train(engine: Engine, context: Context) -> None:
+    plan, params = prepare(engine, context)
+    console, gpus = context.console, context.spec.resources.gpus
+    # Before the fit, so that reading the geometry does not add to the peak of memory.
+    box = engine.extent(plan)
+    devices = counted(gpus, "GPU") if gpus else counted(context.threads, "thread")
+    validated = f"{plan.split.validated.sum():,}" if plan.split.validated.any() else "none"
+    console.say(f"Training on {counted(plan.split.trained.sum(), 'row')} with {devices}, validating on {validated}.")
+    console.progress("training")
+    started_at = time.monotonic()
+    fitted = engine.fit(plan, params)
+    seconds = time.monotonic() - started_at
+
+    console.progress("saving")
+    plan.task.finish(fitted.model, console)
+    model = export_model(fitted.model, plan.columns, plan.spec.nodata, context.scratch)
+    sha256 = hashlib.sha256(model).hexdigest()
+    summary = summarize(plan, fitted, context, sha256, seconds)
+    title = context.spec.name and shown_text(context.spec.name)
+    item = stac_item(context.env.get(VARIABLES.job_id) or sha256, title, box, gpus > 0, datetime.now(UTC))
+    output = Output(context.env[VARIABLES.output_uri])
+    output.write(CONTRACT.output_files.metrics, as_json(summary), "application/json")
+    output.write("report.html", render_report(title, summary), "text/html; charset=utf-8")
+    output.write("ml_model_metadata.json", as_json(item), "application/geo+json")
+    output.write(ARCHIVE_NAME, model_archive(model), "application/gzip")
+    # Last, because the model's arrival ends the job, and the rest must be there by then.
+    location = output.write(CONTRACT.output_files.model, model, "application/octet-stream")
+    console.say(f"Wrote {location} ({counted(fitted.model.tree_count_, 'tree')}).")

@@ -1,0 +1,43 @@
+"""The Python side's types must keep up with the control plane's schema."""
+
+import json
+from pathlib import Path
+
+import msgspec
+import pytest
+
+from catherd.spec import Spec, parse_spec
+
+SCHEMA = json.loads((Path(__file__).parents[2] / "job-spec.schema.json").read_text())["definitions"]["job"]
+
+
+def objects(kind, schema, path="spec"):
+    """Each struct within `kind`, beside the properties that the schema gives it."""
+    for one in getattr(kind, "types", [kind]):
+        if isinstance(one, msgspec.inspect.StructType):
+            [properties] = [form["properties"] for form in schema.get("anyOf", [schema]) if "properties" in form]
+            yield path, one, properties
+            for field in one.fields:
+                name = field.encode_name
+                yield from objects(field.type, properties.get(name, {}), f"{path}.{name}")
+
+
+OBJECTS = list(objects(msgspec.inspect.type_info(Spec), SCHEMA))
+
+
+@pytest.mark.parametrize(("path", "struct", "properties"), OBJECTS, ids=[path for path, *_ in OBJECTS])
+def test_each_field_is_in_the_schema_and_a_strict_block_has_them_all(path, struct, properties):
+    names = {field.encode_name for field in struct.fields}
+
+    assert names == properties.keys() if struct.forbid_unknown_fields else names <= properties.keys()
+
+
+def test_defaults_are_the_control_planes():
+    spec = parse_spec({"train": {"data": ["a"]}})
+
+    assert (spec.train.target, spec.resources.memory_mib, spec.limits.stall_seconds) == ("target", 2048, 900)
+
+
+def test_a_field_that_this_trainer_does_not_know_is_never_ignored():
+    with pytest.raises(ValueError, match="unknown field `future`"):
+        parse_spec({"train": {"data": ["a"], "future": 1}})
