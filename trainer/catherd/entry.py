@@ -39,7 +39,9 @@ class Context:
 def run_driver(work: Callable[[Context], None], argv: list[str], env: Mapping[str, str] = os.environ) -> int:
     """Gives the exit code. An expected failure is printed as a problem; only a bug gets a traceback."""
     if len(argv) != 1 or not env.get(VARIABLES.output_uri):
-        print(f"Give a spec file, and set {VARIABLES.output_uri} to a folder or an S3 prefix.", file=sys.stderr)
+        print(
+            f"Give a spec file, and set {VARIABLES.output_uri} to a folder or an S3 prefix.", file=sys.stderr
+        )
         return 2
     progress_file, spec_file = env.get(PROGRESS_FILE_VARIABLE), Path(argv[0])
     console = Console(Path(progress_file) if progress_file else None)
@@ -67,4 +69,6 @@ def _load(path: Path) -> Spec:
     try:
         return parse_spec(json.loads(path.read_bytes()))
     except (OSError, ValueError) as error:
-        raise Problem("BAD_PARAMS", f"{path} is not a valid spec: {error}", "Correct the job spec.") from error
+        raise Problem(
+            "BAD_PARAMS", f"{path} is not a valid spec: {error}", "Correct the job spec."
+        ) from error

@@ -1,4 +1,4 @@
-"""A job's spec, as far as its container acts on it. The control plane has judged it; here it gets its types."""
+"""A job's spec, as far as its container acts on it."""
 
 import math
 from typing import Annotated, Any, Literal
@@ -81,8 +81,8 @@ class Spec(Document, frozen=True, kw_only=True):
 
 
 def parse_spec(document: object) -> Spec:
-    """Raises ValueError. A spec that is run by hand gets the defaults that the control plane would fill in."""
-    given = {"resources": {}, "limits": {}} | msgspec.convert(document, dict[str, Any])
+    """Raises ValueError. A spec that is run by hand gets the same defaults as a submitted one."""
+    given: dict[str, Any] = {"resources": {}, "limits": {}} | msgspec.convert(document, dict[str, Any])
     spec = msgspec.convert(_with_defaults(given, CONTRACT.spec_defaults), Spec)
     if [spec.train, spec.command].count(None) != 1:
         raise ValueError("a spec needs exactly one of `train` and `command`")
@@ -90,4 +90,7 @@ def parse_spec(document: object) -> Spec:
 
 
 def _with_defaults(spec: dict[str, Any], defaults: dict[str, Any]) -> dict[str, Any]:
-    return {key: defaults.get(key, {}) | block if isinstance(block, dict) else block for key, block in spec.items()}
+    return {
+        key: defaults.get(key, {}) | block if isinstance(block, dict) else block
+        for key, block in spec.items()
+    }

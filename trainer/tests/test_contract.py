@@ -15,7 +15,9 @@ def objects(kind, schema, path="spec"):
     """Each struct within `kind`, beside the properties that the schema gives it."""
     for one in getattr(kind, "types", [kind]):
         if isinstance(one, msgspec.inspect.StructType):
-            [properties] = [form["properties"] for form in schema.get("anyOf", [schema]) if "properties" in form]
+            [properties] = [
+                form["properties"] for form in schema.get("anyOf", [schema]) if "properties" in form
+            ]
             yield path, one, properties
             for field in one.fields:
                 name = field.encode_name

@@ -82,7 +82,11 @@ def device_params(resources: Resources) -> Params:
     if not resources.gpus:
         return {"thread_count": resources.threads}
     # The container sees only the GPUs that Batch gave it, numbered from 0.
-    return {"thread_count": resources.threads, "task_type": "GPU", "devices": ":".join(map(str, range(resources.gpus)))}
+    return {
+        "thread_count": resources.threads,
+        "task_type": "GPU",
+        "devices": ":".join(map(str, range(resources.gpus))),
+    }
 
 
 def explain(error: CatBoostError) -> Problem:

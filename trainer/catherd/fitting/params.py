@@ -52,5 +52,7 @@ def _check_name(name: str) -> None:
     if name in KNOWN.refused:
         raise bad_params(f"train.params cannot set {name}: {KNOWN.refused[name]}.")
     if name not in KNOWN.accepted:
-        hint = "".join(f" Did you mean {near}?" for near in difflib.get_close_matches(name, KNOWN.accepted, n=1))
+        hint = "".join(
+            f" Did you mean {near}?" for near in difflib.get_close_matches(name, KNOWN.accepted, n=1)
+        )
         raise bad_params(f"CatBoost has no parameter {quoted(name)}.{hint}")

@@ -31,7 +31,9 @@ class Plan:
         """As JSON. Equal for two plans only if the same parameters give the same model."""
         settings = msgspec.to_builtins(msgspec.structs.replace(self.spec, data=[], labels=[], params={}))
         settings["validation"].pop("data")
-        files = [(role, table.source.sha256, table.source.partitions) for role, table in self.inputs.with_roles()]
+        files = [
+            (role, table.source.sha256, table.source.partitions) for role, table in self.inputs.with_roles()
+        ]
         return [settings, files, self.columns.features]
 
 

@@ -12,10 +12,10 @@ from pathlib import Path
 
 import catboost
 
-from catherd.problem import Problem
-from catherd.storage import s3_client, split_uri
 from catherd.console import Console
 from catherd.fitting.params import INCIDENTAL
+from catherd.problem import Problem
+from catherd.storage import s3_client, split_uri
 from catherd.tasks.task import Params
 
 POLL_SECONDS = 0.25

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
-from catherd.problem import Problem
 from catherd.console import listing, quoted
-from catherd.spec import Train
+from catherd.problem import Problem
 from catherd.reading.tables import Table, is_number, is_text
+from catherd.spec import Train
 
 # What GIS tools and joins append to a name that two tables share.
 _JOINED = r"(?:_(?:x|y|left|right)\d*)?"

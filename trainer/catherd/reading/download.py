@@ -15,9 +15,9 @@ import urllib3
 from urllib3 import exceptions
 from urllib3.util import Url, make_headers, parse_url
 
+from catherd.console import Console
 from catherd.problem import Problem
 from catherd.reading.addresses import refusal, shown_url
-from catherd.console import Console
 
 # Half of the disk that a Fargate task has by default.
 MAX_DOWNLOAD_BYTES = 10 * 2**30

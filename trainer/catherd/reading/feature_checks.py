@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from catherd.console import Console, counted, listing, quoted
 from catherd.problem import Problem
 from catherd.reading.columns import Columns
-from catherd.console import Console, counted, listing, quoted
 
 # What raster products commonly store where they have no measurement. 0 and 255 are as often real.
 USUAL_NODATA = (65535, 32767, -32768, -9999, -3.4028235e38, 3.4028235e38)

@@ -7,8 +7,8 @@ from typing import Any
 
 import pyarrow as pa
 
-from catherd.problem import Problem
 from catherd.console import quoted
+from catherd.problem import Problem
 from catherd.reading.sources import Source
 
 MIXED = b"catherd.mixed"

@@ -22,7 +22,7 @@ class Inputs:
 
     @property
     def sampled(self) -> list[Table]:
-        """The files with features. Wherever there is a value for each row, the rows are theirs, in this order."""
+        """The files with features. An array with a value for each row follows their order."""
         return [*self.data, *self.validation]
 
     @property

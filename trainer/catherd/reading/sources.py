@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
+from catherd.console import Console
 from catherd.problem import Problem
 from catherd.reading.addresses import shown_url
-from catherd.console import Console
 
 PARALLEL_DOWNLOADS = 4
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"

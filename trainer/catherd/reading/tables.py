@@ -11,8 +11,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from catherd.problem import Problem
 from catherd.console import listing, quoted
+from catherd.problem import Problem
 from catherd.reading.formats import detect_format
 from catherd.reading.geojson import MIXED, read_geojson
 from catherd.reading.sources import Source
@@ -59,7 +59,7 @@ class Table(ABC):
         return column
 
     def columns(self, names: Iterable[str]) -> Iterator[pa.ChunkedArray]:
-        """One after the other. Opening a file takes time for each column that it has, so it is opened once."""
+        """One after the other. The file is opened once, since that takes time for each of its columns."""
         with self._reading() as read:
             for name in names:
                 if len(self.schema.get_all_field_indices(name)) > 1:

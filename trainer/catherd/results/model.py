@@ -26,9 +26,7 @@ def export_model(model: CatBoost, columns: Columns, nodata: float | None, scratc
     """The bytes of the .cbm file, which depend only on the data and the parameters."""
     metadata = model.get_metadata()
     if "params" in metadata:
-        metadata["params"] = json.dumps(
-            _lasting_params(json.loads(metadata["params"])), sort_keys=True
-        )
+        metadata["params"] = json.dumps(_lasting_params(json.loads(metadata["params"])), sort_keys=True)
     if "output_options" in metadata:
         metadata["output_options"] = json.dumps(_without_run_params(json.loads(metadata["output_options"])))
     if "training" in metadata:

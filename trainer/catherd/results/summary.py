@@ -18,7 +18,9 @@ Curve = list[tuple[int, float]]
 """Pairs of a count of trees and the loss there."""
 
 
-def summarize(plan: Plan, fitted: Fitted, context: Context, model_sha256: str, seconds: float) -> dict[str, Any]:
+def summarize(
+    plan: Plan, fitted: Fitted, context: Context, model_sha256: str, seconds: float
+) -> dict[str, Any]:
     """The job shows top-level numbers as its metrics, so only validation scores may stand there."""
     model, params, columns = fitted.model, fitted.params, plan.columns
     # A model without a split has importances of 0/0.
@@ -69,7 +71,9 @@ def _validation(plan: Plan, fitted: Fitted, context: Context) -> dict[str, Any]:
     if fitted.predictions is None:
         return {}
     scores = plan.task.score(fitted.predictions, plan.task.targets[plan.split.validated], fitted.params)
-    context.console.say(f"Validation: {', '.join(f'{name} {value:.4f}' for name, value in scores.metrics.items())}.")
+    context.console.say(
+        f"Validation: {', '.join(f'{name} {value:.4f}' for name, value in scores.metrics.items())}."
+    )
     validation = {
         "rows": len(fitted.predictions),
         "choseTreeCount": fitted.params["use_best_model"],

@@ -15,7 +15,7 @@ from catherd.runner.node import Node, lost
 from catherd.runner.peers import Status
 from catherd.runner.report import Report
 from catherd.runner.stop import StopSignal
-from catherd.runner.transport import Traffic, describe_transport, transport_warnings, rdma_use
+from catherd.runner.transport import Traffic, describe_transport, rdma_use, transport_warnings
 
 # These count from the start of the ending. Dumps and ending the driver take at most 15 s of that.
 LOST_PEERS_UNTIL_SECONDS = 3.0

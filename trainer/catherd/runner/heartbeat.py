@@ -16,10 +16,16 @@ PACE = CONTRACT.heartbeat
 
 def beat_interval_seconds(elapsed_seconds: float, stall_seconds: float) -> float:
     """Often while someone is likely to be watching, and thrice within the stall limit."""
-    return min(max(elapsed_seconds * PACE.share_of_age, PACE.fastest_seconds), PACE.lone_seconds, max(stall_seconds / 3, 0.5))
+    return min(
+        max(elapsed_seconds * PACE.share_of_age, PACE.fastest_seconds),
+        PACE.lone_seconds,
+        max(stall_seconds / 3, 0.5),
+    )
 
 
-def is_worth_writing(in_group: bool, unwritten_seconds: float, idle_seconds: float, stall_seconds: float) -> bool:
+def is_worth_writing(
+    in_group: bool, unwritten_seconds: float, idle_seconds: float, stall_seconds: float
+) -> bool:
     """A group's job writes just often enough not to look silent, and at once when it has stalled."""
     is_due = unwritten_seconds >= min(PACE.group_seconds, stall_seconds / 3)
     return not in_group or is_due or idle_seconds >= stall_seconds
@@ -52,7 +58,10 @@ class Heartbeat:
             self._progress = progress
             self._activity.touch()
         self._peers.publish(idle_seconds=self._activity.idle_seconds)
-        assignment, idle_seconds = self._assignment, min([self._activity.idle_seconds, *self._peers.idle_seconds()])
+        assignment, idle_seconds = (
+            self._assignment,
+            min([self._activity.idle_seconds, *self._peers.idle_seconds()]),
+        )
         unwritten_seconds = time.monotonic() - self._written_at
         if assignment.node != 0 or not is_worth_writing(
             assignment.in_group, unwritten_seconds, idle_seconds, assignment.spec.limits.stall_seconds

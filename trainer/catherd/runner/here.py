@@ -16,9 +16,9 @@ from catherd.runner.driver import cannot_start, driver_argv, driver_environment
 from catherd.runner.files import fetch_files, local_name
 from catherd.runner.preflight import Preflight
 from catherd.runner.processes import ProcessTree, exit_code_of
-from catherd.spec import Spec, parse_spec
 from catherd.spark.cluster import Cluster
 from catherd.spark.settings import SparkSettings, wants_spark
+from catherd.spec import Spec, parse_spec
 
 SPARK_START_SECONDS = 120
 

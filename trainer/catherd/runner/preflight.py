@@ -15,8 +15,8 @@ from pathlib import Path
 
 from catherd.problem import Problem
 from catherd.runner.java import find_java
-from catherd.spec import Requirements
 from catherd.runner.transport import SYSFS, rdma_ports
+from catherd.spec import Requirements
 
 PROBES = Path(__file__).with_name("probes")
 PROBE_SECONDS = 120

@@ -86,7 +86,9 @@ class SparkEngine:
     def fit(self, plan: Plan, params: Params) -> Fitted:
         self._session.jvm_output = FitLog(params, self._context.console)
         with spark_failures():
-            model = fit(self._library, plan, params, self._rows, self._session.executors, self._context.scratch)
+            model = fit(
+                self._library, plan, params, self._rows, self._session.executors, self._context.scratch
+            )
         return Fitted(model, params, self._predict(model) if plan.split.validated.any() else None)
 
     def _predict(self, model: CatBoostClassifier) -> NDArray[np.float64]:

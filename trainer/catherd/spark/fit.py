@@ -10,11 +10,11 @@ from pyspark.ml.functions import array_to_vector
 from pyspark.sql import DataFrame
 from pyspark.sql.functions import lit
 
+from catherd.contract import VARIABLES
+from catherd.fitting.plan import Plan
 from catherd.problem import Problem
 from catherd.spark.params import spark_params
 from catherd.spark.setup import CATBOOST_SPARK
-from catherd.contract import VARIABLES
-from catherd.fitting.plan import Plan
 from catherd.tasks.task import Params
 
 
@@ -35,7 +35,9 @@ def import_library() -> ModuleType:
     return library
 
 
-def fit(library: ModuleType, plan: Plan, params: Params, rows: DataFrame, executors: int, scratch: Path) -> CatBoostClassifier:
+def fit(
+    library: ModuleType, plan: Plan, params: Params, rows: DataFrame, executors: int, scratch: Path
+) -> CatBoostClassifier:
     class_count = int(plan.task.targets[plan.split.trained].max()) + 1
     classifier = library.CatBoostClassifier(
         # Without a count, catboost-spark guesses it from the executors that happen to be up.
@@ -47,7 +49,9 @@ def fit(library: ModuleType, plan: Plan, params: Params, rows: DataFrame, execut
     training = _pool(library, rows.filter(~rows.held_out), features, weighted)
     # CatBoost refuses validation rows of a class that it does not train on. And its workers decode these rows
     # with the training pool's columns, so they need weights if that has them.
-    known = rows.filter(rows.held_out & (rows.label < class_count)).withColumn("weight", lit(1.0).cast("float"))
+    known = rows.filter(rows.held_out & (rows.label < class_count)).withColumn(
+        "weight", lit(1.0).cast("float")
+    )
     watched = [_pool(library, known, features, weighted)] if plan.split.validated.any() else []
     path = scratch / "spark.cbm"
     classifier.fit(training, evalDatasets=watched).saveNativeModel(str(path))

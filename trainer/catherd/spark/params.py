@@ -5,9 +5,9 @@ from enum import Enum
 from types import ModuleType
 from typing import Any
 
+from catherd.console import listing, quoted
 from catherd.contract import CONTRACT
 from catherd.problem import Problem, bad_params
-from catherd.console import listing, quoted
 from catherd.spec import Resources, Train
 
 _NAMES_BY_KIND: dict[type, str] = {

@@ -2,7 +2,6 @@
 
 import importlib.util
 import ipaddress
-import math
 import os
 import shutil
 import socket
@@ -84,7 +83,9 @@ class SparkSettings:
         host = LOOPBACK if loopback or nodes == 1 else private_address()
         if host != LOOPBACK:
             check_host_name()
-        return cls(find_spark_home(env), folder, env, host, nodes, spec.resources.threads, spec.resources.memory_mib)
+        return cls(
+            find_spark_home(env), folder, env, host, nodes, spec.resources.threads, spec.resources.memory_mib
+        )
 
     @property
     def extra_jar_folders(self) -> list[Path]:

@@ -8,11 +8,11 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from catherd.problem import Problem
-from catherd.spark.survey import SurveyedTable, opened
 from catherd.fitting.plan import Plan
+from catherd.problem import Problem
 from catherd.reading.sources import Part
 from catherd.reading.values import read_numbers
+from catherd.spark.survey import SurveyedTable, opened
 
 ROW_SCHEMA = "row long, label int, weight float, held_out boolean, numbers array<float>"
 VALUES_PER_BATCH = 1 << 20

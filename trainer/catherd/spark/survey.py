@@ -7,12 +7,12 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from catherd.problem import Problem
 from catherd.console import Console
+from catherd.problem import Problem
 from catherd.reading.extent import wgs84_extent
 from catherd.reading.sources import Fetcher, Part
-from catherd.spec import Train
 from catherd.reading.tables import ReadColumn, Table, is_text, open_table
+from catherd.spec import Train
 
 
 class SurveyedTable(Table):

@@ -4,11 +4,11 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from catherd.problem import Problem
 from catherd.console import Console, counted, listing, quoted
-from catherd.tasks.labels import lookalikes
+from catherd.problem import Problem
 from catherd.reading.tables import Table, table_names
 from catherd.reading.values import category_text, read_categories
+from catherd.tasks.labels import lookalikes
 
 
 def stratified_holdout(strata: NDArray[np.int32], fraction: float) -> NDArray[np.bool_]:
@@ -27,7 +27,9 @@ def stratified_holdout(strata: NDArray[np.int32], fraction: float) -> NDArray[np
     return mask
 
 
-def marked_holdout(tables: list[Table], column: str, mark: str | float | bool, console: Console) -> NDArray[np.bool_]:
+def marked_holdout(
+    tables: list[Table], column: str, mark: str | float | bool, console: Console
+) -> NDArray[np.bool_]:
     remedy = "Set train.validation's column and value so that they mark some of the rows."
     for table in tables:
         table.require([column], "split", remedy)

@@ -21,7 +21,7 @@ def asked_metrics(
     raw: NDArray[Any], targets: NDArray[Any], params: Params, parts: Sequence[object] = ()
 ) -> dict[str, float]:
     """`raw` is the model's raw output. `parts` names the values of a metric that has one for each class."""
-    metrics = {}
+    metrics: dict[str, float] = {}
     for name in asked_names(params):
         try:
             values = eval_metric(targets, raw, name, thread_count=1)

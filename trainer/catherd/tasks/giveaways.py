@@ -1,4 +1,4 @@
-"""Finds a feature that is the label under another name. It trains without an error, and its scores mislead."""
+"""Finds a feature that is the label under another name. The scores then mislead."""
 
 from typing import Any
 

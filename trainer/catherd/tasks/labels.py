@@ -15,8 +15,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from catherd.problem import Problem
 from catherd.console import counted, listing, quoted
+from catherd.problem import Problem
 from catherd.reading.tables import Table, is_number, is_text
 
 Label = bool | int | float | str

@@ -4,14 +4,14 @@ from pathlib import Path
 from typing import Protocol
 
 from catherd.entry import Context
+from catherd.fitting.fit import Fitted
+from catherd.fitting.plan import Plan
 from catherd.reading.extent import Box
 from catherd.reading.feature_checks import FeatureStats
 from catherd.reading.inputs import Inputs
 from catherd.reading.sources import Part, list_parts
-from catherd.fitting.fit import Fitted
 from catherd.spec import Train
 from catherd.tasks.task import Params
-from catherd.fitting.plan import Plan
 
 
 class Engine(Protocol):
@@ -29,4 +29,6 @@ class Engine(Protocol):
 
 def parts_by_role(spec: Train, folder: Path) -> list[list[Part]]:
     """In the order of the fields of `Inputs`."""
-    return [list_parts(locations, folder) for locations in (spec.data, spec.labels, spec.validation.data or [])]
+    return [
+        list_parts(locations, folder) for locations in (spec.data, spec.labels, spec.validation.data or [])
+    ]

@@ -5,18 +5,17 @@ from dataclasses import replace
 import pyarrow as pa
 
 from catherd.entry import Context
-from catherd.fitting.fit import Fitter
+from catherd.fitting.fit import Fitted, Fitter
+from catherd.fitting.plan import Plan
 from catherd.reading.extent import Box, wgs84_extent
 from catherd.reading.feature_checks import FeatureStats
 from catherd.reading.inputs import Inputs, check_label_order
 from catherd.reading.rows import read_rows
 from catherd.reading.sources import Fetcher
 from catherd.reading.tables import open_table, with_rows
-from catherd.fitting.fit import Fitted
 from catherd.spec import Train
 from catherd.tasks.task import Params
 from catherd.training.engine import parts_by_role
-from catherd.fitting.plan import Plan
 
 
 class SingleEngine:
@@ -28,7 +27,9 @@ class SingleEngine:
 
     def read(self, plan: Plan, params: Params) -> FeatureStats:
         check_label_order(plan.inputs)
-        rows = read_rows(plan.inputs.sampled, plan.columns, plan.task.targets, plan.spec.nodata, self._context.threads)
+        rows = read_rows(
+            plan.inputs.sampled, plan.columns, plan.task.targets, plan.spec.nodata, self._context.threads
+        )
         self._training = replace(rows, weights=plan.weights).take(plan.split.trained)
         self._held_out = rows.take(~plan.split.trained)
         plan.task.check_features(self._training, self._context.console)

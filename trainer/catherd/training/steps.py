@@ -8,6 +8,7 @@ from catherd.console import counted
 from catherd.contract import CONTRACT, VARIABLES
 from catherd.entry import Context
 from catherd.fitting.params import resolve_params
+from catherd.fitting.plan import Plan, make_plan
 from catherd.problem import Problem
 from catherd.reading.addresses import shown_text
 from catherd.reading.feature_checks import check_features
@@ -19,7 +20,6 @@ from catherd.results.stac import ARCHIVE_NAME, model_archive, stac_item
 from catherd.results.summary import summarize
 from catherd.tasks.task import Params
 from catherd.training.engine import Engine
-from catherd.fitting.plan import Plan, make_plan
 
 
 def prepare(engine: Engine, context: Context) -> tuple[Plan, Params]:
@@ -45,7 +45,9 @@ def train(engine: Engine, context: Context) -> None:
     box = engine.extent(plan)
     devices = counted(gpus, "GPU") if gpus else counted(context.threads, "thread")
     validated = f"{plan.split.validated.sum():,}" if plan.split.validated.any() else "none"
-    console.say(f"Training on {counted(plan.split.trained.sum(), 'row')} with {devices}, validating on {validated}.")
+    console.say(
+        f"Training on {counted(plan.split.trained.sum(), 'row')} with {devices}, validating on {validated}."
+    )
     console.progress("training")
     started_at = time.monotonic()
     fitted = engine.fit(plan, params)

@@ -3,9 +3,9 @@ from types import SimpleNamespace
 
 import pytest
 
+from catherd.contract import CONTRACT
 from catherd.problem import Problem
 from catherd.spark.params import ENUMS, KINDS, LOG_PARAMS, check_supported, spark_params
-from catherd.contract import CONTRACT
 from catherd.spec import parse_spec
 
 LIBRARY = SimpleNamespace(EAutoClassWeightsType=Enum("EAutoClassWeightsType", "Balanced No"))

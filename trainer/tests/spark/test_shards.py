@@ -7,14 +7,14 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from catherd.problem import Problem
-from catherd.spark import shards
-from catherd.spark.shards import numbers_in, plan_shards, read_shard, row_batches
-from catherd.spark.survey import survey
 from catherd.console import Console
 from catherd.entry import Context
 from catherd.fitting.plan import make_plan
+from catherd.problem import Problem
 from catherd.reading.inputs import Inputs
+from catherd.spark import shards
+from catherd.spark.shards import numbers_in, plan_shards, read_shard, row_batches
+from catherd.spark.survey import survey
 from catherd.spec import parse_spec
 from catherd.training.engine import parts_by_role
 from catherd.training.single import SingleEngine
@@ -47,7 +47,9 @@ def surveyed(spec, folder):
 
 def shards_of(spec, folder):
     roles = parts_by_role(spec.train, folder)
-    inputs = Inputs(*([pickle.loads(pickle.dumps(survey(part, spec.train, False))) for part in role] for role in roles))
+    inputs = Inputs(
+        *([pickle.loads(pickle.dumps(survey(part, spec.train, False))) for part in role] for role in roles)
+    )
     return plan_shards(inputs.sampled, make_plan(spec.train, inputs, Console()))
 
 
@@ -63,7 +65,11 @@ def test_the_rows_are_those_of_the_single_engine(tmp_path, monkeypatch, validati
 
     planned, features = shards_of(spec, tmp_path), plan.columns.features
     rows = pa.concat_batches(
-        [batch for shard in planned for batch in row_batches(shard, read_shard(shard, features, 65535, 1, False))]
+        [
+            batch
+            for shard in planned
+            for batch in row_batches(shard, read_shard(shard, features, 65535, 1, False))
+        ]
     )
 
     assert rows["row"].to_pylist() == list(range(len(rows)))

@@ -10,8 +10,8 @@ import pyarrow.parquet as pq
 import pytest
 from catboost import CatBoostClassifier
 
-from catherd.fitting.snapshots import snapshot_key
 from catherd.entry import run_driver
+from catherd.fitting.snapshots import snapshot_key
 from catherd.training import steps
 from catherd.training.single import SingleEngine
 
@@ -84,7 +84,9 @@ def train(tmp_path, capsys, monkeypatch):
             "CATHERD_PROGRESS_FILE": str(folder / "progress.json"),
         }
         engine = RecordingEngine()
-        exit_code = run_driver(partial(steps.train, engine), [str(folder / "spec.json")], variables | (env or {}))
+        exit_code = run_driver(
+            partial(steps.train, engine), [str(folder / "spec.json")], variables | (env or {})
+        )
         captured = capsys.readouterr()
         return Run(exit_code, captured.out + captured.err, folder, engine)
 

@@ -86,7 +86,9 @@ def test_the_metrics_that_are_asked_for_are_catboosts_own(train, parquet, sample
     target = samples["target"].clip(max=2 if loss == "Logloss" else 3)
     params = {"loss_function": loss, "eval_metric": "TotalF1", "custom_metric": ["Kappa", "MCC", loss]}
 
-    run = train(parquet(samples | {"B04": noisy, "target": target}), params=params, validation={"fraction": 0.5})
+    run = train(
+        parquet(samples | {"B04": noisy, "target": target}), params=params, validation={"fraction": 0.5}
+    )
 
     history = run.engine.fitted.model.get_evals_result()["validation"]
     for name in ("TotalF1", "Kappa", "MCC", loss):

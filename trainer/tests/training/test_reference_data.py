@@ -48,7 +48,9 @@ def test_every_geoparquet_example_is_read_with_a_true_extent(shared, tmp_path):
     paths = sorted((shared / "data/geoparquet").glob("*/*.parquet"))
     assert paths
     for path in paths:
-        [table] = map(open_table, Fetcher(tmp_path, False, Console()).fetch(list_parts([str(path)], tmp_path)))
+        [table] = map(
+            open_table, Fetcher(tmp_path, False, Console()).fetch(list_parts([str(path)], tmp_path))
+        )
         as_wkb = pd.read_parquet(path.with_name(path.name.replace("native", "wkb")))
 
         assert all(len(table.column(name)) == len(as_wkb) for name in table.types), path

@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 
 
-
 @pytest.fixture
 def key_of(train):
     return lambda *data, **fields: train(*data, **fields).engine.snapshot_key
