@@ -7,6 +7,7 @@ import {
   CreateStackCommand,
   DescribeStackEventsCommand,
   DescribeStacksCommand,
+  UpdateStackCommand,
 } from '@aws-sdk/client-cloudformation';
 import { CreateBucketCommand, PutObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { zipSync } from 'fflate';
@@ -22,7 +23,11 @@ const TEMPLATE_KEY = 'template.json';
 const DEPLOY_TIMEOUT_MS = 120_000;
 const POLL_MS = 50;
 
-export async function deploy({ awsEndpoint }: Endpoints, { template, assets }: Assembly): Promise<void> {
+export async function deploy(
+  { awsEndpoint }: Endpoints,
+  { template, assets }: Assembly,
+  action: 'CREATE' | 'UPDATE' = 'CREATE',
+): Promise<void> {
   const s3 = new S3Client({ ...localClientConfig(awsEndpoint), requestChecksumCalculation: 'WHEN_REQUIRED' });
   const put = (Key: string, Body: Uint8Array | string) =>
     s3.send(new PutObjectCommand({ Bucket: ASSET_BUCKET, Key, Body }));
@@ -35,22 +40,23 @@ export async function deploy({ awsEndpoint }: Endpoints, { template, assets }: A
   const cloudFormation = new CloudFormationClient(localClientConfig(awsEndpoint));
   const StackName = STACK_NAME;
   const TemplateURL = `${awsEndpoint}/${ASSET_BUCKET}/${TEMPLATE_KEY}`;
-  await cloudFormation.send(
-    new CreateStackCommand({ StackName, TemplateURL, Capabilities: ['CAPABILITY_IAM'] }),
-  );
+  const input = { StackName, TemplateURL, Capabilities: ['CAPABILITY_IAM' as const] };
+  await (action === 'CREATE'
+    ? cloudFormation.send(new CreateStackCommand(input))
+    : cloudFormation.send(new UpdateStackCommand(input)));
   let status;
   const deadlineMs = Date.now() + DEPLOY_TIMEOUT_MS;
   do {
     await sleep(POLL_MS);
     status = (await cloudFormation.send(new DescribeStacksCommand({ StackName }))).Stacks?.[0]?.StackStatus;
-  } while (status === 'CREATE_IN_PROGRESS' && Date.now() < deadlineMs);
-  if (status === 'CREATE_COMPLETE') return;
+  } while (status?.endsWith('_IN_PROGRESS') && Date.now() < deadlineMs);
+  if (status === `${action}_COMPLETE`) return;
 
   const { StackEvents = [] } = await cloudFormation.send(new DescribeStackEventsCommand({ StackName }));
-  const reasons = StackEvents.filter((event) => event.ResourceStatus === 'CREATE_FAILED').map(
+  const reasons = StackEvents.filter((event) => event.ResourceStatus === `${action}_FAILED`).map(
     (event) => `${event.LogicalResourceId}: ${event.ResourceStatusReason}`,
   );
-  throw new LocalError([`The emulator did not create the stack (${status}).`, ...reasons].join('\n'));
+  throw new LocalError([`The emulator did not deploy the stack (${status}).`, ...reasons].join('\n'));
 }
 
 export async function readOutputs(awsEndpoint: string) {

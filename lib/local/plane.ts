@@ -34,8 +34,9 @@ export interface LocalPlaneOptions extends SetupOptions {
   readonly slots?: number;
   /** Lets `findLocalPlane` find this plane. */
   readonly advertise?: boolean;
-  /** For tests: another stack than the built one, another way to deploy it, and a view of its AWS calls. */
+  /** For tests: another stack or trainer than the built one, another way to deploy, and a view of the AWS calls. */
   readonly assembly?: Assembly;
+  readonly trainerDirectory?: string;
   readonly deploy?: (endpoints: Endpoints, assembly: Assembly) => Promise<void>;
   readonly intercept?: Intercept;
 }
@@ -92,7 +93,8 @@ async function assemble(options: LocalPlaneOptions, defer: Defer): Promise<Omit<
   const reporter = new Reporter(awsEndpoint, outputs.jobLogGroup, onError);
   defer(() => reporter.close());
   await reporter.extendRules();
-  const images = new Images(runtime, { log, signal });
+  const PYTHONPATH = options.trainerDirectory ?? runtime.env.PYTHONPATH;
+  const images = new Images({ ...runtime, env: { ...runtime.env, PYTHONPATH } }, { log, signal });
   const catalog = catalogOf(template);
   const host = new Host({
     catalog,

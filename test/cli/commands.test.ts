@@ -13,7 +13,7 @@ import {
 } from '../client/stub';
 import { catherd } from './catherd';
 
-jest.mock('node:timers/promises', () => ({ setTimeout: async () => undefined }));
+jest.mock('../../lib/client/core/pause', () => ({ pause: async () => undefined }));
 
 const [ATTEMPT] = job().attempts;
 const ERROR = { code: 'OUT_OF_MEMORY', message: 'It needed more.', remedy: 'Ask for more.' };

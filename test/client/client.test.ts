@@ -1,6 +1,6 @@
 import { createHash, createHmac } from 'node:crypto';
 import { CatherdClient } from '../../lib/client';
-import { pause } from '../../lib/client/core/retry';
+import { pause } from '../../lib/client/core/pause';
 import { signerFor } from '../../lib/client/node/signing';
 import {
   GROUP,
@@ -16,10 +16,10 @@ import {
   stubPlane,
 } from './stub';
 
-jest.mock('node:timers/promises', () => ({
-  setTimeout: jest.fn(async (_ms, _value, { signal }) => signal?.throwIfAborted()),
+jest.mock('../../lib/client/core/pause', () => ({
+  pause: jest.fn(async (_ms, _value, { signal }) => signal?.throwIfAborted()),
 }));
-const pauses = jest.requireMock('node:timers/promises').setTimeout;
+const pauses = jest.requireMock('../../lib/client/core/pause').pause;
 beforeEach(() => pauses.mockClear());
 
 const SPEC = { command: { argv: ['true'] } };

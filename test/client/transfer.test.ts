@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { CatherdClient } from '../../lib/client';
 import { folderWith, HANG_UP, JOB, JOB_ID, Raw, reply, stubPlane } from './stub';
 
-jest.mock('node:timers/promises', () => ({ setTimeout: async () => undefined }));
+jest.mock('../../lib/client/core/pause', () => ({ pause: async () => undefined }));
 
 const RESULTS = `GET ${JOB}/results`;
 const download = (plane, folder) => new CatherdClient({ url: plane.url }).downloadResults(JOB_ID, folder);

@@ -88,9 +88,9 @@ test('docs/cli.md has each command with exactly its flags, and each method of th
     const own = flagsOf(command).filter((flag) => !common.includes(flag));
     expect([command.name(), ...documented.sort()]).toEqual([command.name(), ...own.sort()]);
   }
-  const methods = Object.getOwnPropertyNames(CatherdClient.prototype).filter(
-    (name) => name !== 'constructor',
-  );
+  const methods = [CatherdClient, Object.getPrototypeOf(CatherdClient)]
+    .flatMap((type) => Object.getOwnPropertyNames(type.prototype))
+    .filter((name) => name !== 'constructor');
   expect(readPage('docs/cli.md').spans).toEqual(expect.arrayContaining([...methods, ...common]));
 });
 

@@ -96,8 +96,8 @@ test.each([
   {
     broken: 'the check of S3 before failing',
     file: 'lib/core/decision/judge.ts',
-    from: 'acceptModel(draft, over || ',
-    to: 'acceptModel(draft, !over && ',
+    from: 'acceptArtifact(draft, over || ',
+    to: 'acceptArtifact(draft, !over && ',
     breach: /though a model was in S3|its driver earned undefined/,
   },
   {

@@ -1,5 +1,5 @@
 import type { CatherdClient, Job, LogLine, LogOptions } from '../../client';
-import { pause } from '../../client/core/retry';
+import { pause } from '../../client/core/pause';
 import type { Cli } from '../context';
 import { logText } from '../output/job-text';
 import { UsageError } from '../process/failure';
@@ -64,7 +64,8 @@ export async function logs(cli: Cli, reference: string, { follow, node, errors }
       }
     }
   }
-  const lineOf = (entry: Entry): string => (isGroupId(reference) ? `${entry.jobId} ` : '') + logText(entry, nodes);
+  const lineOf = (entry: Entry): string =>
+    (isGroupId(reference) ? `${entry.jobId} ` : '') + logText(entry, nodes);
   await cli.whileRead(cli.reportEach('lines', entries(), lineOf));
   if (isEmpty) cli.note(errors ? 'No errors in the log.' : 'No log lines.');
 }

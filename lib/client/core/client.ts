@@ -1,7 +1,13 @@
-import { groupViewSchema, jobPageSchema, jobViewSchema, logPageSchema, MAX_PAGE_JOBS } from '../../core/api/schemas';
+import {
+  groupViewSchema,
+  jobPageSchema,
+  jobViewSchema,
+  logPageSchema,
+  MAX_PAGE_JOBS,
+} from '../../core/api/schemas';
 import { isFinal } from '../../core/records/job';
 import { patience, poll, pollIntervalMs } from './polling';
-import { pause } from './retry';
+import { pause } from './pause';
 import { pathOf, type Transport } from './transport';
 import type { Group, GroupSpec, Job, JobSpec, JobStatus, LogLine } from './types';
 
@@ -81,7 +87,10 @@ export class ApiClient {
     }
   }
 
-  submitGroup(group: GroupSpec, { idempotencyKey = crypto.randomUUID() }: SubmitOptions = {}): Promise<Group> {
+  submitGroup(
+    group: GroupSpec,
+    { idempotencyKey = crypto.randomUUID() }: SubmitOptions = {},
+  ): Promise<Group> {
     return this.transport.request(groupViewSchema, 'POST', '/v1/groups', { body: group, idempotencyKey });
   }
 

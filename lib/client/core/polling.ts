@@ -1,5 +1,6 @@
 import { CatherdError } from './error';
-import { isTransient, pause } from './retry';
+import { isTransient } from './retry';
+import { pause } from './pause';
 import { isGone } from './transport';
 
 const MIN_INTERVAL_MS = 250;

@@ -1,5 +1,6 @@
 /** When a request is repeated, and after how long. */
 import type { CatherdError } from './error';
+import { pause } from './pause';
 
 const DEFAULT_ATTEMPTS = 6;
 const FIRST_BACKOFF_MS = 200;
@@ -42,19 +43,4 @@ export async function retrying<T>(persistence: Persistence, action: () => Promis
       await pause(Math.min(error.afterMs + jitteredMs, MAX_BACKOFF_MS), signal);
     }
   }
-}
-
-/** Sleeps. When the signal ends it, its own reason is thrown, as from any other call. */
-export async function pause(ms: number, signal?: AbortSignal): Promise<void> {
-  signal?.throwIfAborted();
-  await new Promise<void>((resolve) => {
-    const wake = (): void => {
-      clearTimeout(timer);
-      signal?.removeEventListener('abort', wake);
-      resolve();
-    };
-    const timer = setTimeout(wake, ms);
-    signal?.addEventListener('abort', wake);
-  });
-  signal?.throwIfAborted();
 }

@@ -9,7 +9,8 @@ function checkLocations(spec: Spec): void {
   const takesUrls = kindOf(spec).kind.inputs === 'data';
   const wanted = takesUrls ? 'an s3:// or http(s):// URL' : 'an s3:// URI';
   for (const { location, field } of locationsOf(spec)) {
-    if (parseS3Uri(location) || (takesUrls && /^https?:\/\//i.test(location) && URL.canParse(location))) continue;
+    if (parseS3Uri(location) || (takesUrls && /^https?:\/\//i.test(location) && URL.canParse(location)))
+      continue;
     refuse(field, `must be ${wanted}. The CLI uploads local files; other callers use POST /v1/uploads`);
   }
 }
@@ -27,12 +28,15 @@ function checkImage(spec: Spec, config: Config): void {
   if (spec.requires) refuse('requires', `image ${quote(name)} has no runner to check this`);
 }
 
-export const hasRunner = (spec: Spec, config: Config): boolean => config.images[imageOf(spec)]?.runner !== false;
+export const hasRunner = (spec: Spec, config: Config): boolean =>
+  config.images[imageOf(spec)]?.runner !== false;
 
 /** Returns the spec with the size that it will get. Throws a `Refusal`. */
 export function admit(spec: Spec, config: Config): Spec {
   checkLocations(spec);
   checkImage(spec, config);
+  const { kind, block } = kindOf(spec);
+  kind.checkResources?.(block, spec.resources);
   const memoryMiB = Math.max(spec.resources.memoryMiB, imageOf(spec) === 'spark' ? MIN_SPARK_MEMORY_MIB : 0);
   return { ...spec, resources: choosePool({ ...spec.resources, memoryMiB }, config).resources };
 }

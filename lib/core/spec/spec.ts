@@ -56,18 +56,33 @@ export const specSchema = closedObject({
   resources: resourcesSchema.prefault({}),
   requires: requiresSchema.optional(),
   limits: limitsSchema.prefault({}),
-}).refine((spec) => KIND_NAMES.filter((key) => spec[key]).length === 1, `give exactly one of ${ONE_OF_THE_KINDS}`);
+}).refine(
+  (spec) => KIND_NAMES.filter((key) => spec[key]).length === 1,
+  `give exactly one of ${ONE_OF_THE_KINDS}`,
+);
 
 /** A spec as people write it. */
 export type JobSpec = z.input<typeof specSchema>;
 /** A spec with its defaults filled in. */
 export type Spec = z.output<typeof specSchema>;
 
+/** For a job whose record was spoiled, and whose spec is lost. */
+const UNKNOWN_KIND: Kind<unknown> = {
+  schema: z.never(),
+  outline: z.never(),
+  inputs: 'data',
+  artifactFormats: [],
+  mapLocations: (block) => block,
+  image: () => ({ name: 'default', field: '' }),
+  artifact: () => null,
+};
+
 /** A spec's kind, and its block. The two fit each other, which their types cannot say. */
 export function kindOf(spec: Spec): { key: KindName; kind: Kind<unknown>; block: unknown } {
   const key = KIND_NAMES.find((one) => spec[one]);
-  if (!key) throw new Error('A spec has no kind');
-  return { key, kind: KINDS[key], block: spec[key] };
+  return key
+    ? { key, kind: KINDS[key], block: spec[key] }
+    : { key: 'command', kind: UNKNOWN_KIND, block: undefined };
 }
 
 export function nestsDeeperThan(value: unknown, levels: number): boolean {
@@ -83,7 +98,7 @@ export function parseSpec(input: unknown): Spec {
     refuse('', `a spec may have at most ${MAX_SPEC_BYTES} bytes; this has ${bytes}`);
   const spec = parseOrRefuse(specSchema, input);
   const { kind, block } = kindOf(spec);
-  kind.check?.(block, spec.resources);
+  kind.check?.(block);
   return spec;
 }
 

@@ -18,7 +18,7 @@ const outline = z.looseObject({
     artifactWaitSeconds: limit,
     retryOnExit: z.array(z.number()).optional(),
   }),
-}).refine((spec) => KIND_NAMES.filter((key) => key in spec).length === 1);
+});
 
 /** A spec that was admitted once. Only its outline is checked again, since the rules may have tightened since. */
 export const intactSpecSchema = z.custom<Spec>((value) => outline.safeParse(value).success, 'is not a spec');

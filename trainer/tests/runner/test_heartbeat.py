@@ -3,6 +3,7 @@ import threading
 
 import pytest
 
+from catherd.contract import CONTRACT
 from catherd.problem import Problem
 from catherd.runner.activity import Activity
 from catherd.runner.console import Console
@@ -71,7 +72,7 @@ def test_a_broken_note_from_the_driver_counts_as_none(tmp_path, note):
     assert (read_progress(tmp_path / "note"), read_problem(tmp_path / "note")) == (None, None)
 
 
-def test_a_report_stays_under_64_kib_whatever_the_driver_wrote():
+def test_a_report_stays_small_enough_to_be_read_whatever_the_driver_wrote():
     noise = "\0" * 10**5
     report = Report(
         tail=noise[:4096],
@@ -80,4 +81,4 @@ def test_a_report_stays_under_64_kib_whatever_the_driver_wrote():
         first_error={"node": 0, "source": "driver", "text": noise[:1800]},
     )
 
-    assert len(json.dumps(report.to_json())) < 64 * 1024
+    assert len(json.dumps(report.to_json())) < CONTRACT.max_document_bytes

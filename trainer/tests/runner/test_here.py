@@ -37,4 +37,4 @@ def test_a_bad_spec_is_a_usage_error(tmp_path):
     result = run_here(tmp_path, {"command": {"argv": "echo"}})
 
     assert result.returncode == 2
-    assert "`argv` is missing or is not of type list" in result.stderr
+    assert "Expected `array`, got `str` - at `$.command.argv`" in result.stderr

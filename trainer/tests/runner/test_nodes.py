@@ -75,7 +75,10 @@ class Clock:
 @pytest.fixture
 def pair(job):
     uri = job.put(
-        "m.json", json.dumps({"format": 1, "members": [{"jobId": "j", "attempt": 1, "spec": {"train": {}}}]})
+        "m.json",
+        json.dumps(
+            {"format": 1, "members": [{"jobId": "j", "attempt": 1, "spec": {"train": {"data": ["a"]}}}]}
+        ),
     )
     environ = {"AWS_BATCH_JOB_ID": "b", "AWS_BATCH_JOB_NUM_NODES": "2"}
     clock = Clock()

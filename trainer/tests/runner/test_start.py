@@ -42,7 +42,7 @@ def test_a_manifest_that_appears_late_is_waited_for(job):
         (manifest("a", format=2), "has format 2"),
         (manifest(), "no member 0"),
         ("{", "Expecting"),
-        ("[]", "`format` is missing"),
+        ("[]", "Expected `object`, got `array`"),
     ],
 )
 def test_a_manifest_that_cannot_be_used_says_why(job, body, cause):

@@ -30,7 +30,9 @@ export interface Kind<Block> {
   /** Null where exit code 0 ends the job. */
   artifact(block: Block): Artifact | null;
   /** Throws a `Refusal` for what the schema lets pass, but could not run on any plane. */
-  check?(block: Block, resources: Resources): void;
+  check?(block: Block): void;
+  /** Throws a `Refusal` for resources that it cannot use. */
+  checkResources?(block: Block, resources: Resources): void;
   /** How Batch starts it in an image without the runner. Throws a `Refusal` if that cannot be done. */
   withoutRunner?(block: Block): { argv: string[]; env: Record<string, string> };
   /** The block without the secrets that it holds outside its locations. */

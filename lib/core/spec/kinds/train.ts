@@ -55,14 +55,16 @@ export const train = {
     const { data, labels, validation } = block;
     const next = { ...block, data: relocateAll(data, 'train.data', relocate) };
     if (labels) next.labels = relocateAll(labels, 'train.labels', relocate);
-    if (validation?.data) next.validation = { data: relocateAll(validation.data, 'train.validation.data', relocate) };
+    if (validation?.data)
+      next.validation = { data: relocateAll(validation.data, 'train.validation.data', relocate) };
     return next;
   },
   image: ({ engine }) => ({ name: engine === 'spark' ? 'spark' : 'default', field: 'train.engine' }),
   artifact: () => ({ name: OUTPUT_FILES.model, format: CATBOOST_MODEL }),
-  check(block, { nodes, gpus }) {
-    checkParams(block);
-    if (block.engine === 'single' && nodes > 1) refuse('resources.nodes', 'training on several nodes needs `train.engine: spark`');
+  check: checkParams,
+  checkResources(block, { nodes, gpus }) {
+    if (block.engine === 'single' && nodes > 1)
+      refuse('resources.nodes', 'training on several nodes needs `train.engine: spark`');
     if (block.engine !== 'spark') return;
     if (block.categorical?.length) refuse('train.categorical', spark.refusedFields['train.categorical']);
     if (gpus > 0) refuse('resources.gpus', spark.refusedFields['resources.gpus']);
