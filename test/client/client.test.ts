@@ -1,6 +1,5 @@
 import { createHash, createHmac } from 'node:crypto';
 import { CatherdClient } from '../../lib/client';
-import { pause } from '../../lib/client/core/pause';
 import { signerFor } from '../../lib/client/node/signing';
 import {
   GROUP,
@@ -17,7 +16,7 @@ import {
 } from './stub';
 
 jest.mock('../../lib/client/core/pause', () => ({
-  pause: jest.fn(async (_ms, _value, { signal }) => signal?.throwIfAborted()),
+  pause: jest.fn(async (_ms, signal) => signal?.throwIfAborted()),
 }));
 const pauses = jest.requireMock('../../lib/client/core/pause').pause;
 beforeEach(() => pauses.mockClear());
@@ -134,7 +133,9 @@ describe('waiting', () => {
     const stop = new AbortController();
     const { client } = await connect({ [`GET ${JOB}`]: job() }, { signal: stop.signal });
     await expect(client.waitForJob(JOB_ID, { onUpdate: () => stop.abort('enough') })).rejects.toBe('enough');
-    await expect(pause(1, stop.signal)).rejects.toBe('enough');
+    await expect(jest.requireActual('../../lib/client/core/pause').pause(1, stop.signal)).rejects.toBe(
+      'enough',
+    );
   });
 
   test('for a group goes on through its validation', async () => {
