@@ -17,7 +17,7 @@ const oneOf = (...keys: string[][]) => ({ oneOf: keys.map((required) => ({ requi
 const JOB_RULES = {
   '': oneOf(...KIND_NAMES.map((key) => [key])),
   'train.validation': {
-    ...oneOf(['data'], ['fraction'], ['column']),
+    ...oneOf(['data'], ['fraction'], ['folds'], ['column']),
     dependencies: { column: ['value'], value: ['column'] },
   },
   'train.params': { propertyNames: PARAM_NAMES },

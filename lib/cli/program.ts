@@ -63,6 +63,12 @@ const remote = (parent: Command, name: string, description: string): Command =>
 
 function declareStarting(program: Command, lazy: Lazy): void {
   program.commandsGroup('Start:');
+  program
+    .command('check')
+    .description("Read a spec's data on this machine, and show what its job would do with it")
+    .argument('<spec>', SPEC)
+    .option('--json', 'print one JSON document on stdout')
+    .action(lazy(async () => (await import('./commands/check')).check));
   ranking(remote(program, 'run', 'Submit, follow, and download the results. Ctrl-C cancels'))
     .argument('<spec>', SPEC)
     .option(...OUT)
@@ -136,7 +142,9 @@ function declareOperating(program: Command, lazy: Lazy): void {
   remote(token, 'create', 'Create a login, and show its password once')
     .argument('<name>', 'whom or what it is for')
     .action(lazy(async () => (await import('./commands/token')).createToken));
-  remote(token, 'list', 'List the logins').action(lazy(async () => (await import('./commands/token')).listTokens));
+  remote(token, 'list', 'List the logins').action(
+    lazy(async () => (await import('./commands/token')).listTokens),
+  );
   remote(token, 'revoke', 'Revoke a login')
     .argument('<id>', "the token's id")
     .action(lazy(async () => (await import('./commands/token')).revokeToken));

@@ -3,9 +3,11 @@
 import contextlib
 import json
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Literal
+
+from catherd.problem import Problem
 
 Stage = Literal["downloading", "reading", "training", "saving"]
 
@@ -27,6 +29,17 @@ class Console:
         """Logs a warning and keeps it for metrics.json, from where it reaches the job."""
         self.warnings.append({"code": code, "message": message})
         self.say(f"Warning: {message}")
+
+    @contextlib.contextmanager
+    def explaining(self, code: str) -> Iterator[None]:
+        """If this warning has been given, it is the remedy for any problem in the block."""
+        try:
+            yield
+        except Problem as problem:
+            problem.remedy = next(
+                (one["message"] for one in self.warnings if one["code"] == code), problem.remedy
+            )
+            raise
 
     def progress(self, stage: Stage, **figures: float) -> None:
         if self._progress_file:

@@ -31,6 +31,7 @@ class Variables(Document, frozen=True):
     job_id: str
     attempt: str
     output_uri: str
+    problem_file: str
     allow_private_urls: str
     spark: str
     spark_jars: str
@@ -48,12 +49,19 @@ class CatBoostParams(Document, frozen=True):
     accepted: list[str]
     refused: dict[str, str]
     synonyms: dict[str, str]
+    for_classes: list[str]
     losses: dict[str, list[str]]
 
 
 class SparkParams(Document, frozen=True):
     accepted: list[str]
     refused_fields: dict[str, str]
+
+
+class DataFiles(Document, frozen=True):
+    shapefile_side_files: list[str]
+    other_side_files: list[str]
+    table_logs: dict[str, str]
 
 
 class Contract(Document, frozen=True):
@@ -63,6 +71,7 @@ class Contract(Document, frozen=True):
     lost_claim_exit_code: int
     max_document_bytes: int
     heartbeat: Heartbeat
+    data_files: DataFiles
     spec_defaults: dict[str, Any]
     catboost: CatBoostParams
     spark: SparkParams
@@ -74,4 +83,3 @@ VARIABLES = CONTRACT.variables
 # From the runner to the driver. The control plane has no part in these.
 SNAPSHOT_URI_VARIABLE = "CATHERD_SNAPSHOT_URI"
 PROGRESS_FILE_VARIABLE = "CATHERD_PROGRESS_FILE"
-PROBLEM_FILE_VARIABLE = "CATHERD_PROBLEM_FILE"

@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from catherd.console import Console, replace_file
-from catherd.contract import PROBLEM_FILE_VARIABLE, PROGRESS_FILE_VARIABLE, VARIABLES
+from catherd.contract import PROGRESS_FILE_VARIABLE, VARIABLES
 from catherd.problem import Problem
 from catherd.spec import Spec, parse_spec
 
@@ -60,7 +60,7 @@ def run_driver(work: Callable[[Context], None], argv: list[str], env: Mapping[st
         problem = Problem("DISK_FULL", "The job's disk is full.", "Use smaller inputs, or raise diskGiB.")
     console.say(str(problem))
     console.say(problem.remedy)
-    if problem_file := env.get(PROBLEM_FILE_VARIABLE):
+    if problem_file := env.get(VARIABLES.problem_file):
         replace_file(Path(problem_file), json.dumps(problem.to_json()).encode())
     return 1
 

@@ -28,7 +28,7 @@ def is_object(uri: str) -> bool:
 
 
 def list_names(folder_uri: str) -> list[str]:
-    """The names of the objects below a URI that ends in a slash, relative to it."""
+    """The names of the objects whose URIs begin so, without that beginning."""
     with _reading(folder_uri):
         bucket, prefix = split_uri(folder_uri)
         pages = s3_client().get_paginator("list_objects_v2").paginate(Bucket=bucket, Prefix=prefix)

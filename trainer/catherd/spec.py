@@ -15,6 +15,15 @@ class Validation(Document, frozen=True, forbid_unknown_fields=True):
     fraction: Annotated[float, msgspec.Meta(gt=0, lt=1)] | None = None
     column: str | None = None
     value: str | int | float | bool | None = None
+    folds: Annotated[int, msgspec.Meta(ge=2)] | None = None
+    group: str | None = None
+    block_km: Annotated[float, msgspec.Meta(gt=0)] | None = None
+
+
+class Coordinates(Document, frozen=True, forbid_unknown_fields=True):
+    x: str
+    y: str
+    crs: str = "EPSG:4326"
 
 
 class WeightColumn(Document, frozen=True):
@@ -27,7 +36,10 @@ class Train(Document, frozen=True, kw_only=True, forbid_unknown_fields=True):
     data: Locations
     labels: list[str] = []
     target: str
+    task: Literal["classification", "regression"] = "classification"
     features: list[str] | None = None
+    exclude: list[str] = []
+    coordinates: Coordinates | None = None
     categorical: list[str] = []
     nodata: int | float | None = None
     weights: Literal["balanced"] | WeightColumn | None = None

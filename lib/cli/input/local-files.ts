@@ -1,12 +1,13 @@
 /** The files of this machine that specs name. Each is found before anything starts, and uploaded once. */
 import { accessSync, constants, existsSync, readdirSync, type Stats, statSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { basename, isAbsolute, join, relative, resolve, sep } from 'node:path';
+import { basename, dirname, extname, isAbsolute, join, parse, relative, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import type { CatherdClient } from '../../client';
 import { MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES } from '../../core/api/schemas';
+import { DATA_FILES } from '../../core/spec/data-files';
 import { quote, refuse } from '../../core/spec/refusal';
-import { kindOf, locationsOf, type Spec } from '../../core/spec/spec';
+import { kindOf, locationsOf, mapLocations, type Spec } from '../../core/spec/spec';
 import { relativePathSchema } from '../../core/spec/fields';
 import { count, size } from '../output/format';
 import { systemReason } from '../process/failure';
@@ -85,7 +86,33 @@ function filesAt(root: string, rootName: string, field: string, isCommand: boole
   return files.length > 0 ? files : refuse(field, `${root} has no files`, 'INPUT_UNREACHABLE');
 }
 
+function sideFilesOf(path: string): string[] {
+  if (extname(path).toLowerCase() !== '.shp') return [];
+  const isSideFile = (name: string): boolean =>
+    parse(name).name === parse(path).name &&
+    DATA_FILES.shapefileSideFiles.includes(extname(name).toLowerCase());
+  return readdirSync(dirname(path))
+    .filter(isSideFile)
+    .map((name) => join(dirname(path), name));
+}
+
+/** Such a table's log would not be uploaded, so the trainer could not tell. */
+function refuseTableLogs(folder: string, files: readonly LocalFile[], field: string): void {
+  const paths = [
+    ...readdirSync(folder).map((name) => `${name}/`),
+    ...files.map(({ name }) => name.replace(/^[^/]*\//, '')),
+  ];
+  for (const [pattern, kind] of Object.entries(DATA_FILES.tableLogs)) {
+    const log = paths.map((path) => new RegExp(`^${pattern}`).exec(path)?.[0]).find(Boolean);
+    const why =
+      'whose files also hold rows that were deleted or replaced. Export its current rows as Parquet';
+    if (log) refuse(field, `${folder} is ${kind} (${log}), ${why}`, 'BAD_DATA');
+  }
+}
+
 export class LocalFiles {
+  /** The specs that stand in the spec file itself. */
+  readonly specs: Spec[] = [];
   private readonly bundles: Bundle[] = [];
   /** The bundle that still takes single files. */
   private open?: Bundle;
@@ -132,20 +159,38 @@ export class LocalFiles {
     const known = this.byLocation[kind.inputs];
     const landed = new Set<string>();
     // A table that is named twice counts twice, but a file lands in the working directory once.
-    const counts = (uri: string): boolean => kind.inputs === 'data' || (!landed.has(uri) && !!landed.add(uri));
+    const counts = (uri: string): boolean =>
+      kind.inputs === 'data' || (!landed.has(uri) && !!landed.add(uri));
     const urisOf = (location: string): string[] =>
-      (known.get(location)?.map(({ bundle, name }) => `${bundle.prefix}${name}`) ?? [location]).filter(counts);
+      (known.get(location)?.map(({ bundle, name }) => `${bundle.prefix}${name}`) ?? [location]).filter(
+        counts,
+      );
     return { [key]: kind.mapLocations(block, urisOf) };
+  }
+
+  /** The spec with each local location as a full path. */
+  withFullPaths(spec: Spec): Spec {
+    return mapLocations(spec, (location, field) =>
+      isRemote(location) ? location : this.pathOf(location, field),
+    );
   }
 
   private find(location: string, field: string, isCommand: boolean): Entry[] {
     const path = this.pathOf(location, field);
     if (isCommand) return filesAt(path, this.landingName(path), field, true).map((file) => this.pool(file));
     const files = filesAt(path, basename(path), field, false);
-    if (files[0]?.path === path) return files.map((file) => this.pool(file));
+    const isFolder = files[0]?.path !== path;
+    const sideFiles = isFolder
+      ? []
+      : sideFilesOf(path).flatMap((one) => filesAt(one, basename(one), field, false));
+    if (!isFolder && sideFiles.length === 0) return files.map((file) => this.pool(file));
+    if (isFolder) refuseTableLogs(path, files, field);
 
-    // A folder of parts is read as a prefix, which must hold nothing else.
-    const entry = this.byFile.get(path) ?? { bundle: this.newBundle(files), name: `${basename(path)}/` };
+    // A folder of parts is read as a prefix, which must hold nothing else. A shapefile's files must share one.
+    const entry = this.byFile.get(path) ?? {
+      bundle: this.newBundle([...files, ...sideFiles]),
+      name: basename(path) + (isFolder ? '/' : ''),
+    };
     this.byFile.set(path, entry);
     return [entry];
   }

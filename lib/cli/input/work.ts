@@ -20,6 +20,8 @@ import { parseYaml } from './yaml';
 export type Request = { job: JobSpec } | { group: GroupSpec };
 
 export interface Work {
+  /** The jobs, or a grid's base, with local files as full paths. Empty for JSON Lines, which are never held whole. */
+  readonly specs: readonly Spec[];
   /** Uploads what the work needs, and gives the request to send. */
   upload(client: CatherdClient): Promise<Request>;
 }
@@ -56,6 +58,7 @@ function uploadMeter(cli: Cli, what: string, totalBytes: number): (bytes: number
 function planSpec(given: unknown, files: LocalFiles): () => Spec {
   const spec = parseSpec(given);
   files.add(spec);
+  files.specs.push(spec);
   return () => ({ ...spec, ...files.uploaded(spec) });
 }
 
@@ -80,7 +83,8 @@ async function planDocument(source: TextSource, files: LocalFiles, options: Work
   const document = parseYaml(await readText(source, MAX_BODY_BYTES), source.name);
   if (document === null) throw new UsageError(`${source.name} is empty.`);
   try {
-    if (typeof document !== 'object') refuse('', `a spec is a mapping, with one of ${ONE_OF_THE_KINDS} in it`);
+    if (typeof document !== 'object')
+      refuse('', `a spec is a mapping, with one of ${ONE_OF_THE_KINDS} in it`);
     if (Array.isArray(document)) refuse('', 'a list of specs belongs under the key "jobs"');
     const isJob = KIND_NAMES.some((key) => key in document) || !GROUP_KEYS.some((key) => key in document);
     if (!isJob) return planGroup(document, files, options);
@@ -135,6 +139,9 @@ export async function readWork(cli: Cli, path: string, options: WorkOptions = {}
     : await planDocument(source, files, options);
 
   return {
+    get specs() {
+      return files.specs.map((spec) => files.withFullPaths(spec));
+    },
     async upload(client) {
       const all = files.files;
       if (all.length > 0)

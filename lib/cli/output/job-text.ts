@@ -99,7 +99,7 @@ function outcomeFacts(job: Job, saved?: SavedResults): [string, string | undefin
   ];
 }
 
-export const warningLines = ({ warnings }: Job): string[] =>
+export const warningLines = ({ warnings }: Pick<Job, 'warnings'>): string[] =>
   warnings.flatMap(({ code, message }) => ['', `Warning ${oneLine(code)}`, indent(message)]);
 
 const troubles = (job: Job): string[] => [

@@ -14,7 +14,7 @@ export interface Resources {
   spot: boolean;
 }
 
-/** Trains a CatBoost classifier. A location is an `s3://` object or prefix, or an `https://` URL. */
+/** Trains a CatBoost model. A location is an `s3://` object or prefix, or an `https://` URL. */
 export interface TrainSpec {
   /** Locations, stacked by column name. */
   data: string[];
@@ -22,15 +22,31 @@ export interface TrainSpec {
   labels?: string[];
   /** @default 'target' */
   target?: string;
-  /** @default the numeric columns that are not ids */
+  /** @default 'classification' */
+  task?: 'classification' | 'regression';
+  /** Names or globs. @default the numeric columns that are not ids */
   features?: string[];
+  /** Names or globs of columns that are not features. */
+  exclude?: string[];
+  /** Where the samples lie, in a table without geometry. `crs` defaults to EPSG:4326. */
+  coordinates?: { x: string; y: string; crs?: string };
   categorical?: string[];
   /** A value to read as missing. */
   nodata?: number;
   weights?: 'balanced' | { column: string };
-  /** Exactly one of: `data`, `fraction`, or `column` with `value`. */
-  validation?: { data?: string[]; fraction?: number; column?: string; value?: string | number | boolean };
-  /** CatBoostClassifier's parameters. */
+  /** Exactly one of: `data`, `fraction`, `folds`, or `column` with `value`. */
+  validation?: {
+    data?: string[];
+    fraction?: number;
+    folds?: number;
+    column?: string;
+    value?: string | number | boolean;
+    /** With `fraction` or `folds`: rows with one value of this column stay on one side. */
+    group?: string;
+    /** With `fraction` or `folds`: so do the rows in one square of this size. */
+    blockKm?: number;
+  };
+  /** CatBoost's parameters. */
   params?: Record<string, unknown>;
   /** @default 'single' */
   engine?: 'single' | 'spark';

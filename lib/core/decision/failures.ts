@@ -48,6 +48,11 @@ export const lost = (run: Run): Failure => ({
   recovery: 'backoff',
 });
 
+export const holderLost = (loser: Run): Failure => ({
+  ...lost(loser),
+  message: `${loser.id} found that another Batch job had claimed its attempt, but Batch left it out of its answers for minutes, and there is no model.`,
+});
+
 export function artifactFailure(
   job: Job,
   attempt: Attempt,
@@ -61,7 +66,9 @@ export function artifactFailure(
     return {
       code: 'ARTIFACT_INVALID',
       message: `The driver exited with code 0, but ${uri} ${found.unreadable ? 'cannot be read' : `is not a whole ${format.description}`}: ${found.reason}`,
-      remedy: found.unreadable ? "Upload it with the bucket's default storage class and encryption." : format.remedy,
+      remedy: found.unreadable
+        ? "Upload it with the bucket's default storage class and encryption."
+        : format.remedy,
       recovery: 'none',
     };
   }

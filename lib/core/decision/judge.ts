@@ -1,11 +1,19 @@
 /** Whether an unfinished job has succeeded, has failed its attempt, or goes on. */
 import { diagnose } from '../diagnosis/diagnose';
 import type { Report } from '../bucket/documents';
-import { type Attempt, currentAttempt, driverOf, isFinal, isLive, type Run } from '../records/job';
+import {
+  type Attempt,
+  currentAttempt,
+  driverOf,
+  isFinal,
+  isLive,
+  lostTheClaim,
+  type Run,
+} from '../records/job';
 import { artifactOf } from '../spec/spec';
 import { enforceLimits } from './deadlines';
 import type { Draft } from './draft';
-import { artifactFailure, type Failure, lost, rejected, stopFailure } from './failures';
+import { artifactFailure, type Failure, holderLost, lost, rejected, stopFailure } from './failures';
 import { failAttempt } from './retry';
 
 /** How long we wait for Batch to confirm a stop, and for the runner's thread dump, before the attempt fails anyway. */
@@ -95,6 +103,7 @@ function failureOf(draft: Draft, attempt: Attempt, driver: Run, sinceStopMs: num
   const cleanExit = driver.exit?.succeeded === true && !attempt.verdict;
   if (cleanExit && sinceStopMs < job.spec.limits.artifactWaitSeconds * 1000) return undefined;
   if (driver.state === 'lost' && !attempt.verdict) return lost(driver);
+  if (job.runner && lostTheClaim(driver)) return holderLost(driver);
   const wanted = artifactOf(job.spec);
   const artifact = wanted && (draft.find('artifact', attempt) ?? null);
   const unreadable = artifact?.valid === false && artifact.unreadable;

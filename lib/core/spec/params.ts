@@ -7,6 +7,7 @@ import { type Complaint, nearest, quote, Refusal } from './refusal';
 interface Train {
   readonly params: Record<string, unknown>;
   readonly engine: string;
+  readonly task?: keyof typeof catboost.losses;
   readonly weights?: unknown;
   readonly validation?: unknown;
 }
@@ -17,7 +18,6 @@ const synonyms = new Map<string, string>(Object.entries(catboost.synonyms));
 const mainName = (name: string): string => synonyms.get(name) ?? name;
 
 const NEEDS_VALIDATION = ['early_stopping_rounds', 'od_wait', 'od_pval', 'use_best_model'];
-const CLASS_WEIGHTS = ['class_weights', 'auto_class_weights', 'scale_pos_weight'];
 
 function objectionToName(name: string, { engine, params }: Train): string | undefined {
   if (!accepted.has(name))
@@ -31,20 +31,22 @@ function objectionToName(name: string, { engine, params }: Train): string | unde
     : `is another name for ${first}, which is set too`;
 }
 
-function objectionToLoss(loss: unknown): string | undefined {
-  const losses = catboost.losses.classification;
+function objectionToLoss(loss: unknown, { task = 'classification' }: Train): string | undefined {
   const name = typeof loss === 'string' ? loss : JSON.stringify(loss);
-  return losses.includes(name.replace(/:.*/s, ''))
-    ? undefined
-    : `${quote(name)} is not one of ${losses.join(', ')}`;
+  const [itsTask] =
+    Object.entries(catboost.losses).find(([, all]) => all.includes(name.replace(/:.*/s, ''))) ?? [];
+  if (itsTask === task) return undefined;
+  const hint = itsTask ? `. For that loss, set train.task to ${itsTask}` : '';
+  return `${quote(name)} is not one of ${catboost.losses[task].join(', ')}${hint}`;
 }
 
 function objectionToValue(name: string, value: unknown, train: Train): string | undefined {
   if (value === null) return undefined;
-  if (name === 'loss_function') return objectionToLoss(value);
+  if (name === 'loss_function') return objectionToLoss(value, train);
   if (name === 'verbose' && typeof value !== 'boolean' && !Number.isInteger(value))
     return 'must be true, false or a number of iterations';
-  if (CLASS_WEIGHTS.includes(name) && train.weights === 'balanced')
+  if (catboost.forClasses.includes(name) && train.task === 'regression') return 'is for classification';
+  if (catboost.forClasses.includes(name) && train.weights === 'balanced')
     return 'cannot be set where train.weights is balanced';
   const watches =
     (NEEDS_VALIDATION.includes(name) && Boolean(value)) || (name === 'od_type' && value === 'Iter');

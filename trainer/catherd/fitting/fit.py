@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 from catboost import CatBoost, CatBoostError, Pool
@@ -10,8 +10,9 @@ from catboost import CatBoost, CatBoostError, Pool
 from catherd.contract import SNAPSHOT_URI_VARIABLE
 from catherd.entry import Context
 from catherd.fitting import snapshots
+from catherd.fitting.curves import Curve
 from catherd.fitting.fit_log import FitLog
-from catherd.fitting.params import INCIDENTAL
+from catherd.fitting.params import INCIDENTAL, with_feature_indices
 from catherd.problem import Problem, bad_params
 from catherd.spec import Resources
 from catherd.tasks.task import Params, Predictions
@@ -27,6 +28,8 @@ class Fitted:
     params: Params
     predictions: Predictions | None
     """For the validated rows, in their order."""
+    fold_curves: list[Curve] = field(default_factory=list)
+    """After cross-validation, each fold's loss on the rows that it watched."""
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,8 @@ class Fitter:
     context: Context
     identity: object
     """All but the parameters that shapes a model, as JSON."""
+    part: tuple[int, int] = (1, 1)
+    """Which of the job's fits this is, and how many there are."""
 
     def fit(self, params: Params, training: Pool, watched: Pool | None) -> CatBoost:
         run = partial(self._run, params, training, watched)
@@ -46,7 +51,7 @@ class Fitter:
             raise explain(error) from error
 
     def _with_snapshots(self, run: Callable[[Params], CatBoost], params: Params, folder_uri: str) -> CatBoost:
-        key, console = snapshots.snapshot_key(self.identity, params), self.context.console
+        key, console = snapshots.snapshot_key([self.identity, self.part], params), self.context.console
         uri, path = f"{folder_uri.removesuffix('/')}/{key}", self.context.scratch / key
         options = {
             "save_snapshot": True,
@@ -66,11 +71,12 @@ class Fitter:
 
     def _run(self, params: Params, training: Pool, watched: Pool | None, options: Params) -> CatBoost:
         given = {name: value for name, value in params.items() if name not in INCIDENTAL}
+        given = with_feature_indices(given, training.get_feature_names())
         given |= device_params(self.context.spec.resources) | options
         given["train_dir"] = str(self.context.scratch / "catboost")
         if params.get("logging_level", "Silent") != "Silent":
             given["logging_level"] = params["logging_level"]
-        log = FitLog(params, self.context.console)
+        log = FitLog(params, self.context.console, self.part)
         try:
             return self.model_type(**given).fit(training, eval_set=watched, log_cout=log)
         except (TypeError, ValueError, AttributeError) as error:
@@ -102,4 +108,10 @@ def explain(error: CatBoostError) -> Problem:
     if "CUDA" in reason:
         remedy = "Run on a machine with an NVIDIA GPU and its driver, or set resources.gpus to 0."
         return Problem("MISSING_LIBRARY", f"CatBoost cannot use a GPU here: {reason}", remedy)
+    if re.search("MultiClass|multi-?class|binary classification", reason):
+        remedy = (
+            "With two classes, set loss_function: Logloss, since catherd's default is MultiClass. Else "
+            "leave it out."
+        )
+        return Problem("BAD_PARAMS", f"CatBoost refused to train: {reason}", remedy)
     return bad_params(f"CatBoost refused to train: {reason}")

@@ -21,7 +21,9 @@ _SCORE = re.compile(r"(?:learn|test): (-?\d+\.\d+)")
 class FitLog:
     """A stream for `log_cout`. It needs every iteration, so it applies `verbose` and `silent` itself."""
 
-    def __init__(self, params: dict[str, Any], console: Console) -> None:
+    def __init__(self, params: dict[str, Any], console: Console, part: tuple[int, int] = (1, 1)) -> None:
+        """`part` says which of the job's fits this is, of how many. Progress counts through them all."""
+        self._before, self._in_all = (part[0] - 1) * params["iterations"], part[1] * params["iterations"]
         self._console = console
         self._iterations = params["iterations"]
         self._shows_loss = params.get("eval_metric", params["loss_function"]) == params["loss_function"]
@@ -53,12 +55,12 @@ class FitLog:
             self._reported_at = now
 
     def _report(self, done: int, line: str, now: float) -> None:
-        figures: dict[str, float] = {"iteration": done, "iterations": self._iterations}
+        figures: dict[str, float] = {"iteration": self._before + done, "iterations": self._in_all}
         if self._shows_loss and (scores := _SCORE.findall(line)):
             figures["loss"] = float(scores[-1])
         # The pace is that of this attempt: a resumed one does not start at the first iteration.
         first_done, first_at = self._first = self._first or (done, now)
         if done > first_done:
             seconds_each = (now - first_at) / (done - first_done)
-            figures["remainingSeconds"] = round(seconds_each * (self._iterations - done), 1)
+            figures["remainingSeconds"] = round(seconds_each * (self._in_all - self._before - done), 1)
         self._console.progress("training", **figures)

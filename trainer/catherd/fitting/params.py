@@ -10,11 +10,18 @@ from catherd.tasks.task import Params
 
 KNOWN = CONTRACT.catboost
 DEFAULT_ITERATIONS = 1000
+_BY_FEATURE = (
+    "monotone_constraints",
+    "feature_weights",
+    "first_feature_use_penalties",
+    "per_object_feature_penalties",
+)
+STOPPING = ("early_stopping_rounds", "od_wait", "od_pval", "od_type", "best_model_min_trees")
 # These change what is logged or saved along the way, never the model.
 INCIDENTAL = ("verbose", "silent", "logging_level", "snapshot_interval")
 
 
-def resolve_params(spec: Train, task_name: str) -> Params:
+def resolve_params(spec: Train) -> Params:
     """Gives each parameter its main name. The checks are for a spec that no control plane has seen."""
     params: Params = {}
     for name, value in spec.params.items():
@@ -25,10 +32,15 @@ def resolve_params(spec: Train, task_name: str) -> Params:
         if value is not None:
             params[main_name] = value
 
-    losses = KNOWN.losses[task_name]
+    losses = KNOWN.losses[spec.task]
     params = {"loss_function": losses[0], "iterations": DEFAULT_ITERATIONS} | params
     if str(params["loss_function"]).partition(":")[0] not in losses:
-        raise bad_params(f"loss_function {quoted(params['loss_function'])} is not one of {listing(losses)}.")
+        raise bad_params(
+            f"loss_function {quoted(params['loss_function'])} is not one of {listing(losses)}. train.task "
+            "chooses between classification and regression."
+        )
+    if type(params["iterations"]) is not int:
+        raise bad_params(f"iterations is {quoted(params['iterations'])}, not a whole number.")
     # CatBoost never sees `verbose`, so it cannot check it.
     if not isinstance(params.get("verbose", 0), int):
         raise bad_params(f"verbose is {quoted(params['verbose'])}, not a boolean or a number of iterations.")
@@ -46,6 +58,20 @@ def resolve_params(spec: Train, task_name: str) -> Params:
         raise Problem("BAD_PARAMS", message, "Add train.validation, such as {fraction: 0.2}.")
     # CatBoost would otherwise cut the model where it suits the validation rows, flattering its score.
     return {"use_best_model": bool(stopping)} | params
+
+
+def with_feature_indices(params: Params, features: list[str]) -> Params:
+    """CatBoost reads a hyphen or a colon in a feature's name as a range, so it is given indices instead."""
+    indices = {name: index for index, name in enumerate(features)}
+    changed: Params = {}
+    if isinstance(ignored := params.get("ignored_features"), list):
+        changed["ignored_features"] = [
+            indices.get(one, one) if isinstance(one, str) else one for one in ignored
+        ]
+    for name in _BY_FEATURE:
+        if isinstance(values := params.get(name), dict):
+            changed[name] = {str(indices.get(feature, feature)): value for feature, value in values.items()}
+    return params | changed
 
 
 def _check_name(name: str) -> None:

@@ -1,5 +1,6 @@
 """Decides what is trained on: the columns, the targets and the split. Shared by all engines."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import msgspec
@@ -8,14 +9,23 @@ from numpy.typing import NDArray
 
 from catherd.console import Console, listing, quoted
 from catherd.problem import Problem
+from catherd.reading.column_checks import warn_of_coordinates, warn_of_dropped_columns
 from catherd.reading.columns import Columns, describe_left_out, select_columns
 from catherd.reading.inputs import Inputs, check_row_counts, warn_of_repeats
+from catherd.reading.sites import lon_lat
 from catherd.reading.tables import table_names
 from catherd.reading.values import read_weights
 from catherd.spec import Train
+from catherd.splitting.leaks import warn_of_leaks
 from catherd.splitting.split import Split, choose_split
 from catherd.tasks.classification import Classification
+from catherd.tasks.regression import Regression
 from catherd.tasks.task import Task
+
+TASKS: dict[str, Callable[[Train, Inputs, Console], Task]] = {
+    "classification": Classification,
+    "regression": Regression,
+}
 
 
 @dataclass(frozen=True)
@@ -39,12 +49,19 @@ class Plan:
 
 def make_plan(spec: Train, inputs: Inputs, console: Console) -> Plan:
     """Reads no feature value, so most faults show before the long read."""
-    task = Classification(spec, inputs)
+    task = TASKS[spec.task](spec, inputs, console)
     columns = _choose_columns(spec, inputs, console)
     check_row_counts(inputs)
     warn_of_repeats(inputs, console)
-    split = choose_split(spec.validation, inputs, task.strata, console)
-    task.settle(split.trained, console)
+    if spec.coordinates:
+        lon_lat(inputs.data, spec.coordinates)
+    with console.explaining("CONTINUOUS_TARGET"):
+        split = choose_split(spec, inputs, task.strata, console)
+        task.settle(split.trained, console)
+        if split.count > 1:
+            task.check_folds(split.folds, console)
+    console.say(f"Validation: {split.description}")
+    warn_of_leaks(inputs.sampled, split, int(task.strata.max()) + 1, spec.coordinates, console)
     weights = None if spec.weight_column is None else _weights(inputs, spec.weight_column, split)
     return Plan(spec, inputs, columns, task, split, weights)
 
@@ -69,4 +86,6 @@ def _choose_columns(spec: Train, inputs: Inputs, console: Console) -> Columns:
     remedy = "Give every file the same feature columns, or list the shared ones in train.features."
     for table in inputs.sampled:
         table.require(columns.features, "feature", remedy)
+    warn_of_dropped_columns(columns, inputs.data, console)
+    warn_of_coordinates(spec, columns, console)
     return columns

@@ -3,6 +3,8 @@
 import re
 from ipaddress import IPv4Address, IPv6Address, ip_address, ip_network
 
+# The most that one URL or one archive may give: a third of the disk that a job has by default.
+MAX_FILE_BYTES = 10 * 2**30
 # Ranges whose last 32 bits are an IPv4 address: mapped, compatible and NAT64.
 _EMBEDDING_IPV4 = [ip_network("::ffff:0:0/96"), ip_network("::/96"), ip_network("64:ff9b::/96")]
 # AWS serves metadata and credentials here over IPv6, as it does on link-local addresses over IPv4.

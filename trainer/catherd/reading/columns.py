@@ -3,12 +3,15 @@
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from catherd.console import listing, quoted
 from catherd.problem import Problem
-from catherd.reading.tables import Table, is_number, is_text
+from catherd.reading.geometry import geometry_of
+from catherd.reading.tables import Table, is_number, is_number_list, is_text
 from catherd.spec import Train
 
 # What GIS tools and joins append to a name that two tables share.
@@ -26,6 +29,8 @@ _REASONS_BY_NAME = {
     "split": r"(?i:split|fold)",
     "geometry": r"(?i:geometry|geom|bbox[_.][xyz](min|max))",
 }
+TEXT = "text; see train.categorical"
+LIST = "list of numbers"
 
 
 @dataclass(frozen=True)
@@ -35,6 +40,8 @@ class Columns:
     categorical: list[str]
     left_out: dict[str, str]
     """The reason for each column that is not a feature."""
+    ignored: frozenset[str] = frozenset()
+    """Features that CatBoost is told to ignore. They keep their place in the model."""
 
     @property
     def numeric(self) -> list[str]:
@@ -52,36 +59,79 @@ def select_columns(spec: Train, tables: list[Table]) -> Columns:
     """Looks at the columns of all the training files, so that one which some of them lack is an error."""
     roles = _roles(spec)
     for name in [*(spec.features or []), *spec.categorical]:
-        if name in roles:
+        if name in roles and roles[name] != "group":
             message = f"Column {quoted(name)} is the {roles[name]}, so it cannot also be a feature."
             raise Problem("BAD_PARAMS", message, "Take it out of train.features and train.categorical.")
 
-    names = list(dict.fromkeys(name for table in tables for name in table.types))
+    names = dict.fromkeys(name for table in tables for name in table.types)
+    reasons = _default_reasons(list(names), tables) | roles
+    matchable = [name for name in names if name not in roles and reasons.get(name) != "geometry"]
+    categorical = dict.fromkeys(_expand(spec.categorical, names, matchable))
     if spec.features is None:
-        reasons = _default_reasons(names, tables)
-        chosen = [name for name in names if name in spec.categorical or name not in roles | reasons]
+        chosen = [name for name in names if name in categorical or name not in reasons]
     else:
-        reasons = dict.fromkeys(names, "not in train.features")
-        chosen = spec.features
-    features = dict.fromkeys([*chosen, *spec.categorical])
-    reasons |= roles
-    columns = Columns(
-        list(features),
-        categorical=[name for name in features if name in spec.categorical],
-        left_out={name: reasons[name] for name in names if name not in features},
-    )
+        reasons = dict.fromkeys(names, "not in train.features") | roles
+        chosen = _expand(spec.features, names, matchable)
+    excluded = _excluded(spec.exclude, names, tables[0])
+    kept = dict.fromkeys(name for name in [*chosen, *categorical] if name not in excluded)
+    features = _with_list_elements(list(kept), tables[0])
+    reasons = reasons | dict.fromkeys(excluded, "train.exclude") | roles
+    left_out = {name: reasons[name] for name in names if name not in kept}
     if not features:
-        message = f"{tables[0].name} has no feature columns. Left out: {describe_left_out(columns.left_out)}."
-        raise Problem("BAD_DATA", message, "Store features as numbers, or name them in train.categorical.")
-    return columns
+        message = f"{tables[0].name} has no feature columns. Left out: {describe_left_out(left_out)}."
+        raise Problem("BAD_DATA", message, "Name the features in train.features or train.categorical.")
+    return Columns(
+        features, [name for name in features if name in categorical], left_out, _ignored(spec, features)
+    )
+
+
+def _expand(entries: list[str], names: dict[str, None], matchable: list[str]) -> list[str]:
+    """An entry that no column has is tried as a glob.
+
+    One that matches nothing stays, and is reported later.
+    """
+
+    def matches(entry: str) -> list[str]:
+        return [] if entry in names else [name for name in matchable if fnmatchcase(name, entry)]
+
+    return [name for entry in entries for name in matches(entry) or [entry]]
+
+
+def _excluded(entries: list[str], names: dict[str, None], table: Table) -> set[str]:
+    excluded = _expand(entries, names, list(names))
+    # After a slip here, the column that was meant would be trained on.
+    table.require([name for name in excluded if name not in names], "excluded", "Correct train.exclude.")
+    return set(excluded)
+
+
+def _with_list_elements(names: list[str], table: Table) -> list[str]:
+    """A column of lists of numbers gives one feature for each place, such as `embedding[0]`."""
+    lists = table.examples([name for name in names if is_number_list(table.types.get(name, pa.null()))])
+    lengths = {name: pc.max(pc.list_value_length(values)).as_py() for name, values in lists.items()}
+    places = {
+        name: [f"{name}[{place}]" for place in range(length)] for name, length in lengths.items() if length
+    }
+    return [feature for name in names for feature in places.get(name, [name])]
+
+
+def _ignored(spec: Train, features: list[str]) -> frozenset[str]:
+    given = spec.params.get("ignored_features")
+    entries = given if isinstance(given, list) else []
+    return frozenset(name for index, name in enumerate(features) if name in entries or index in entries)
 
 
 def is_id(name: str) -> bool:
     return _by_name(name) == "id"
 
 
+def names_rows(name: str) -> bool:
+    """Whether it is an id or an index."""
+    return _by_name(name) in ("id", "index")
+
+
 def _roles(spec: Train) -> dict[str, str]:
-    roles = {spec.target: "target"}
+    roles = {} if spec.validation.group is None else {spec.validation.group: "group"}
+    roles[spec.target] = "target"
     if spec.weight_column is not None:
         roles[spec.weight_column] = "weight"
     if spec.validation.column is not None:
@@ -95,6 +145,8 @@ def _default_reasons(names: list[str], tables: list[Table]) -> dict[str, str]:
         declared |= dict.fromkeys(table.partitions, "partition")
         declared |= dict.fromkeys(_names_in(table.metadata("pandas").get("index_columns")), "index")
         declared |= dict.fromkeys(_names_in(table.metadata("geo").get("columns")), "geometry")
+        if geometry := geometry_of(table):
+            declared[geometry.name] = "geometry"
     reasons = {name: declared.get(name) or _by_name(name) or _by_type(name, tables) for name in names}
     return {name: reason for name, reason in reasons.items() if reason}
 
@@ -116,4 +168,6 @@ def _by_type(name: str, tables: list[Table]) -> str | None:
         return None
     if all(map(pa.types.is_null, types)):
         return "empty"
-    return "text; see train.categorical" if any(map(is_text, types)) else "not a number"
+    if any(map(is_text, types)):
+        return TEXT
+    return LIST if any(map(is_number_list, types)) else "not a number"

@@ -17,10 +17,9 @@ from urllib3.util import Url, make_headers, parse_url
 
 from catherd.console import Console
 from catherd.problem import Problem
-from catherd.reading.addresses import refusal, shown_url
+from catherd.reading.addresses import MAX_FILE_BYTES, refusal, shown_url
 
-# Half of the disk that a Fargate task has by default.
-MAX_DOWNLOAD_BYTES = 10 * 2**30
+MAX_DOWNLOAD_BYTES = MAX_FILE_BYTES
 MAX_REDIRECTS = 10
 RETRY_DELAYS_SECONDS = (0.5, 2.0, 6.0)
 TIMEOUT = urllib3.Timeout(connect=10, read=60)

@@ -10,58 +10,43 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from catherd.reading.tables import GeoJsonTable, ParquetTable, Table
+from catherd.reading.geometry import LON_LAT, geometry_of, is_lon_lat, plain_points
+from catherd.reading.sites import coordinates_of, lon_lat
+from catherd.reading.tables import Table
+from catherd.spec import Coordinates
 
 Box = tuple[float, float, float, float]
 """West, south, east, north."""
 
-_LON_LAT = ("OGC:CRS84", "EPSG:4326")
-_WKB_POINT = np.dtype([("order", "u1"), ("kind", "<u4"), ("x", "<f8"), ("y", "<f8")])
 _DEGREES_TOLERANCE = 1e-6
 
 
-def wgs84_extent(tables: list[Table]) -> Box | None:
+def wgs84_extent(tables: list[Table], coordinates: Coordinates | None = None) -> Box | None:
     try:
-        boxes = [_table_extent(table) for table in tables]
+        boxes = [_table_extent(table, coordinates) for table in tables]
     except Exception:
         # Geometry plays no part in the model, so no fault in it may cost the job.
         return None
     return None if None in boxes else union(boxes)
 
 
-def _table_extent(table: Table) -> Box | None:
-    if isinstance(table, GeoJsonTable):
-        from shapely.geometry import shape
-
-        box = union(shape(geometry).bounds for geometry in table.content.geometries if geometry)
-        return _to_wgs84(box, table.content.crs)
-    geo = table.metadata("geo")
-    if not isinstance(table, ParquetTable) or "primary_column" not in geo:
+def _table_extent(table: Table, coordinates: Coordinates | None) -> Box | None:
+    if coordinates_of(table, coordinates):
+        return _to_wgs84(_box_of(*lon_lat([table], coordinates)), LON_LAT)
+    geometry = geometry_of(table)
+    if not geometry or geometry.is_curved or not geometry.crs:
         return None
-    name = geo["primary_column"]
-    column = geo["columns"][name]
-    # A great circle between two vertices can leave their box.
-    if column.get("edges", "planar") != "planar" and column.get("geometry_types") != ["Point"]:
-        return None
-    measure = _wkb_box if column["encoding"] == "WKB" else _native_box
-    box = union(measure(batch.drop_null()) for batch in table.batches(name))
-    # No `crs` means longitude and latitude; a null one means unknown.
-    return _to_wgs84(box, column.get("crs", "OGC:CRS84"))
+    measure = _native_box if pa.types.is_nested(table.types[geometry.name]) else _wkb_box
+    return _to_wgs84(
+        union(measure(batch.drop_null()) for batch in geometry.table.batches(geometry.name)), geometry.crs
+    )
 
 
 def _wkb_box(geometries: pa.Array) -> Box | None:
     if not len(geometries):
         return None
-    # Training samples are mostly points, which need no parser.
-    try:
-        packed = geometries.cast(pa.binary(_WKB_POINT.itemsize))
-        points = np.frombuffer(
-            packed.buffers()[1], _WKB_POINT, len(packed), packed.offset * _WKB_POINT.itemsize
-        )
-        if (points["order"] == 1).all() and (points["kind"] == 1).all():
-            return _box_of(points["x"], points["y"])
-    except pa.ArrowInvalid:
-        pass
+    if points := plain_points(geometries):
+        return _box_of(*points)
     import shapely
 
     bounds = shapely.bounds(shapely.from_wkb(geometries.to_numpy(zero_copy_only=False)))
@@ -87,12 +72,12 @@ def union(boxes: Iterable[Box | None]) -> Box | None:
 
 
 def _to_wgs84(box: Box | None, crs: Any) -> Box | None:
-    if box is None or crs is None:
+    if box is None:
         return None
-    if _crs_name(crs) not in _LON_LAT:
+    if not is_lon_lat(crs):
         from pyproj import CRS, Transformer
 
-        transformer = Transformer.from_crs(CRS.from_user_input(crs), "OGC:CRS84", always_xy=True)
+        transformer = Transformer.from_crs(CRS.from_user_input(crs), LON_LAT, always_xy=True)
         box = transformer.transform_bounds(*box, densify_pts=101, errcheck=True)
     west, south, east, north = box
     # This also catches NaN, and metres that were passed off as degrees.
@@ -101,10 +86,3 @@ def _to_wgs84(box: Box | None, crs: Any) -> Box | None:
     if west > east:
         west, east = -180, 180  # Across the antimeridian: wide, but true and simple to merge.
     return max(west, -180), max(south, -90), min(east, 180), min(north, 90)
-
-
-def _crs_name(crs: Any) -> Any:
-    match crs:
-        case {"id": {"authority": authority, "code": code}}:
-            return f"{authority}:{code}"
-    return crs

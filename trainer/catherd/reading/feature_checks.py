@@ -51,7 +51,9 @@ class FeatureStats:
 
 def check_features(stats: FeatureStats, columns: Columns, files: str, console: Console) -> None:
     _refuse_constants(stats, columns, files)
+    used = np.array([name not in columns.ignored for name in columns.numeric], np.bool_)
     for value, counts in zip(SUSPECTS, stats.suspects, strict=True):
+        counts = counts * used
         if not counts.any():
             continue
         names = listing(map(quoted, compress(columns.numeric, counts)), 5)

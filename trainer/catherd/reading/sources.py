@@ -1,6 +1,7 @@
 """Turns data locations into files on this machine."""
 
 import hashlib
+import re
 import uuid
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
@@ -9,32 +10,45 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from catherd.console import Console
+from catherd.contract import CONTRACT
 from catherd.problem import Problem
 from catherd.reading.addresses import shown_url
 
 PARALLEL_DOWNLOADS = 4
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
+FILES = CONTRACT.data_files
 
 
 @dataclass(frozen=True)
 class Source:
     name: str
-    """Where the file came from, in a form that is safe to show."""
+    """What its user calls it."""
+    location: str
+    """Where it came from, in a form that is safe to show."""
     path: Path
     sha256: str
     size_bytes: int
     partitions: dict[str, str | None]
     """Column values that the file's folders give, as in `year=2022/part-0.parquet`."""
+    side_files: dict[str, Path]
+    """A shapefile's other files, by their suffix in lower case."""
 
 
 @dataclass(frozen=True)
 class Part:
     """One file, not yet fetched."""
 
-    name: str
     location: str = field(repr=False)
     """May hold a signature, so it is never shown."""
     path_in_folder: str = ""
+
+    @property
+    def shown(self) -> str:
+        return shown_url(self.location) if _is_url(self.location) else self.location
+
+    @property
+    def name(self) -> str:
+        return re.sub(rf"^s3://[^/]+/{CONTRACT.keys.uploads}[0-9a-z]{{20}}/", "", self.shown)
 
 
 def list_parts(locations: list[str], folder: Path) -> list[Part]:
@@ -60,19 +74,67 @@ class Fetcher:
         return [self._fetched[part] for part in parts]
 
     def fetch_part(self, part: Part) -> Source:
-        if "://" not in part.location:
-            return _source(part, Path(part.location))
-        self._console.say(f"Downloading {part.name}")
-        path = self.scratch / f"input-{uuid.uuid4().hex}"
-        if part.location.startswith("s3://"):
-            from catherd import s3
+        if "://" in part.location:
+            self._console.say(f"Downloading {part.name}")
+        path = self._local(part.location)
+        return _source(part, path, self._side_files(part) if part.shown.lower().endswith(".shp") else {})
 
-            s3.download(part.location, path)
-        else:
+    def _side_files(self, part: Part) -> dict[str, Path]:
+        if not _is_url(part.location):
+            stem = part.location[: -len("shp")]
+            if stem.startswith("s3://"):
+                from catherd import s3
+
+                beside = [stem + rest for rest in s3.list_names(stem)]
+            else:
+                beside = [str(path) for path in Path(stem).parent.iterdir()]
+            return {
+                suffix: self._local(name) for suffix, name in side_files_of(part.location, beside).items()
+            }
+        found = {}
+        for suffix in FILES.shapefile_side_files:
+            try:
+                found[suffix] = self._local(re.sub(r"(?i)\.shp(?=$|[?#])", suffix, part.location, count=1))
+            except Problem as problem:
+                if problem.transient:
+                    raise
+        return found
+
+    def _local(self, location: str) -> Path:
+        if "://" not in location:
+            return Path(location)
+        path = self.scratch / f"input-{uuid.uuid4().hex}"
+        if _is_url(location):
             from catherd.reading.download import download
 
-            download(part.location, path, self._allow_private, self._console)
-        return _source(part, path)
+            download(location, path, self._allow_private, self._console)
+        else:
+            from catherd import s3
+
+            s3.download(location, path)
+        return path
+
+
+def _is_url(location: str) -> bool:
+    return "://" in location and not location.startswith("s3://")
+
+
+def side_files_of(name: str, beside: Iterable[str]) -> dict[str, str]:
+    """Of the names beside a shapefile, those of its side files, by suffix."""
+    stem = name[: -len(".shp")] if name.lower().endswith(".shp") else None
+    return {
+        other[-4:].lower(): other
+        for other in beside
+        if other[:-4] == stem and other[-4:].lower() in FILES.shapefile_side_files
+    }
+
+
+def is_data(name: str) -> bool:
+    """Not what writers and people put beside the data: _SUCCESS, .crc files, side files, a README."""
+    path = PurePosixPath(name)
+    hidden = any(part.startswith(("_", ".")) and "=" not in part for part in path.parts)
+    is_side_file = name.lower().endswith((*FILES.shapefile_side_files, *FILES.other_side_files))
+    return not hidden and not is_side_file and path.stem.upper() not in ("README", "LICENSE")
 
 
 def _parts_at(location: str) -> list[Part]:
@@ -81,41 +143,41 @@ def _parts_at(location: str) -> list[Part]:
         from catherd import s3
 
         if s3.is_object(location):
-            return [Part(location, location)]
+            return [Part(location)]
         names = s3.list_names(folder)
     elif "://" in location:
-        return [Part(shown_url(location), location)]
+        return [Part(location)]
     elif Path(location).is_dir():
         files = filter(Path.is_file, Path(location).rglob("*"))
         names = [file.relative_to(location).as_posix() for file in files]
     else:
-        return [Part(location, location)]
-    return [Part(folder + name, folder + name, name) for name in _data_names(location, names)]
+        return [Part(location)]
+    return [Part(folder + name, name) for name in _data_names(location, names)]
 
 
-def _data_names(folder: str, names: Iterable[str]) -> list[str]:
-    """Leaves out what writers and people put beside the parts: _SUCCESS, .crc files, a README."""
-
-    def is_data(name: str) -> bool:
-        path = PurePosixPath(name)
-        hidden = any(part.startswith(("_", ".")) and "=" not in part for part in path.parts)
-        return not hidden and path.stem.upper() not in ("README", "LICENSE")
-
-    found = sorted(filter(is_data, names))
-    if not found:
-        raise Problem(
-            "INPUT_UNREACHABLE", f"There is no data file at or under {folder}.", "Check the location."
-        )
-    return found
+def _data_names(folder: str, names: list[str]) -> list[str]:
+    for pattern, kind in FILES.table_logs.items():
+        if log := next((match[0] for name in names if (match := re.match(pattern, name))), None):
+            message = (
+                f"{Part(folder).name} is {kind} ({log}), whose files also hold rows that were deleted or "
+                "replaced."
+            )
+            raise Problem("BAD_DATA", message, "Export its current rows as Parquet.")
+    if found := sorted(filter(is_data, names)):
+        return found
+    raise Problem("INPUT_UNREACHABLE", f"There is no data file at or under {folder}.", "Check the location.")
 
 
-def _source(part: Part, path: Path) -> Source:
+def _source(part: Part, path: Path, side_files: dict[str, Path]) -> Source:
+    digest, files = hashlib.sha256(), [path, *(side_files[suffix] for suffix in sorted(side_files))]
     try:
-        with path.open("rb") as file:
-            sha256 = hashlib.file_digest(file, "sha256").hexdigest()
+        for one in files:
+            with one.open("rb") as file:
+                hashlib.file_digest(file, lambda: digest)
     except OSError as error:
         message = f"Cannot read {part.name}: {error.strerror}."
         raise Problem("INPUT_UNREACHABLE", message, "Check the path.") from error
     pairs = (folder.split("=", 1) for folder in part.path_in_folder.split("/")[:-1] if "=" in folder)
     partitions = {unquote(key): None if value == HIVE_NULL else unquote(value) for key, value in pairs}
-    return Source(part.name, path, sha256, path.stat().st_size, partitions)
+    size_bytes = sum(one.stat().st_size for one in files)
+    return Source(part.name, part.shown, path, digest.hexdigest(), size_bytes, partitions, side_files)

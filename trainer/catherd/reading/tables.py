@@ -5,7 +5,8 @@ import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import AbstractContextManager, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
@@ -13,9 +14,11 @@ import pyarrow.parquet as pq
 
 from catherd.console import listing, quoted
 from catherd.problem import Problem
-from catherd.reading.formats import detect_format
-from catherd.reading.geojson import MIXED, read_geojson
 from catherd.reading.sources import Source
+
+MIXED = b"catherd.mixed"
+"""Field metadata: the column holds numbers and other values, all as text. The value describes one."""
+EXAMPLE_ROWS = 1000
 
 ReadColumn = Callable[[str], pa.ChunkedArray]
 
@@ -26,10 +29,10 @@ class Table(ABC):
         self.name = source.name
         self.rows = rows
         self.schema = schema
-        self.partitions = {
-            k: _partition_value(v) for k, v in source.partitions.items() if k not in schema.names
-        }
         self.types = {field.name: _plain_type(field.type) for field in schema}
+        self.partitions = {
+            k: _partition_value(v) for k, v in source.partitions.items() if k not in self.types
+        }
         self.types |= {name: value.type for name, value in self.partitions.items()}
         self.mixed = {f.name: f.metadata[MIXED].decode() for f in schema if MIXED in (f.metadata or {})}
         """For each column that mixes numbers with other values, one of the others."""
@@ -42,8 +45,18 @@ class Table(ABC):
             return {}
         return document if isinstance(document, dict) else {}
 
+    def place_of(self, name: str) -> tuple[str, int | None]:
+        """The column that holds a feature.
+
+        For one like `embedding[3]`, also its place in that column's lists.
+        """
+        element = None if name in self.types else re.fullmatch(r"(?s)(.+)\[(\d+)\]", name)
+        if element and is_number_list(self.types.get(element[1], pa.null())):
+            return element[1], int(element[2])
+        return name, None
+
     def require(self, names: list[str], role: str, remedy: str) -> None:
-        if missing := [name for name in names if name not in self.types]:
+        if missing := [name for name in names if self.place_of(name)[0] not in self.types]:
             by_lower_case = {name.lower(): name for name in self.types.keys() - set(names)}
             nearest = difflib.get_close_matches(missing[0].lower(), by_lower_case, n=1, cutoff=0.75)
             hint = (
@@ -73,21 +86,36 @@ class Table(ABC):
         return Problem("BAD_DATA", f"{self.name}: column {quoted(name)} {fault}.", remedy)
 
     @abstractmethod
+    def examples(self, names: list[str]) -> dict[str, pa.Array]:
+        """Some of each column's values that are not null."""
+
+    @abstractmethod
     def _reading(self) -> AbstractContextManager[ReadColumn]: ...
 
 
 class ParquetTable(Table):
     """Holds no file open, since a prefix may have more parts than a process has descriptors."""
 
-    def __init__(self, source: Source) -> None:
-        with _damage_as_problem(source), pq.ParquetFile(source.path) as file:
-            self._footer = file.metadata
+    def __init__(self, source: Source, path: Path) -> None:
+        self._path = path
+        with _damage_as_problem(source), pq.ParquetFile(path) as file:
+            self.footer = file.metadata
             super().__init__(source, file.schema_arrow, file.metadata.num_rows)
 
     def batches(self, name: str) -> Iterator[pa.Array]:
         with self._open() as file:
             for batch in file.iter_batches(columns=[name], use_threads=False):
                 yield batch.column(name).cast(self.types[name])
+
+    def examples(self, names: list[str]) -> dict[str, pa.Array]:
+        with self._open() as file:
+
+            def first_values(name: str) -> pa.Array:
+                batches = file.iter_batches(EXAMPLE_ROWS, columns=[name], use_threads=False)
+                values = (batch.column(0).cast(self.types[name]).drop_null() for batch in batches)
+                return next(filter(len, values), pa.array([], self.types[name]))
+
+            return {name: first_values(name) for name in names if self.schema.get_field_index(name) >= 0}
 
     @contextmanager
     def _reading(self) -> Iterator[ReadColumn]:
@@ -98,26 +126,9 @@ class ParquetTable(Table):
     def _open(self) -> Iterator[pq.ParquetFile]:
         with (
             _damage_as_problem(self.source),
-            pq.ParquetFile(self.source.path, metadata=self._footer, page_checksum_verification=True) as file,
+            pq.ParquetFile(self._path, metadata=self.footer, page_checksum_verification=True) as file,
         ):
             yield file
-
-
-class GeoJsonTable(Table):
-    def __init__(self, source: Source) -> None:
-        try:
-            self.content = read_geojson(source)
-        except (pa.ArrowInvalid, OverflowError, UnicodeError) as error:
-            message = f"{source.name} holds a value that cannot be read: {error}"
-            raise Problem("BAD_DATA", message, "Export the file again.") from error
-        super().__init__(source, self.content.properties.schema, len(self.content.geometries))
-
-    def _reading(self) -> AbstractContextManager[ReadColumn]:
-        return nullcontext(self.content.properties.column)
-
-
-def open_table(source: Source) -> Table:
-    return ParquetTable(source) if detect_format(source) == "parquet" else GeoJsonTable(source)
 
 
 def with_rows(tables: list[Table]) -> list[Table]:
@@ -135,6 +146,11 @@ def table_names(tables: list[Table]) -> str:
 def is_number(kind: pa.DataType) -> bool:
     tests = (pa.types.is_integer, pa.types.is_floating, pa.types.is_decimal, pa.types.is_boolean)
     return any(test(kind) for test in tests)
+
+
+def is_number_list(kind: pa.DataType) -> bool:
+    tests = (pa.types.is_list, pa.types.is_large_list, pa.types.is_fixed_size_list)
+    return any(test(kind) for test in tests) and is_number(kind.value_type)
 
 
 def is_text(kind: pa.DataType) -> bool:

@@ -8,6 +8,8 @@ from pathlib import Path
 from catherd.console import replace_file
 from catherd.problem import Problem
 
+PARQUET = "application/vnd.apache.parquet"
+
 
 def as_json(document: Mapping[str, object]) -> bytes:
     """One line for each top-level key: easy to skim, without a line for each cell of a matrix."""

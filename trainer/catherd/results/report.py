@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from catherd.console import counted, printable
 from catherd.reading.columns import describe_left_out
-from catherd.results.charts import Axis
+from catherd.results.charts import Axis, map_axes, short_number
 
 
 def _as_text(value: object) -> object:
@@ -22,9 +22,9 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals |= {"Axis": Axis}
-_TEMPLATES.filters |= {"counted": counted, "describe_left_out": describe_left_out}
+_TEMPLATES.globals |= {"Axis": Axis, "map_axes": map_axes}
+_TEMPLATES.filters |= {"counted": counted, "short": short_number, "describe_left_out": describe_left_out}
 
 
-def render_report(title: str | None, summary: dict[str, Any]) -> bytes:
-    return _TEMPLATES.get_template(f"{summary['task']}.html.jinja").render(summary, title=title).encode()
+def render_report(template: str, facts: dict[str, Any]) -> bytes:
+    return _TEMPLATES.get_template(f"{template}.html.jinja").render(facts).encode()

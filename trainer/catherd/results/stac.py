@@ -26,7 +26,7 @@ def model_archive(model: bytes) -> bytes:
 
 
 def stac_item(
-    item_id: str, title: str | None, box: Box | None, on_gpu: bool, now: datetime
+    item_id: str, title: str | None, task: str, box: Box | None, on_gpu: bool, now: datetime
 ) -> dict[str, Any]:
     return {
         "type": "Feature",
@@ -39,7 +39,7 @@ def stac_item(
             "datetime": now.strftime("%Y-%m-%dT%H:%M:%SZ"),
             "ml-model:type": "ml-model",
             "ml-model:learning_approach": "supervised",
-            "ml-model:prediction_type": "classification",
+            "ml-model:prediction_type": task,
             "ml-model:architecture": "catboost",
             "ml-model:training-processor-type": "gpu" if on_gpu else "cpu",
         },

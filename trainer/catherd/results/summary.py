@@ -1,6 +1,5 @@
-"""The facts of a finished training: metrics.json, which the report then draws."""
+"""The facts of a training: metrics.json, which the report then draws."""
 
-import math
 import platform
 from typing import Any
 
@@ -9,55 +8,61 @@ import numpy as np
 import pyarrow as pa
 
 from catherd.entry import Context
+from catherd.fitting.curves import loss_curve, mean_curve
 from catherd.fitting.fit import Fitted
 from catherd.fitting.plan import Plan
 
-MAX_CURVE_POINTS = 500
 
-Curve = list[tuple[int, float]]
-"""Pairs of a count of trees and the loss there."""
+def describe_plan(plan: Plan) -> dict[str, Any]:
+    """What is known before the fit."""
+    about_model, about_rows = plan.task.describe(plan.split.trained)
+    return {
+        "task": plan.task.name,
+        "target": plan.spec.target,
+        **about_model,
+        "features": plan.columns.features,
+        "categorical": plan.columns.categorical,
+        "leftOut": plan.columns.left_out,
+        "split": {
+            "description": plan.split.description,
+            "rowsPerFold": np.bincount(plan.split.folds)[1:].tolist(),
+        },
+        "training": {"rows": int(plan.split.trained.sum()), **about_rows, "nodata": plan.spec.nodata},
+        "inputs": [
+            {
+                "role": role,
+                "name": table.name,
+                "location": table.source.location,
+                "rows": table.rows,
+                "sizeBytes": table.source.size_bytes,
+                "sha256": table.source.sha256,
+            }
+            for role, table in plan.inputs.with_roles()
+        ],
+    }
 
 
 def summarize(
     plan: Plan, fitted: Fitted, context: Context, model_sha256: str, seconds: float
 ) -> dict[str, Any]:
     """The job shows top-level numbers as its metrics, so only validation scores may stand there."""
-    model, params, columns = fitted.model, fitted.params, plan.columns
+    model, planned = fitted.model, describe_plan(plan)
     # A model without a split has importances of 0/0.
     importances = np.nan_to_num(model.get_feature_importance(thread_count=context.threads)).tolist()
-    about_model, about_rows = plan.task.describe(plan.split.trained)
+    planned["training"] |= {
+        "params": fitted.params,
+        "threads": context.threads,
+        "gpus": context.spec.resources.gpus,
+        "seconds": round(seconds, 3),
+        "lossCurve": loss_curve(model, "learn", fitted.params),
+    }
     return {
         "format": 1,
         **_validation(plan, fitted, context),
         "warnings": context.console.warnings,
         "model": {"sha256": model_sha256, "trees": model.tree_count_},
-        "task": plan.task.name,
-        "target": plan.spec.target,
-        **about_model,
-        "features": columns.features,
-        "categorical": columns.categorical,
-        "leftOut": columns.left_out,
-        "featureImportance": dict(zip(columns.features, importances, strict=True)),
-        "training": {
-            "rows": int(plan.split.trained.sum()),
-            **about_rows,
-            "nodata": plan.spec.nodata,
-            "params": params,
-            "threads": context.threads,
-            "gpus": context.spec.resources.gpus,
-            "seconds": round(seconds, 3),
-            "lossCurve": _curve(model.get_evals_result(), "learn", params),
-        },
-        "inputs": [
-            {
-                "role": role,
-                "location": t.name,
-                "rows": t.rows,
-                "sizeBytes": t.source.size_bytes,
-                "sha256": t.source.sha256,
-            }
-            for role, t in plan.inputs.with_roles()
-        ],
+        **planned,
+        "featureImportance": dict(zip(plan.columns.features, importances, strict=True)),
         "versions": {
             "catboost": catboost.__version__,
             "pyarrow": pa.__version__,
@@ -68,29 +73,25 @@ def summarize(
 
 
 def _validation(plan: Plan, fitted: Fitted, context: Context) -> dict[str, Any]:
-    if fitted.predictions is None:
+    task, split, params, predictions = plan.task, plan.split, fitted.params, fitted.predictions
+    if predictions is None:
         return {}
-    scores = plan.task.score(fitted.predictions, plan.task.targets[plan.split.validated], fitted.params)
-    context.console.say(
-        f"Validation: {', '.join(f'{name} {value:.4f}' for name, value in scores.metrics.items())}."
-    )
+    targets, folds = task.targets[split.validated], split.folds[split.validated]
+    scores = task.score(predictions, targets, params)
+    groups = None if split.groups is None else split.groups[split.validated]
+    metrics = scores.metrics
     validation = {
-        "rows": len(fitted.predictions),
-        "choseTreeCount": fitted.params["use_best_model"],
+        "rows": len(targets),
+        "choseTreeCount": params["use_best_model"],
+        "interval": task.interval(predictions, targets, params, groups),
         **scores.details,
-        "lossCurve": _curve(fitted.model.get_evals_result(), "validation", fitted.params),
+        "lossCurve": mean_curve(fitted.fold_curves)
+        if split.count > 1
+        else loss_curve(fitted.model, "validation", params),
     }
-    return scores.metrics | {"validation": validation}
-
-
-def _curve(history: dict[str, dict[str, list[float]]], part: str, params: dict[str, Any]) -> Curve:
-    loss_name = params["loss_function"].partition(":")[0]
-    metrics = history.get(part, {})
-    losses = next((values for name, values in metrics.items() if name.partition(":")[0] == loss_name), [])
-    # With `metric_period`, CatBoost keeps every nth loss and the last. But the metric that it watches
-    # for early stopping it keeps at every iteration, which makes that series the longer one.
-    sparse_length = min((len(values) for values in history.get("learn", {}).values()), default=0)
-    period = params.get("metric_period", 1) if len(losses) <= sparse_length + 1 else 1
-    points = [(min(index * period + 1, params["iterations"]), loss) for index, loss in enumerate(losses)]
-    kept = np.unique(np.linspace(0, len(points) - 1, min(len(points), MAX_CURVE_POINTS)).round())
-    return [points[int(index)] for index in kept if math.isfinite(points[int(index)][1])]
+    if split.count > 1:
+        each = (folds == fold for fold in range(1, split.count + 1))
+        validation["folds"] = [task.score(predictions[rows], targets[rows], params).metrics for rows in each]
+        metrics[f"{task.headline}Std"] = float(np.std([fold[task.headline] for fold in validation["folds"]]))
+    context.console.say(f"Scores: {', '.join(f'{name} {value:.4f}' for name, value in metrics.items())}")
+    return metrics | {"validation": validation}

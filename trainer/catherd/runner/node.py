@@ -6,7 +6,7 @@ import os
 import time
 from collections.abc import Callable
 
-from catherd.contract import PROBLEM_FILE_VARIABLE, PROGRESS_FILE_VARIABLE, VARIABLES
+from catherd.contract import PROGRESS_FILE_VARIABLE, VARIABLES
 from catherd.problem import Problem
 from catherd.runner.activity import Activity
 from catherd.runner.console import Console
@@ -100,7 +100,7 @@ class Node:
         fetch_files(spec.command.files if spec.command else [], space.cwd)
         notes = {
             PROGRESS_FILE_VARIABLE: str(space.progress_file),
-            PROBLEM_FILE_VARIABLE: str(space.problem_file),
+            VARIABLES.problem_file: str(space.problem_file),
         }
         env = with_hook(driver_environment(spec, assignment.driver_variables() | notes), space.stacks_file)
         if not self._spark:

@@ -49,7 +49,7 @@ class SparkEngine:
     def read(self, plan: Plan, params: Params) -> FeatureStats:
         spark, context, features = self._session.spark, self._context, plan.columns.features
         # The executors get only these, since a closure takes along all that it names.
-        reading = features, plan.spec.nodata, context.threads, context.allows_private_urls
+        reading = features, plan.spec, context.threads, context.allows_private_urls
         # A wrong value should not wait for the long read.
         spark_params(params, self._library)
         if advice := too_little_data(int(plan.split.trained.sum()), len(features), self._session.executors):

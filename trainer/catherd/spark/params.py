@@ -36,7 +36,13 @@ LOG_PARAMS = ("verbose", "silent")
 
 def check_supported(spec: Train, resources: Resources) -> None:
     remedy = "Leave that out, or set train.engine to single."
-    given = {"train.categorical": spec.categorical, "resources.gpus": resources.gpus}
+    given = {
+        "train.categorical": spec.categorical,
+        "resources.gpus": resources.gpus,
+        "train.task": spec.task != "classification",
+        "train.validation.folds": spec.validation.folds,
+        "train.validation.blockKm": spec.validation.block_km,
+    }
     for field, reason in CONTRACT.spark.refused_fields.items():
         if given[field]:
             raise Problem("BAD_PARAMS", f"The spark engine cannot take {field}: {reason}.", remedy)

@@ -13,6 +13,7 @@ from catherd.problem import Problem
 from catherd.reading.sources import Part
 from catherd.reading.values import read_numbers
 from catherd.spark.survey import SurveyedTable, opened
+from catherd.spec import Train
 
 ROW_SCHEMA = "row long, label int, weight float, held_out boolean, numbers array<float>"
 VALUES_PER_BATCH = 1 << 20
@@ -42,13 +43,13 @@ def plan_shards(tables: list[SurveyedTable], plan: Plan) -> list[Shard]:
 
 
 def read_shard(
-    shard: Shard, features: list[str], nodata: float | None, threads: int, allow_private: bool
+    shard: Shard, features: list[str], spec: Train, threads: int, allow_private: bool
 ) -> NDArray[np.float32]:
-    with opened(shard.part, allow_private) as table:
+    with opened(shard.part, spec, allow_private) as table:
         if table.source.sha256 != shard.sha256:
             message = f"{table.name} changed between the reading of its labels and of its features."
             raise Problem("BAD_DATA", message, "Train on files that stay as they are while the job runs.")
-        return read_numbers([table], features, nodata, threads)
+        return read_numbers([table], features, spec.nodata, threads)
 
 
 def row_batches(shard: Shard, numbers: NDArray[np.float32]) -> Iterator[pa.RecordBatch]:

@@ -10,36 +10,48 @@ import pyarrow as pa
 from catherd.console import Console
 from catherd.problem import Problem
 from catherd.reading.extent import wgs84_extent
+from catherd.reading.formats.opening import open_table
 from catherd.reading.sources import Fetcher, Part
-from catherd.reading.tables import ReadColumn, Table, is_text, open_table
+from catherd.reading.tables import ReadColumn, Table, is_number_list, is_text
+from catherd.results.samples import identifying_columns
 from catherd.spec import Train
+from catherd.training.engine import hints_for
 
 
 class SurveyedTable(Table):
-    """A file that stays on the executors, but for its schema and its label, weight and split columns."""
+    """A file that stays on the executors, but for its schema and the columns that the driver plans with."""
 
     def __init__(self, part: Part, table: Table, spec: Train) -> None:
         super().__init__(table.source, table.schema, table.rows)
         self.part = part
-        self.box = wgs84_extent([table])
-        names = {spec.target, spec.weight_column, spec.validation.column}
+        self.box = wgs84_extent([table], spec.coordinates)
+        names = {spec.target, spec.weight_column, spec.validation.column, *identifying_columns(table, spec)}
         self._columns = {name: _compact(table.column(name)) for name in table.types if name in names}
+
+        self._examples = table.examples(
+            [name for name, kind in table.types.items() if is_text(kind) or is_number_list(kind)]
+        )
+
+    def examples(self, names: list[str]) -> dict[str, pa.Array]:
+        return {name: self._examples[name] for name in names if name in self._examples}
 
     def _reading(self) -> AbstractContextManager[ReadColumn]:
         return nullcontext(self._columns.__getitem__)
 
 
 @contextmanager
-def opened(part: Part, allow_private: bool) -> Iterator[Table]:
+def opened(part: Part, spec: Train, allow_private: bool) -> Iterator[Table]:
     """A download lasts as long as the block, so a node's disk need hold only one file at a time."""
     with tempfile.TemporaryDirectory(dir=Path.cwd()) as scratch:
-        yield open_table(Fetcher(Path(scratch), allow_private, Console()).fetch_part(part))
+        yield open_table(
+            Fetcher(Path(scratch), allow_private, Console()).fetch_part(part), hints_for(spec), Path(scratch)
+        )
 
 
 def survey(part: Part, spec: Train, allow_private: bool) -> SurveyedTable | Problem:
     """A problem is returned, because Spark would retry a raised one and then flatten it into text."""
     try:
-        with opened(part, allow_private) as table:
+        with opened(part, spec, allow_private) as table:
             return SurveyedTable(part, table, spec)
     except Problem as problem:
         return problem

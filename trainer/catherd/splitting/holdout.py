@@ -8,6 +8,7 @@ from catherd.console import Console, counted, listing, quoted
 from catherd.problem import Problem
 from catherd.reading.tables import Table, table_names
 from catherd.reading.values import category_text, read_categories
+from catherd.splitting.groups import Groups, main_strata
 from catherd.tasks.labels import lookalikes
 
 
@@ -25,6 +26,34 @@ def stratified_holdout(strata: NDArray[np.int32], fraction: float) -> NDArray[np
         message = f"A fraction of {fraction:g} holds out no row of {len(strata):,}."
         raise Problem("BAD_DATA", message, "Raise train.validation.fraction, or add rows.")
     return mask
+
+
+def grouped_holdout(
+    strata: NDArray[np.int32], groups: Groups, fraction: float, unit: str
+) -> NDArray[np.bool_]:
+    """Whole groups, as near to that share of each stratum's rows as they come.
+
+    Never a stratum's last group.
+    """
+    groups = np.unique(groups, return_inverse=True)[1]
+    sizes, main = np.bincount(groups), main_strata(groups, strata)
+    if len(sizes) < 2:
+        message = f"All rows are in one {unit}, so none can be held out."
+        raise Problem("BAD_DATA", message, "Use smaller groups or blocks, or more samples.")
+    order = np.random.RandomState(0).permutation(len(sizes))
+    held_out = np.zeros(len(sizes), np.bool_)
+    # What one stratum falls short by, the next makes up, so that few large groups still give the share.
+    owed = 0.0
+    for stratum in np.unique(main):
+        members = order[main[order] == stratum]
+        owed += fraction * sizes[members].sum()
+        taken = np.concatenate([[0], np.cumsum(sizes[members[:-1]])])
+        count = np.abs(taken - owed).argmin()
+        held_out[members[:count]] = True
+        owed -= taken[count]
+    if not held_out.any():
+        held_out[np.abs(sizes - owed).argmin()] = True
+    return held_out[groups]
 
 
 def marked_holdout(

@@ -1,10 +1,16 @@
 """Finds classes that cannot be trained on, or that are probably not what was meant."""
 
+import numpy as np
+from numpy.typing import NDArray
+
 from catherd.console import Console, counted, listing, quoted
 from catherd.problem import Problem
 from catherd.reading.tables import Table, table_names
 from catherd.spec import Train
 from catherd.tasks.labels import Label, Labels, describe_counts, lookalikes, may_be_rounded
+
+MAX_CLASSES_WITH_FRACTIONS = 10
+MIN_ROWS_PER_CLASS = 4
 
 
 def check_classes(labels: Labels, spec: Train, tables: list[Table], console: Console) -> list[Label]:
@@ -54,3 +60,48 @@ def unseen_classes(labels: Labels, classes: list[Label], console: Console) -> li
             "Those rows count as wrong.",
         )
     return list(unseen)
+
+
+def check_folds(labels: Labels, folds: NDArray[np.int16], console: Console) -> None:
+    counts = np.zeros((folds.max(), len(labels.values)), np.int64)
+    np.add.at(counts, (folds - 1, labels.indices), 1)
+    outside = counts.sum(axis=0) - counts
+
+    def named(mask: NDArray[np.bool_]) -> str:
+        return describe_counts(
+            {labels.values[index]: int(counts[:, index].sum()) for index in np.flatnonzero(mask)}
+        )
+
+    for fold, rest in enumerate(outside > 0, 1):
+        if rest.sum() < 2:
+            message = f"Without fold {fold}, only one class is left to train on: {named(rest)}."
+            raise Problem(
+                "BAD_DATA",
+                message,
+                "Add samples of the other classes elsewhere, or use smaller groups or blocks.",
+            )
+    if (in_one_fold := (outside == 0).any(axis=0)).any():
+        console.warn(
+            "UNSEEN_CLASS",
+            f"All rows of class {named(in_one_fold)} fall in one fold, whose model never sees that class. "
+            "They count as wrong.",
+        )
+    if (in_some := (counts == 0).any(axis=0) & ~in_one_fold).any():
+        console.warn(
+            "CLASS_NOT_IN_EVERY_FOLD",
+            f"Some folds have no row of class {named(in_some)}, so its scores rest on few samples, and the "
+            "folds differ more.",
+        )
+
+
+def warn_of_measurements(labels: Labels, spec: Train, console: Console) -> None:
+    numbers = [label for label in labels.values if isinstance(label, int | float)]
+    has_fractions = any(number != int(number) for number in numbers)
+    hardly_repeat = len(labels.indices) < MIN_ROWS_PER_CLASS * len(numbers)
+    if len(numbers) > MAX_CLASSES_WITH_FRACTIONS and (has_fractions or hardly_repeat):
+        console.warn(
+            "CONTINUOUS_TARGET",
+            f"Column {quoted(spec.target)} has {len(numbers):,} different numbers from {numbers[0]:g} to "
+            f"{numbers[-1]:g}, and each is taken for a class. If they are measurements, set train.task to "
+            "regression.",
+        )

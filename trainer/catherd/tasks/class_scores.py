@@ -39,7 +39,7 @@ class ClassScores:
 def score(probabilities: NDArray[np.float64], actual: NDArray[np.int32], labels: list[Label]) -> ClassScores:
     """`labels` has the model's classes, one for each column of `probabilities`, then those it never saw."""
     size = len(labels)
-    cells = actual.astype(np.int64) * size + probabilities.argmax(axis=1)
+    cells = actual.astype(np.int64) * size + np.nanargmax(probabilities, axis=1)
     confusion = np.bincount(cells, minlength=size * size).reshape(size, size)
     totals = zip(confusion.diagonal(), confusion.sum(axis=1), confusion.sum(axis=0), strict=True)
     classes = [
@@ -49,14 +49,15 @@ def score(probabilities: NDArray[np.float64], actual: NDArray[np.int32], labels:
         for label, (right, rows, called) in zip(labels, totals, strict=True)
     ]
     known = np.flatnonzero(actual < probabilities.shape[1])
+    known = known[~np.isnan(probabilities[known, actual[known]])]
     # One-versus-all probabilities do not add up to 1.
     likelihoods = probabilities[known, actual[known]] / np.maximum(
-        probabilities.sum(axis=1)[known], MIN_PROBABILITY
+        np.nansum(probabilities, axis=1)[known], MIN_PROBABILITY
     )
     return ClassScores(
         accuracy=int(confusion.trace()) / len(actual),
         macro_f1=float(np.mean([entry.f1 for entry in classes if entry.f1 is not None])),
-        loss=float(-np.log(np.maximum(likelihoods, MIN_PROBABILITY)).mean()),
+        loss=float(-np.log(np.maximum(likelihoods if len(known) else 0, MIN_PROBABILITY)).mean()),
         classes=classes,
         confusion=confusion.tolist(),
     )
@@ -68,7 +69,7 @@ def asked_class_metrics(
     """A class that the model never saw gets next to no probability, so that its rows count as wrong."""
     if not asked_names(params):
         return {}
-    padded = np.pad(probabilities, [(0, 0), (0, len(labels) - probabilities.shape[1])])
+    padded = np.pad(np.nan_to_num(probabilities), [(0, 0), (0, len(labels) - probabilities.shape[1])])
     padded = padded.clip(MIN_PROBABILITY, 1 - MIN_PROBABILITY)
     loss = params["loss_function"].partition(":")[0]
     raw = np.log(padded if loss == "MultiClass" else padded / (1 - padded))

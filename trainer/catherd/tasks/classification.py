@@ -5,17 +5,19 @@ from dataclasses import asdict
 from typing import Any
 
 import numpy as np
+import pyarrow as pa
 from catboost import CatBoost, CatBoostClassifier, Pool
 from numpy.typing import NDArray
 
 from catherd.console import Console, listing, quoted
-from catherd.problem import bad_params
+from catherd.problem import Problem, bad_params
 from catherd.reading.inputs import Inputs
 from catherd.reading.rows import Rows
 from catherd.spec import Train
-from catherd.tasks.class_checks import check_classes, unseen_classes
+from catherd.tasks.class_checks import check_classes, check_folds, unseen_classes, warn_of_measurements
 from catherd.tasks.class_scores import asked_class_metrics, score
 from catherd.tasks.giveaways import warn_of_giveaways
+from catherd.tasks.intervals import share_interval
 from catherd.tasks.labels import Label, check_label_types, read_labels
 from catherd.tasks.task import Mask, Params, Predictions, Scores
 
@@ -26,13 +28,15 @@ class Classification:
     """Targets are indices into `classes`, followed by the labels that only validation rows have."""
 
     name = "classification"
+    headline = "accuracy"
     model_type: type[CatBoost] = CatBoostClassifier
 
-    def __init__(self, spec: Train, inputs: Inputs) -> None:
+    def __init__(self, spec: Train, inputs: Inputs, console: Console) -> None:
         check_label_types([*inputs.labelled, *inputs.validation], spec.target)
         self._spec, self._inputs = spec, inputs
         self._read = [read_labels(part, spec.target) for part in (inputs.labelled, inputs.validation) if part]
         self.strata = self._read[0].indices
+        warn_of_measurements(self._read[0], spec, console)
 
     def settle(self, trained: Mask, console: Console) -> None:
         data, trained = self._read[0], trained[: len(self.strata)]
@@ -40,6 +44,9 @@ class Classification:
         held_out = self._read[1] if self._inputs.validation else data.take(~trained)
         self._labels = self.classes + unseen_classes(held_out, self.classes, console)
         self.targets: NDArray[Any] = np.concatenate([part.indices_in(self._labels) for part in self._read])
+
+    def check_folds(self, folds: NDArray[np.int16], console: Console) -> None:
+        check_folds(self._read[0], folds, console)
 
     def check_features(self, training: Rows, console: Console) -> None:
         warn_of_giveaways(training, console)
@@ -49,6 +56,9 @@ class Classification:
         classes = self.classes
         if str(params["loss_function"]).startswith("Logloss") and len(classes) != 2:
             raise bad_params(f"Logloss is for two classes, and the data has {len(classes)}. Use MultiClass.")
+        if "scale_pos_weight" in params and not str(params["loss_function"]).startswith("Logloss"):
+            remedy = "Set loss_function: Logloss." if len(classes) == 2 else "Use class_weights instead."
+            raise Problem("BAD_PARAMS", "scale_pos_weight needs two classes and the loss Logloss.", remedy)
         weights = params.get("class_weights")
         if not isinstance(weights, dict):
             return params
@@ -60,13 +70,37 @@ class Classification:
             )
         return params | {"class_weights": [weights[key] for key in keys]}
 
+    def for_rows(self, params: Params, targets: NDArray[Any]) -> Params:
+        weights = params.get("class_weights")
+        if not isinstance(weights, list) or len(weights) != len(self.classes):
+            return params
+        return params | {"class_weights": [weights[index] for index in np.unique(targets)]}
+
     def watchable(self, targets: NDArray[Any], trained_targets: NDArray[Any]) -> Mask:
         # CatBoost refuses validation rows of a class that it does not train on.
         return np.isin(targets, trained_targets)
 
     def predict(self, model: CatBoost, data: Pool | NDArray[np.float32], threads: int) -> Predictions:
-        """Each class's probability."""
-        return np.asarray(model.predict_proba(data, thread_count=threads))
+        """Each class's probability. NaN for a class that the model's fold did not have."""
+        known = np.asarray(model.predict_proba(data, thread_count=threads))
+        probabilities = np.full((len(known), len(self.classes)), np.nan)
+        probabilities[:, np.asarray(model.classes_, np.int64)] = known
+        return probabilities
+
+    def decide(self, predictions: Predictions, params: Params) -> NDArray[Any]:
+        return np.asarray(np.nanargmax(predictions, axis=1))
+
+    def as_given(self, targets: NDArray[Any]) -> pa.Array:
+        return pa.array(self._labels if _fit_64_bits(self._labels) else map(str, self._labels)).take(targets)
+
+    def interval(
+        self,
+        predictions: Predictions,
+        targets: NDArray[Any],
+        params: Params,
+        groups: NDArray[np.int64] | None,
+    ) -> tuple[float, float] | None:
+        return share_interval(self.decide(predictions, params) == targets, groups)
 
     def score(self, predictions: Predictions, targets: NDArray[Any], params: Params) -> Scores:
         scores = score(predictions, targets, self._labels)
@@ -96,8 +130,12 @@ class Classification:
         return {"classes": self.classes}, {"rowsPerClass": np.bincount(self.targets[trained]).tolist()}
 
 
+def _fit_64_bits(labels: list[Label]) -> bool:
+    return all(not isinstance(label, int) or -(2**63) <= label < 2**63 for label in labels)
+
+
 def _storable(classes: list[Label], console: Console) -> list[Label]:
-    if all(not isinstance(label, int) or -(2**63) <= label < 2**63 for label in classes):
+    if _fit_64_bits(classes):
         return classes
     console.warn(
         "LABELS_AS_TEXT",

@@ -5,6 +5,7 @@ indices, and the real labels are written into the finished model.
 """
 
 import math
+import re
 import unicodedata
 from collections import defaultdict
 from dataclasses import dataclass
@@ -22,7 +23,9 @@ from catherd.reading.tables import Table, is_number, is_text
 Label = bool | int | float | str
 
 MAX_CLASSES = 1000
-_CHOOSE_TARGET = "Set train.target to a column of class codes or names."
+_CHOOSE_TARGET = (
+    "Set train.target to a column of class codes or names. For measurements, set train.task to regression."
+)
 
 
 @dataclass(frozen=True)
@@ -85,7 +88,9 @@ def lookalikes(labels: list[Label]) -> list[Label]:
     """The labels that equal another but for case, spacing, the encoding of an accent or a float's width."""
     groups: dict[str | np.float32, list[Label]] = defaultdict(list)
     for label in labels:
-        if isinstance(label, str):
+        if isinstance(label, str) and re.fullmatch(r"[0-9]{1,15}\.[0-9]*0", label):
+            groups[label.rstrip("0").removesuffix(".")].append(label)
+        elif isinstance(label, str):
             groups[" ".join(unicodedata.normalize("NFKC", label).casefold().split())].append(label)
         elif isinstance(label, float) and not label.is_integer():
             groups[np.float32(label)].append(label)

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any, Protocol
 
 import numpy as np
+import pyarrow as pa
 from catboost import CatBoost, Pool
 from numpy.typing import NDArray
 
@@ -14,6 +15,7 @@ Mask = NDArray[np.bool_]
 Params = dict[str, Any]
 """CatBoost's parameters under their main names, without threads, devices or paths."""
 Predictions = NDArray[np.float64]
+"""A row of the model's outputs for each row of data."""
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,8 @@ class Scores:
 
 class Task(Protocol):
     name: str
+    headline: str
+    """The metric that comes first, and that gets a spread and an interval."""
     model_type: type[CatBoost]
     strata: NDArray[np.int32]
     """For each row of the data files, a number. A split gives each side the same mix of these."""
@@ -35,10 +39,16 @@ class Task(Protocol):
     def settle(self, trained: Mask, console: Console) -> None:
         """Learns which rows the delivered model is fitted on, and checks their targets."""
 
+    def check_folds(self, folds: NDArray[np.int16], console: Console) -> None:
+        """Checks that what is left without each fold can be trained on."""
+
     def check_features(self, training: Rows, console: Console) -> None: ...
 
     def adapt(self, params: Params) -> Params:
         """The user's parameters, in terms of `targets`."""
+
+    def for_rows(self, params: Params, targets: NDArray[Any]) -> Params:
+        """The parameters for a fit on only these targets."""
 
     def watchable(self, targets: NDArray[Any], trained_targets: NDArray[Any]) -> Mask:
         """The rows that CatBoost can score while it fits."""
@@ -46,6 +56,21 @@ class Task(Protocol):
     def predict(self, model: CatBoost, data: Pool | NDArray[np.float32], threads: int) -> Predictions: ...
 
     def score(self, predictions: Predictions, targets: NDArray[Any], params: Params) -> Scores: ...
+
+    def interval(
+        self,
+        predictions: Predictions,
+        targets: NDArray[Any],
+        params: Params,
+        groups: NDArray[np.int64] | None,
+    ) -> tuple[float, float] | None:
+        """A 95% confidence interval of the headline metric."""
+
+    def as_given(self, targets: NDArray[Any]) -> pa.Array:
+        """In the user's own terms."""
+
+    def decide(self, predictions: Predictions, params: Params) -> NDArray[Any]:
+        """The targets that the model predicts."""
 
     def finish(self, model: CatBoost, console: Console) -> None:
         """Makes a fitted model answer in the user's own terms."""

@@ -8,6 +8,7 @@ from catherd.fitting.fit import Fitted
 from catherd.fitting.plan import Plan
 from catherd.reading.extent import Box
 from catherd.reading.feature_checks import FeatureStats
+from catherd.reading.formats.rewriting import Hints
 from catherd.reading.inputs import Inputs
 from catherd.reading.sources import Part, list_parts
 from catherd.spec import Train
@@ -32,3 +33,11 @@ def parts_by_role(spec: Train, folder: Path) -> list[list[Part]]:
     return [
         list_parts(locations, folder) for locations in (spec.data, spec.labels, spec.validation.data or [])
     ]
+
+
+def hints_for(spec: Train) -> Hints:
+    codes = {*spec.categorical, spec.validation.group, spec.validation.column}
+    codes.add(spec.target if spec.task == "classification" else None)
+    return Hints(
+        expected=frozenset([spec.target]), codes=frozenset(name for name in codes if name is not None)
+    )

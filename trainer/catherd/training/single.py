@@ -1,21 +1,29 @@
 """The engine that trains on one machine, with all rows in its memory."""
 
+import re
 from dataclasses import replace
 
+import numpy as np
 import pyarrow as pa
 
 from catherd.entry import Context
 from catherd.fitting.fit import Fitted, Fitter
 from catherd.fitting.plan import Plan
+from catherd.fitting.validating import cross_validate, fit_once, fit_with_holdout, without_stopping
+from catherd.problem import Problem
 from catherd.reading.extent import Box, wgs84_extent
 from catherd.reading.feature_checks import FeatureStats
+from catherd.reading.formats.opening import open_table
 from catherd.reading.inputs import Inputs, check_label_order
 from catherd.reading.rows import read_rows
 from catherd.reading.sources import Fetcher
-from catherd.reading.tables import open_table, with_rows
+from catherd.reading.tables import with_rows
 from catherd.spec import Train
 from catherd.tasks.task import Params
-from catherd.training.engine import parts_by_role
+from catherd.training.engine import hints_for, parts_by_role
+
+TRIAL_ROWS = 1000
+MAX_DEPTH = 16
 
 
 class SingleEngine:
@@ -23,7 +31,12 @@ class SingleEngine:
         self._context = context
         fetcher = Fetcher(context.scratch, context.allows_private_urls, context.console)
         roles = (fetcher.fetch(parts) for parts in parts_by_role(spec, context.folder))
-        return Inputs(*(with_rows([open_table(source) for source in sources]) for sources in roles))
+        return Inputs(
+            *(
+                with_rows([open_table(source, hints_for(spec), context.scratch) for source in sources])
+                for sources in roles
+            )
+        )
 
     def read(self, plan: Plan, params: Params) -> FeatureStats:
         check_label_order(plan.inputs)
@@ -38,15 +51,38 @@ class SingleEngine:
         return replace(stats, suspects=stats.suspects + FeatureStats.of(self._held_out.numbers, {}).suspects)
 
     def extent(self, plan: Plan) -> Box | None:
-        return wgs84_extent(plan.inputs.data)
+        return wgs84_extent(plan.inputs.data, plan.spec.coordinates)
 
     def fit(self, plan: Plan, params: Params) -> Fitted:
         # Arrow's allocator would keep the buffers of the read, and the training needs the room.
         pa.default_memory_pool().release_unused()
-        task, context, training, held_out = plan.task, self._context, self._training, self._held_out
-        fitter = Fitter(task.model_type, context, [plan.identity(), context.spec.resources.gpus])
-        if not held_out:
-            return Fitted(fitter.fit(params, training.to_pool(context.threads), None), params, None)
-        watched = held_out.take(task.watchable(held_out.targets, training.targets))
-        model = fitter.fit(params, training.to_pool(context.threads), watched.to_pool(context.threads))
-        return Fitted(model, params, task.predict(model, held_out.to_pool(context.threads), context.threads))
+        fitter = Fitter(
+            plan.task.model_type, self._context, [plan.identity(), self._context.spec.resources.gpus]
+        )
+        if plan.split.count > 1:
+            return cross_validate(fitter, plan, params, self._training)
+        return fit_with_holdout(fitter, plan.task, params, self._training, self._held_out)
+
+    def try_params(self, plan: Plan, params: Params) -> None:
+        """Fits one tree to a few rows, since only a fit shows which parameters CatBoost refuses."""
+        if self._context.spec.resources.gpus:
+            return
+        rows = self._training
+        few = np.zeros(len(rows), np.bool_)
+        few[:: max(len(rows) // TRIAL_ROWS, 1)] = True
+        few[
+            np.unique(plan.task.strata[plan.split.trained[: len(plan.task.strata)]], return_index=True)[1]
+        ] = True
+        # A deep tree takes long even on a few rows, and a depth beyond the limit is refused at once.
+        depth = (
+            {"depth": 2} if isinstance(params.get("depth"), int) and 2 < params["depth"] <= MAX_DEPTH else {}
+        )
+        quick = without_stopping(params) | depth | {"iterations": 1, "silent": True}
+        try:
+            fit_once(
+                Fitter(plan.task.model_type, self._context, None), plan.task, quick, rows.take(few), None
+            )
+        except Problem as problem:
+            # The few rows may not vary, where all of them do.
+            if few.all() or not re.search("constant|are equal|are 0", problem.message):
+                raise

@@ -13,9 +13,10 @@ from catherd.problem import Problem
 from catherd.reading.addresses import shown_text
 from catherd.reading.feature_checks import check_features
 from catherd.reading.tables import table_names
-from catherd.results.files import Output, as_json
+from catherd.results.files import PARQUET, Output, as_json
 from catherd.results.model import export_model
 from catherd.results.report import render_report
+from catherd.results.samples import drawn_samples, validation_file
 from catherd.results.stac import ARCHIVE_NAME, model_archive, stac_item
 from catherd.results.summary import summarize
 from catherd.tasks.task import Params
@@ -27,7 +28,7 @@ def prepare(engine: Engine, context: Context) -> tuple[Plan, Params]:
     spec, console = context.spec.train, context.console
     if not spec:
         raise Problem("BAD_PARAMS", "The spec has no `train` block.", "Correct the job spec.")
-    params = resolve_params(spec, "classification")
+    params = resolve_params(spec)
     console.progress("downloading")
     inputs = engine.open(spec, context)
 
@@ -58,11 +59,18 @@ def train(engine: Engine, context: Context) -> None:
     model = export_model(fitted.model, plan.columns, plan.spec.nodata, context.scratch)
     sha256 = hashlib.sha256(model).hexdigest()
     summary = summarize(plan, fitted, context, sha256, seconds)
-    title = context.spec.name and shown_text(context.spec.name)
-    item = stac_item(context.env.get(VARIABLES.job_id) or sha256, title, box, gpus > 0, datetime.now(UTC))
+    title, job_id, now = (
+        context.spec.name and shown_text(context.spec.name),
+        context.env.get(VARIABLES.job_id),
+        datetime.now(UTC),
+    )
+    item = stac_item(job_id or sha256, title, plan.task.name, box, gpus > 0, now)
+    page = {"title": title, "job_id": job_id, "date": now, **drawn_samples(plan, fitted)}
     output = Output(context.env[VARIABLES.output_uri])
     output.write(CONTRACT.output_files.metrics, as_json(summary), "application/json")
-    output.write("report.html", render_report(title, summary), "text/html; charset=utf-8")
+    output.write("report.html", render_report(plan.task.name, summary | page), "text/html; charset=utf-8")
+    if fitted.predictions is not None:
+        output.write("validation.parquet", validation_file(plan, fitted.predictions, params), PARQUET)
     output.write("ml_model_metadata.json", as_json(item), "application/geo+json")
     output.write(ARCHIVE_NAME, model_archive(model), "application/gzip")
     # Last, because the model's arrival ends the job, and the rest must be there by then.

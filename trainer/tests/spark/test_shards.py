@@ -68,7 +68,7 @@ def test_the_rows_are_those_of_the_single_engine(tmp_path, monkeypatch, validati
         [
             batch
             for shard in planned
-            for batch in row_batches(shard, read_shard(shard, features, 65535, 1, False))
+            for batch in row_batches(shard, read_shard(shard, features, spec.train, 1, False))
         ]
     )
 
@@ -92,12 +92,12 @@ def test_no_feature_value_travels_to_the_driver(tmp_path):
 
 def test_a_problem_survives_the_trip_to_the_driver(tmp_path):
     spec = spec_in(tmp_path)
-    (tmp_path / "a").write_text("x,y\n1,2\n")
+    (tmp_path / "a").write_text("<gml/>")
 
     problem = pickle.loads(pickle.dumps(surveyed(spec, tmp_path)))
 
     assert problem.code == "BAD_DATA"
-    assert "looks like CSV" in problem.message
+    assert "looks like XML" in problem.message
 
 
 def test_a_file_that_changes_between_the_passes_is_refused(tmp_path):
@@ -106,4 +106,4 @@ def test_a_file_that_changes_between_the_passes_is_refused(tmp_path):
     write(tmp_path / "a", 20, seed=99)
 
     with pytest.raises(Problem, match="changed between"):
-        read_shard(planned[0], ["red"], None, 1, False)
+        read_shard(planned[0], ["red"], spec.train, 1, False)

@@ -19,7 +19,7 @@ from catherd.training.single import SingleEngine
 class RecordingEngine(SingleEngine):
     def fit(self, plan, params):
         self.plan, self.fitted = plan, super().fit(plan, params)
-        self.snapshot_key = snapshot_key([plan.identity(), 0], params)
+        self.snapshot_key = snapshot_key([[plan.identity(), 0], (1, 1)], params)
         return self.fitted
 
 

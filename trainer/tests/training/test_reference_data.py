@@ -10,8 +10,8 @@ import shapely
 
 from catherd.console import Console
 from catherd.reading.extent import wgs84_extent
+from catherd.reading.formats.opening import open_table
 from catherd.reading.sources import Fetcher, list_parts
-from catherd.reading.tables import open_table
 
 
 def read_yaml(project, file):
@@ -48,9 +48,8 @@ def test_every_geoparquet_example_is_read_with_a_true_extent(shared, tmp_path):
     paths = sorted((shared / "data/geoparquet").glob("*/*.parquet"))
     assert paths
     for path in paths:
-        [table] = map(
-            open_table, Fetcher(tmp_path, False, Console()).fetch(list_parts([str(path)], tmp_path))
-        )
+        [source] = Fetcher(tmp_path, False, Console()).fetch(list_parts([str(path)], tmp_path))
+        table = open_table(source, Hints(), tmp_path)
         as_wkb = pd.read_parquet(path.with_name(path.name.replace("native", "wkb")))
 
         assert all(len(table.column(name)) == len(as_wkb) for name in table.types), path
@@ -96,3 +95,51 @@ def test_the_example_trains_well_and_without_warnings(train, project):
 
     assert run.metrics["accuracy"] > 0.9
     assert run.warnings == {}
+
+
+@pytest.mark.parametrize(
+    ("together", "low", "high"), [({"group": "location_id"}, 0.86, 0.92), ({"blockKm": 50}, 0.68, 0.85)]
+)
+def test_sinop_scores_lower_the_further_apart_its_folds_are(train, shared, together, low, high):
+    fields = {"target": "label", "features": ["ndvi_*"], "params": {"iterations": 100, "depth": 5}}
+
+    run = train(shared / "data/sinop/samples.csv", validation={"folds": 5} | together, **fields)
+
+    assert low < run.metrics["accuracy"] < high
+    assert pd.read_parquet(run.file("validation.parquet")).groupby("location_id")["fold"].nunique().max() == 1
+    assert "VALIDATION_LEAK" not in run.warnings
+
+
+def test_sinop_split_at_random_is_flagged(train, shared):
+    run = train(shared / "data/sinop/samples.csv", target="label", validation={"fraction": 0.2})
+
+    assert run.warnings.keys() == {"VALIDATION_LEAK", "COORDINATES_AS_FEATURES"}
+
+
+def test_meuse_scores_as_plain_catboost_does(train, shared):
+    fields = {"task": "regression", "target": "zinc", "features": ["dist"], "categorical": ["ffreq", "soil"]}
+
+    run = train(
+        shared / "data/meuse/samples.gpkg",
+        params={"iterations": 300, "depth": 4},
+        validation={"folds": 5},
+        **fields,
+    )
+
+    assert 0.55 < run.metrics["r2"] < 0.72
+    assert run.item["bbox"] == pytest.approx([5.72, 50.96, 5.76, 50.99], abs=0.01)
+
+
+def test_the_reported_jobs_get_their_results(train, project, shared):
+    def case(name):
+        block = read_yaml(project, shared / f"cases/jobs/{name}/job.yaml")["train"]
+        return train(*(shared / "cases/jobs" / name / file for file in block.pop("data")), **block)
+
+    case("delta-overwritten").failed("BAD_DATA", "_delta_log")
+    assert case("ignored-hyphen").metrics["featureImportance"]["DEM-slope"] == 0
+    assert case("ignored-still-warned").warnings == {}
+    assert "'embeddings'" in case("list-column-dropped").warnings["COLUMNS_DROPPED"]
+    assert "'feature_index'" in case("long-format-leak").warnings["VALIDATION_LEAK"]
+    assert "bbox" in case("native-geometry").item
+    assert "'red', 'nir'" in case("numbers-as-text").warnings["COLUMNS_DROPPED"]
+    case("scale-pos").failed("BAD_PARAMS", "loss_function: Logloss")

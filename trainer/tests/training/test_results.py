@@ -165,7 +165,7 @@ def test_the_command_runs_on_local_files_without_loading_what_it_does_not_need(
 
     imported = {line.rpartition("|")[2].strip() for line in result.stderr.splitlines()}
     assert "catboost" in imported
-    assert not imported & {"boto3", "urllib3", "pyproj", "shapely", "matplotlib"}
+    assert not imported & {"boto3", "urllib3", "pyproj", "shapely", "matplotlib", "sklearn", "pyogrio"}
     assert sorted(path.name for path in tmp_path.iterdir()) == ["mes données", "out"]
     assert (tmp_path / "out/model.cbm").read_bytes().startswith(b"CBM1")
 

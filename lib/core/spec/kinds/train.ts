@@ -8,6 +8,8 @@ import { closedObject, refuse } from '../refusal';
 import spark from '../spark-params.json';
 import { type Kind, relocateAll } from './kind';
 
+const MAX_FOLDS = 100;
+
 const validationSchema = closedObject({
   data: locations.optional().describe('Files to validate on.'),
   fraction: z.number().gt(0).lt(1).optional().describe('The share of each class to hold out.'),
@@ -17,23 +19,56 @@ const validationSchema = closedObject({
     .refine((value) => !isRounded(value), 'is too large to stay exact as a number: give it as text')
     .optional()
     .describe("The column's value in those rows."),
-}).refine(
-  (given) => ['data', 'fraction', 'column,value'].includes(Object.keys(given).sort().join()),
-  'give exactly one of: data, fraction, or column with value',
-);
+  folds: z
+    .int()
+    .min(2)
+    .max(MAX_FOLDS)
+    .optional()
+    .describe('Cross-validate, and then fit the model on all rows.'),
+  group: name.optional().describe('Rows with one value of this column stay on one side.'),
+  blockKm: z
+    .number()
+    .min(0.001)
+    .max(20_000)
+    .optional()
+    .describe('Rows in one square of this size stay on one side.'),
+})
+  .refine(
+    ({ group, blockKm, ...rest }) =>
+      ['data', 'fraction', 'folds', 'column,value'].includes(Object.keys(rest).sort().join()),
+    'give exactly one of: data, fraction, folds, or column with value',
+  )
+  .refine(
+    ({ group, blockKm, folds, fraction }) =>
+      (group ?? blockKm) === undefined || (folds ?? fraction) !== undefined,
+    'group and blockKm go with folds or fraction',
+  );
+
+const coordinatesSchema = closedObject({
+  x: name.describe('The column of longitudes or eastings.'),
+  y: name.describe('The column of latitudes or northings.'),
+  crs: name.optional().describe('Their coordinate system. Default: EPSG:4326.'),
+});
 
 const schema = closedObject({
   data: locations.describe('Files or folders of parts, stacked by column name.'),
   labels: locations.optional().describe('Files that hold the target column, matched to the data by row.'),
-  target: name.default('target').describe('The label column.'),
-  features: z.array(name).min(1).optional().describe('Default: the numeric columns that are not ids.'),
+  target: name.default('target').describe('The column to predict.'),
+  task: z.enum(['classification', 'regression']).optional().describe('Default: classification.'),
+  features: z
+    .array(name)
+    .min(1)
+    .optional()
+    .describe('Names or globs. Default: the numeric columns that are not ids.'),
+  exclude: z.array(name).optional().describe('Names or globs of columns that are not features.'),
+  coordinates: coordinatesSchema.optional().describe('Where the samples lie, in a table without geometry.'),
   categorical: z.array(name).optional().describe('Columns to use as categorical features.'),
   nodata: z.number().optional().describe('A value to read as missing.'),
   weights: z
     .union([z.literal('balanced'), closedObject({ column: name })], 'must be "balanced" or {column: NAME}')
     .optional(),
   validation: validationSchema.optional(),
-  params: z.record(z.string(), jsonValue).default({}).describe("CatBoostClassifier's parameters."),
+  params: z.record(z.string(), jsonValue).default({}).describe("CatBoost's parameters."),
   engine: z.enum(['single', 'spark']).default('single'),
 });
 
@@ -61,12 +96,25 @@ export const train = {
   },
   image: ({ engine }) => ({ name: engine === 'spark' ? 'spark' : 'default', field: 'train.engine' }),
   artifact: () => ({ name: OUTPUT_FILES.model, format: CATBOOST_MODEL }),
-  check: checkParams,
+  check(block) {
+    if (block.task === 'regression' && block.weights === 'balanced')
+      refuse('train.weights', 'balanced is for classes. For regression, give {column: NAME}');
+    if (block.validation?.group === block.target)
+      refuse('train.validation.group', 'is the target, so no model would see what it is scored on');
+    checkParams(block);
+  },
   checkResources(block, { nodes, gpus }) {
     if (block.engine === 'single' && nodes > 1)
       refuse('resources.nodes', 'training on several nodes needs `train.engine: spark`');
     if (block.engine !== 'spark') return;
-    if (block.categorical?.length) refuse('train.categorical', spark.refusedFields['train.categorical']);
-    if (gpus > 0) refuse('resources.gpus', spark.refusedFields['resources.gpus']);
+    const given = {
+      'train.categorical': block.categorical?.length,
+      'resources.gpus': gpus,
+      'train.task': block.task === 'regression',
+      'train.validation.folds': block.validation?.folds,
+      'train.validation.blockKm': block.validation?.blockKm,
+    } satisfies Record<keyof typeof spark.refusedFields, unknown>;
+    for (const [field, reason] of Object.entries(spark.refusedFields))
+      if (given[field as keyof typeof given]) refuse(field, reason);
   },
 } satisfies Kind<Train>;

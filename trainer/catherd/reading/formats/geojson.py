@@ -2,31 +2,24 @@
 
 import json
 import re
-from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from catherd.console import quoted
 from catherd.problem import Problem
+from catherd.reading.formats.rewriting import geo_metadata, parquet_writer, unused_name
+from catherd.reading.geometry import LON_LAT
 from catherd.reading.sources import Source
-
-MIXED = b"catherd.mixed"
-"""Field metadata: the column holds numbers and other values, all as text. The value describes one."""
+from catherd.reading.tables import MIXED
 
 _BETWEEN_DOCUMENTS = re.compile(r"[\s\x1e]*")
 
 
-@dataclass(frozen=True)
-class GeoJson:
-    properties: pa.Table
-    geometries: list[Any]
-    crs: str | None
-
-
-def read_geojson(source: Source) -> GeoJson:
+def rewrite_geojson(source: Source, path: Path) -> None:
     features: list[Any] = []
-    crs: str | None = "OGC:CRS84"
+    crs: str | None = LON_LAT
     for document in _documents(source):
         if isinstance(document, dict) and isinstance(document.get("features"), list):
             features += document["features"]
@@ -37,8 +30,21 @@ def read_geojson(source: Source) -> GeoJson:
     rows = [_properties(feature, number, source) for number, feature in enumerate(features, 1)]
     names = dict.fromkeys(name for row in rows for name in row)
     columns = [_column(name, [row.get(name) for row in rows]) for name in names]
-    table = pa.table([array for _, array in columns], schema=pa.schema(field for field, _ in columns))
-    return GeoJson(table, [feature.get("geometry") for feature in features], crs)
+    try:
+        shapes = _as_wkb([feature.get("geometry") for feature in features])
+    except Exception:
+        # Geometry plays no part in the model, so no fault in it may cost the job.
+        shapes, crs = [None] * len(features), None
+    name = unused_name("geometry", list(names))
+    schema = pa.schema([*(field for field, _ in columns), (name, pa.binary())], geo_metadata(name, crs))
+    with parquet_writer(path, schema) as writer:
+        writer.write_table(pa.table([*(array for _, array in columns), shapes], schema=schema))
+
+
+def _as_wkb(geometries: list[Any]) -> list[bytes | None]:
+    from shapely.geometry import shape
+
+    return [shape(geometry).wkb if geometry else None for geometry in geometries]
 
 
 def _documents(source: Source) -> list[Any]:

@@ -1,0 +1,85 @@
+"""Where each sample lies: from the columns that the spec names, its geometry, or a longitude and a
+latitude.
+"""
+
+import re
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from catherd.console import counted, quoted
+from catherd.problem import Problem
+from catherd.reading.geometry import LON_LAT, Points, geometry_of, is_lon_lat
+from catherd.reading.tables import Table
+from catherd.reading.values import read_numbers
+from catherd.spec import Coordinates
+
+_DEGREES = {"longitude": "latitude", "lon": "lat", "long": "lat", "lng": "lat"}
+_OTHER_UNITS = {"x": "y", "xcoord": "ycoord", "easting": "northing"}
+_NAME_THEM = "Name the columns in train.coordinates, with their crs, or give a file whose geometry has one."
+
+
+def coordinate_pairs(names: Iterable[str], *, in_degrees: bool = False) -> list[tuple[str, str]]:
+    """Columns that are named like an x and its y, as `lon` and `lat`, or `POINT_X` and `POINT_Y`."""
+    by_lower_case = {name.lower(): name for name in names}
+    axes = _DEGREES if in_degrees else _DEGREES | _OTHER_UNITS
+    # A join adds _x and _y to any name, so those need a word that means a place.
+    affix = (
+        r"(.*[_. ]|decimal)?" if in_degrees else r"((?:point|coords?|utm|cent\w+)[_. ]|.*[_. ](?=l)|decimal)?"
+    )
+    pattern = re.compile(rf"{affix}({'|'.join(axes)})([_. ](?:dd|deg|wgs84|coord|utm))?")
+    matches = filter(None, map(pattern.fullmatch, by_lower_case))
+    pairs = ((found[0], f"{found[1] or ''}{axes[found[2]]}{found[3] or ''}") for found in matches)
+    return [(by_lower_case[x], by_lower_case[y]) for x, y in pairs if y in by_lower_case]
+
+
+def coordinates_of(table: Table, named: Coordinates | None) -> Coordinates | None:
+    """The columns that give a table's locations, unless its geometry does."""
+    if named and (not (geometry := geometry_of(table)) or named.x in table.types):
+        return named
+    geometry, pairs = geometry_of(table), coordinate_pairs(table.types, in_degrees=True)
+    return (
+        Coordinates(x=pairs[0][0], y=pairs[0][1], crs=LON_LAT)
+        if pairs and not (geometry and geometry.crs)
+        else None
+    )
+
+
+def lon_lat(tables: list[Table], named: Coordinates | None) -> Points:
+    """Each row's longitude and latitude. NaN where a row has none, and a problem where a table has none."""
+    lon, lat = zip(*(_lon_lat(table, named) for table in tables), strict=True)
+    return np.concatenate(lon), np.concatenate(lat)
+
+
+def _lon_lat(table: Table, named: Coordinates | None) -> Points:
+    if columns := coordinates_of(table, named):
+        table.require([columns.x, columns.y], "coordinate", "Correct train.coordinates.")
+        (x, y), crs = read_numbers([table], [columns.x, columns.y], None, 1, np.float64).T, columns.crs
+    elif (geometry := geometry_of(table)) and geometry.crs:
+        (x, y), crs = geometry.points(), geometry.crs
+    else:
+        lack = "a geometry without a coordinate system" if geometry else "no geometry, longitude or latitude"
+        raise Problem("BAD_DATA", f"{table.name} has {lack}.", _NAME_THEM)
+    lon, lat = (x, y) if is_lon_lat(crs) else _transformed(table, x, y, crs)
+    # Some data counts longitude from 0 to 360.
+    if len(off := np.flatnonzero((np.abs(lat) > 90) | (lon < -180) | (lon > 360))):
+        example = f"({x[off[0]]:g}, {y[off[0]]:g}) in row {off[0] + 1:,}"
+        message = (
+            f"{table.name} has {counted(len(off), 'point')} that {quoted(crs)} does not put on Earth, such "
+            f"as {example}."
+        )
+        raise Problem("BAD_DATA", message, f"Check that x and y are not swapped. {_NAME_THEM}")
+    return np.where(lon > 180, lon - 360, lon), lat
+
+
+def _transformed(table: Table, x: Any, y: Any, crs: Any) -> Points:
+    from pyproj import Transformer
+    from pyproj.exceptions import ProjError
+
+    try:
+        lon, lat = Transformer.from_crs(crs, LON_LAT, always_xy=True).transform(x, y)
+    except ProjError as error:
+        message = f"{table.name}: {quoted(crs)} is no coordinate system of the Earth that PROJ knows."
+        raise Problem("BAD_DATA", message, 'Give one such as "EPSG:32631".') from error
+    return np.where(np.isnan(x + y), np.nan, lon), np.where(np.isnan(x + y), np.nan, lat)

@@ -1,0 +1,92 @@
+"""The validated rows one by one: validation.parquet, and the few that the report draws."""
+
+import io
+import json
+from contextlib import suppress
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from catherd.fitting.fit import Fitted
+from catherd.fitting.plan import Plan
+from catherd.reading.columns import names_rows
+from catherd.reading.formats.rewriting import unused_name
+from catherd.reading.geometry import geometry_of, geoparquet_metadata
+from catherd.reading.sites import coordinate_pairs, lon_lat
+from catherd.reading.tables import Table
+from catherd.spec import Train
+from catherd.tasks.task import Params, Predictions
+
+MAX_DRAWN = 3000
+
+
+def identifying_columns(table: Table, spec: Train) -> list[str]:
+    """Those that say which sample a row is, apart from its geometry."""
+    named = {spec.validation.group, *([spec.coordinates.x, spec.coordinates.y] if spec.coordinates else [])}
+    named |= {name for pair in coordinate_pairs(table.types) for name in pair}
+    unique = [name for name in table.types if len(table.schema.get_all_field_indices(name)) < 2]
+    return [name for name in unique if name != spec.target and (name in named or names_rows(name))]
+
+
+def validation_file(plan: Plan, predictions: Predictions, params: Params) -> bytes:
+    task, split, tables = plan.task, plan.split, plan.inputs.sampled
+    masks = np.split(split.validated, np.cumsum([table.rows for table in tables])[:-1])
+    parts = [(table, mask) for table, mask in zip(tables, masks, strict=True) if mask.any()]
+    identities, geo = _identities(parts, plan.spec)
+    own = {
+        "fold": pa.array(split.folds[split.validated]),
+        plan.spec.target: task.as_given(task.targets[split.validated]),
+    }
+    own[unused_name("prediction", list(own))] = task.as_given(task.decide(predictions, params))
+    places = {
+        "file": pa.chunked_array([pa.repeat(table.name, mask.sum()) for table, mask in parts]),
+        "row": np.concatenate([np.flatnonzero(mask) + 1 for _, mask in parts]),
+    }
+    for name, values in (places | identities).items():
+        own[unused_name(name, list(own))] = values
+    buffer = io.BytesIO()
+    pq.write_table(pa.table(own, metadata=geo), buffer, compression="zstd")
+    return buffer.getvalue()
+
+
+def _identities(
+    parts: list[tuple[Table, Any]], spec: Train
+) -> tuple[dict[str, pa.ChunkedArray], dict[str, str]]:
+    """The identifying columns of the marked rows, and their geometry where all files have it in one CRS."""
+    geometries = [geometry_of(table) for table, _ in parts]
+    kinds = {one and json.dumps([one.name, one.crs, str(one.table.types[one.name])]) for one in geometries}
+    geometry = geometries[0] if len(kinds) == 1 else None
+    columns = {}
+    names = [*identifying_columns(parts[0][0], spec), *([geometry.name] if geometry else [])]
+    for name in dict.fromkeys(names):
+        if all(name in table.types for table, _ in parts):
+            pieces = [table.column(name).filter(mask) for table, mask in parts]
+            if len({piece.type for piece in pieces}) > 1:
+                pieces = [piece.cast(pa.large_string()) for piece in pieces]
+            columns[name] = pa.chunked_array(
+                [chunk for piece in pieces for chunk in piece.chunks], pieces[0].type
+            )
+    return columns, geoparquet_metadata(geometry) if geometry else {}
+
+
+def drawn_samples(plan: Plan, fitted: Fitted) -> dict[str, Any]:
+    """For the report: `sites` as (x, y, fold), and `pairs` as (observed, predicted)."""
+    if fitted.predictions is None:
+        return {"sites": [], "pairs": []}
+    random, task, split = np.random.RandomState(0), plan.task, plan.split
+    some = random.permutation(len(fitted.predictions))[:MAX_DRAWN]
+    observed, predicted = (
+        task.targets[split.validated][some],
+        task.decide(fitted.predictions[some], fitted.params),
+    )
+    sites: list[tuple[float, float, int]] = []
+    # Locations play no part in the model, so no fault in them may cost the job.
+    with suppress(Exception):
+        lon, lat = lon_lat(plan.inputs.sampled, plan.spec.coordinates)
+        rows = random.permutation(np.flatnonzero(~np.isnan(lon + lat)))[:MAX_DRAWN]
+        # Samples on both sides of the antimeridian are drawn side by side.
+        east = min(lon[rows], lon[rows] % 360, key=lambda values: round(np.ptp(values), 6))
+        sites = list(zip(east.tolist(), lat[rows].tolist(), split.folds[rows].tolist(), strict=True))
+    return {"sites": sites, "pairs": list(zip(observed.tolist(), predicted.tolist(), strict=True))}

@@ -1,0 +1,97 @@
+"""Which rows must stay on one side of a split: those of one `group`, and those in one block of land."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from catherd.console import counted
+from catherd.problem import Problem
+from catherd.reading.geometry import Points
+from catherd.reading.sites import lon_lat
+from catherd.reading.tables import Table, table_names
+from catherd.reading.values import MISSING_CATEGORY, read_categories
+from catherd.spec import Train
+
+Groups = NDArray[np.int64]
+"""For each row, the number of its group. They count from 0, without gaps."""
+
+# The WGS 84 ellipsoid.
+EQUATOR_RADIUS_KM = 6378.137
+ECCENTRICITY_SQUARED = 0.00669437999
+
+
+def read_groups(spec: Train, tables: list[Table]) -> Groups | None:
+    name, size_km = spec.validation.group, spec.validation.block_km
+    by_value = None if name is None else _by_value(tables, name)
+    if size_km is None:
+        return by_value
+    lon, lat = lon_lat(tables, spec.coordinates)
+    if len(lost := np.flatnonzero(np.isnan(lon + lat))):
+        message = (
+            f"{table_names(tables)}: blockKm needs a location in each row. It is missing in "
+            f"{counted(len(lost), 'row')}, first in row {lost[0] + 1:,}."
+        )
+        raise Problem("BAD_DATA", message, "Locate those rows, or remove them.")
+    by_block = blocks((lon, lat), size_km)
+    return by_block if by_value is None else _joined(by_value, by_block)
+
+
+def _by_value(tables: list[Table], name: str) -> Groups:
+    for table in tables:
+        table.require([name], "group", "Set train.validation.group to a column that every file has.")
+    if all(pa.types.is_binary(table.types[name]) for table in tables):
+        values = pa.chunked_array([chunk for table in tables for chunk in table.column(name).chunks])
+        missing = values.is_null()
+    else:
+        values = read_categories(tables, name, None)
+        missing = pc.equal(values, MISSING_CATEGORY)
+    if count := pc.sum(missing).as_py():
+        message = (
+            f"{table_names(tables)}: the group column {name!r} is empty in {counted(count, 'row')}, first "
+            f"in row {pc.index(missing, True).as_py() + 1:,}."
+        )
+        raise Problem(
+            "BAD_DATA", message, "Give each row a group. A row that stands alone needs a value of its own."
+        )
+    return numbered(values)
+
+
+def numbered(values: pa.ChunkedArray) -> Groups:
+    """Equal values get equal numbers."""
+    return np.asarray(pc.index_in(values, value_set=pc.unique(values), skip_nulls=False), np.int64)
+
+
+def blocks(points: Points, size_km: float) -> Groups:
+    """Squares in bands from south to north, measured on the ground from the samples' south-west corner."""
+    lon, lat = points
+    # The west edge is where the widest empty stretch of longitudes ends, wherever the antimeridian lies.
+    around = np.unique(lon)
+    west = around[np.diff(around, prepend=around[-1] - 360).argmax()]
+    north_km = 111.132952 * lat - 16.038509 * np.sin(np.radians(2 * lat))
+    band = np.unique((north_km - north_km.min()) // size_km, return_inverse=True)[1]
+    # All of a band is measured along one parallel, so that its squares' sides run north.
+    middle = np.radians(np.bincount(band, lat) / np.bincount(band))
+    radius_km = EQUATOR_RADIUS_KM * np.cos(middle) / np.sqrt(1 - ECCENTRICITY_SQUARED * np.sin(middle) ** 2)
+    square = np.unique(np.radians((lon - west) % 360) * radius_km[band] // size_km, return_inverse=True)[1]
+    return np.unique(band * (square.max() + 1) + square, return_inverse=True)[1]
+
+
+def _joined(first: Groups, second: Groups) -> Groups:
+    """A group that spans two blocks ties them together."""
+    from scipy.sparse import coo_array
+    from scipy.sparse.csgraph import connected_components
+
+    offset, size = first.max() + 1, first.max() + second.max() + 2
+    links = coo_array((np.ones(len(first), np.bool_), (first, second + offset)), shape=(size, size))
+    return np.asarray(connected_components(links, directed=False)[1][first], np.int64)
+
+
+def main_strata(groups: Groups, strata: NDArray[np.int32]) -> NDArray[np.int32]:
+    """For each group, the stratum that most of its rows have."""
+    width = int(strata.max()) + 1
+    pairs, counts = np.unique(groups * width + strata, return_counts=True)
+    main = np.zeros(groups.max() + 1, np.int32)
+    rising = pairs[np.argsort(counts, kind="stable")]
+    main[rising // width] = rising % width
+    return main

@@ -1,0 +1,104 @@
+"""Finds samples that are on both sides of a split. Their scores show memory, not skill."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from catherd.console import Console, counted, quoted
+from catherd.problem import Problem
+from catherd.reading.columns import names_rows
+from catherd.reading.geometry import geometry_of
+from catherd.reading.sites import coordinate_pairs
+from catherd.reading.tables import Table, is_number, is_text
+from catherd.reading.values import MISSING_CATEGORY, read_categories, read_numbers
+from catherd.spec import Coordinates
+from catherd.splitting.groups import numbered
+from catherd.splitting.split import Split
+
+# An id with fewer values names a region, a sensor or a class, and not a sample.
+MIN_SAMPLE_IDS = 20
+
+Keys = NDArray[np.int64]
+"""For each row, a number that it shares with the rows of the same sample. Negative where it has none."""
+
+
+def warn_of_leaks(
+    tables: list[Table], split: Split, strata_count: int, coordinates: Coordinates | None, console: Console
+) -> None:
+    if not split.count:
+        return
+    found, id_columns = [], []
+    ids = [(name, keys) for name, keys in _ids(tables) if keys.max() >= max(MIN_SAMPLE_IDS - 1, strata_count)]
+    for name, keys in [*ids, (None, _locations(tables, coordinates))]:
+        if leaked := _leaked_rows(keys, split):
+            found.append(f"{leaked:,} share their {'location' if name is None else quoted(name)}")
+            id_columns += [] if name is None else [name]
+    if found:
+        way = f"group: {id_columns[0]}" if id_columns else "blockKm"
+        console.warn(
+            "VALIDATION_LEAK",
+            f"Of {counted(int(split.validated.sum()), 'validation row')}, {' and '.join(found[:3])} with "
+            "rows that were trained on, so the scores are likely too high. Keep such rows together: give "
+            f"train.validation {way}, beside folds or fraction.",
+        )
+
+
+def _leaked_rows(keys: Keys, split: Split) -> int:
+    # One value for all rows is a placeholder.
+    if keys.max() < 1:
+        return 0
+    keys, folds = keys[keys >= 0], split.folds[keys >= 0]
+    some_fold = np.zeros(keys.max() + 1, np.int16)
+    some_fold[keys] = folds
+    is_divided = np.bincount(keys, folds != some_fold[keys]) > 0
+    return int((is_divided[keys] & (folds > 0)).sum())
+
+
+def _ids(tables: list[Table]) -> Iterator[tuple[str, Keys]]:
+    for name in filter(names_rows, tables[0].types):
+        kinds = [table.types.get(name, pa.null()) for table in tables]
+        if all(is_text(kind) or is_number(kind) for kind in kinds):
+            with suppress(Problem):
+                values = read_categories(tables, name, None)
+                keys = numbered(values)
+                if len(tables) > 1 and all(_counts_up(table, name) for table in tables):
+                    keys += np.repeat(
+                        np.arange(len(tables)) * (keys.max() + 1), [table.rows for table in tables]
+                    )
+                yield name, np.where(pc.equal(values, MISSING_CATEGORY), -1, keys)
+
+
+def _counts_up(table: Table, name: str) -> bool:
+    """Ids that run from 0 or 1 without a gap are the file's own numbering, and mean nothing in another
+    file.
+    """
+    if not pa.types.is_integer(table.types[name]):
+        return False
+    values = pc.unique(table.column(name)).drop_null().to_numpy()
+    return len(values) > 0 and values.min() in (0, 1) and bool(values.max() - values.min() + 1 == len(values))
+
+
+def _locations(tables: list[Table], named: Coordinates | None) -> Keys:
+    points = np.concatenate([_points(table, named) for table in tables])
+    known = np.isfinite(points)
+    keys = np.full(len(points), -1)
+    keys[known] = np.unique(points[known], return_inverse=True)[1]
+    return keys
+
+
+def _points(table: Table, named: Coordinates | None) -> NDArray[np.complex128]:
+    """As x + yj, in the file's own coordinates: to find equal ones, no CRS is needed."""
+    pairs = [(named.x, named.y)] if named and named.x in table.types else []
+    geometry = None if pairs else geometry_of(table)
+    x = y = np.full(table.rows, np.nan)
+    # Locations play no part in the model, so no fault in them may cost the job.
+    with suppress(Exception):
+        if geometry:
+            x, y = geometry.points()
+        elif pairs := pairs or coordinate_pairs(table.types):
+            x, y = read_numbers([table], list(pairs[0]), None, 1, np.float64).T
+    return np.asarray(x + 1j * y)

@@ -1,0 +1,135 @@
+"""A model that estimates a measurement."""
+
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from catboost import CatBoost, CatBoostRegressor, Pool
+from numpy.typing import NDArray
+
+from catherd.console import Console, counted, quoted
+from catherd.problem import Problem
+from catherd.reading.feature_checks import USUAL_NODATA
+from catherd.reading.inputs import Inputs
+from catherd.reading.rows import Rows
+from catherd.reading.tables import Table, table_names
+from catherd.reading.values import read_numbers
+from catherd.spec import Train
+from catherd.tasks.asked_metrics import asked_metrics
+from catherd.tasks.giveaways import warn_of_copies
+from catherd.tasks.intervals import root_mean_interval
+from catherd.tasks.task import Mask, Params, Predictions, Scores
+
+# With these losses, a model's raw output is the logarithm of its estimate.
+LOGARITHMIC_LOSSES = ("Poisson", "Tweedie", "LogLinQuantile")
+MAX_STRATA = 10
+MIN_ROWS_PER_STRATUM = 20
+
+
+def estimates(raw: Predictions, loss: str) -> NDArray[np.float64]:
+    return np.exp(raw[:, 0]) if loss.partition(":")[0] in LOGARITHMIC_LOSSES else raw[:, 0]
+
+
+def errors(estimated: NDArray[Any], observed: NDArray[Any]) -> dict[str, float]:
+    """R² is left out where all that was observed is one value."""
+    squares, spread = np.square(estimated - observed).mean(), observed.var()
+    scores = {"rmse": float(np.sqrt(squares)), "mae": float(np.abs(estimated - observed).mean())}
+    return scores | ({"r2": float(1 - squares / spread)} if np.ptp(observed) else {})
+
+
+class Regression:
+    name = "regression"
+    headline = "rmse"
+    model_type: type[CatBoost] = CatBoostRegressor
+
+    def __init__(self, spec: Train, inputs: Inputs, console: Console) -> None:
+        self._where = f"{table_names(inputs.labelled)}: column {quoted(spec.target)}"
+        self.targets: NDArray[Any] = np.concatenate(
+            [_read(table, spec) for table in [*inputs.labelled, *inputs.validation]]
+        )
+        data = self.targets[: sum(table.rows for table in inputs.labelled)]
+        count = min(max(len(data) // MIN_ROWS_PER_STRATUM, 1), MAX_STRATA)
+        quantiles = np.searchsorted(np.quantile(data, np.arange(1, count) / count), data)
+        self.strata = np.unique(quantiles, return_inverse=True)[1].astype(np.int32)
+        for value in (self.targets.min(), self.targets.max()):
+            if np.float32(value) in np.array(USUAL_NODATA, np.float32):
+                found = f"{self._where} is {value:g} in {counted(int((self.targets == value).sum()), 'row')}"
+                console.warn("POSSIBLE_NODATA", f"{found}. If that means missing, remove those rows.")
+
+    def settle(self, trained: Mask, console: Console) -> None:
+        values = self._varying(trained, "")
+        console.say(f"Target: from {values.min():g} to {values.max():g}, with a mean of {values.mean():g}")
+
+    def check_folds(self, folds: NDArray[np.int16], console: Console) -> None:
+        for fold in np.unique(folds):
+            self._varying(folds != fold, f" outside fold {fold}")
+
+    def _varying(self, rows: Mask, where: str) -> NDArray[np.float64]:
+        values: NDArray[np.float64] = self.targets[rows]
+        if not np.ptp(values.astype(np.float32)):
+            message = f"{self._where} is {values[0]:g} in every training row{where}."
+            raise Problem("BAD_DATA", message, "Add rows with other values, or check train.target.")
+        return values
+
+    def check_features(self, training: Rows, console: Console) -> None:
+        warn_of_copies(training, console)
+
+    def adapt(self, params: Params) -> Params:
+        return params
+
+    def for_rows(self, params: Params, targets: NDArray[Any]) -> Params:
+        return params
+
+    def watchable(self, targets: NDArray[Any], trained_targets: NDArray[Any]) -> Mask:
+        return np.ones(len(targets), np.bool_)
+
+    def predict(self, model: CatBoost, data: Pool | NDArray[np.float32], threads: int) -> Predictions:
+        raw = np.asarray(model.predict(data, prediction_type="RawFormulaVal", thread_count=threads))
+        return raw.reshape(len(raw), -1)
+
+    def decide(self, predictions: Predictions, params: Params) -> NDArray[Any]:
+        return estimates(predictions, params["loss_function"])
+
+    def as_given(self, targets: NDArray[Any]) -> pa.Array:
+        return pa.array(targets)
+
+    def score(self, predictions: Predictions, targets: NDArray[Any], params: Params) -> Scores:
+        raw = predictions[:, 0] if predictions.shape[1] == 1 else predictions
+        estimated = self.decide(predictions, params)
+        loss = asked_metrics(raw, targets, {"eval_metric": params["loss_function"]}).values()
+        metrics = errors(estimated, targets) | dict(zip(["loss"], loss, strict=False))
+        return Scores(
+            metrics | asked_metrics(raw, targets, params), {"bias": float((estimated - targets).mean())}
+        )
+
+    def interval(
+        self,
+        predictions: Predictions,
+        targets: NDArray[Any],
+        params: Params,
+        groups: NDArray[np.int64] | None,
+    ) -> tuple[float, float] | None:
+        return root_mean_interval(np.square(self.decide(predictions, params) - targets), groups)
+
+    def finish(self, model: CatBoost, console: Console) -> None:
+        """Its numbers need no translation."""
+
+    def describe(self, trained: Mask) -> tuple[dict[str, Any], dict[str, Any]]:
+        values = self.targets[trained]
+        return {}, {"targetRange": [float(values.min()), float(values.max())]}
+
+
+def _read(table: Table, spec: Train) -> NDArray[np.float64]:
+    table.require([spec.target], "target", "Set train.target to the column that holds the measurements.")
+    try:
+        values: NDArray[np.float64] = read_numbers([table], [spec.target], spec.nodata, 1, np.float64)[:, 0]
+    except Problem as problem:
+        remedy = "Store the measurements as numbers. For classes, leave out train.task."
+        raise Problem(problem.code, problem.message, remedy) from problem
+    if len(rows := np.flatnonzero(~(np.abs(values) <= np.finfo(np.float32).max))):
+        fault = (
+            f"is missing, nodata or infinite in {len(rows):,} of {counted(table.rows, 'row')} (first in "
+            f"row {rows[0] + 1})"
+        )
+        raise table.bad_column(spec.target, fault, "Give those rows a value, or remove them.")
+    return values
