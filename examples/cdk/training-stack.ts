@@ -48,7 +48,7 @@ export class TrainingStack extends Stack {
       schedule: Schedule.cron({ hour: '2', minute: '0' }),
       spec: {
         name: 'nightly crop types',
-        train: { data: [data.s3UrlForObject('samples/')], validation: { fraction: 0.2 } },
+        train: { data: [data.s3UrlForObject('samples/')], validation: { folds: 5, blockKm: 25 } },
       },
     });
   }

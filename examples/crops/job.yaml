@@ -5,7 +5,7 @@ train:
   target: crop
   nodata: -9999 # cloudy months
   validation:
-    data: [validation.parquet]
+    data: [validation.parquet] # another region, which the model has never seen
   params:
     iterations: 200
     learning_rate: 0.15

@@ -6,7 +6,7 @@ base:
     target: crop
     nodata: -9999
     validation:
-      data: [validation.parquet]
+      data: [validation.parquet] # another region
     params:
       iterations: 100
       random_seed: 0

@@ -133,3 +133,16 @@ test('a split value that JSON has rounded is refused', () => {
   expect(() => parseSpec(marking(2 ** 53))).toThrow('train.validation.value: is too large');
   expect(parseSpec(marking(2 ** 53 - 1)).train.validation.value).toBe(2 ** 53 - 1);
 });
+
+test.each([
+  [{ validation: { folds: 5, fraction: 0.2 } }, 'exactly one of'],
+  [{ validation: { data: ['v'], group: 'parcel' } }, 'go with folds or fraction'],
+  [{ validation: { blockKm: 5 } }, 'exactly one of'],
+  [{ validation: { folds: 5, group: 'target' } }, 'is the target'],
+  [{ params: { loss_function: 'RMSE' } }, 'set train.task to regression'],
+  [{ task: 'regression', params: { objective: 'Logloss' } }, 'set train.task to classification'],
+  [{ task: 'regression', params: { class_weights: [1, 2] } }, 'is for classification'],
+  [{ task: 'regression', weights: 'balanced' }, 'balanced is for classes'],
+])('a training with %j is refused', (fields, cause) => {
+  expect(() => parseSpec({ train: { data: ['a'], ...fields } })).toThrow(cause);
+});

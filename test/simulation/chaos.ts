@@ -56,7 +56,8 @@ function scriptOf(chance: Chance, world: () => World): Script {
     const key = `${jobId} ${attempt}`;
     if (!decided.has(key)) {
       let endings = Object.keys(ENDINGS) as Ending[];
-      if (!job.runner) endings = endings.filter((one) => one !== 'stall' && one !== 'freeze');
+      // Without the runner a duplicate may run too, and its half-written model would replace the whole one.
+      if (!job.runner) endings = endings.filter((one) => !['stall', 'freeze', 'mendedModel'].includes(one));
       const hostile = chance.happens(0.25) ? chance.pick([...HOSTILE_DOCUMENTS]) : undefined;
       // Without a report, a driver's last lines are only in its log, and the faults can keep that from being read.
       if (!job.runner || hostile === 'report') endings = endings.filter((one) => one !== 'slowDown');

@@ -1,4 +1,4 @@
-"""Writes synthetic GeoParquet for the benchmark. Usage: make_data.py ROWS FILE"""
+"""Writes synthetic samples for the benchmarks. Usage: make_data.py ROWS FEATURES FILE.parquet|FILE.csv"""
 
 import json
 import sys
@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import shapely
+from pyarrow import csv
 
-FEATURES = 40
 CLASSES = 6
 ROWS_PER_GROUP = 1_000_000
 GEO = {
@@ -28,13 +28,18 @@ def row_group(random: np.random.Generator, centres: np.ndarray, rows: int) -> pa
     return pa.table({**columns, "target": target, "geometry": geometry}, metadata={"geo": json.dumps(GEO)})
 
 
-def write(rows: int, path: Path) -> None:
+def write(rows: int, features: int, path: Path) -> None:
     random = np.random.default_rng(0)
-    centres = random.normal(size=(FEATURES, CLASSES))
-    with pq.ParquetWriter(path, row_group(random, centres, 1).schema) as writer:
+    centres = random.normal(size=(features, CLASSES))
+    schema, writer_type = row_group(random, centres, 1).schema, pq.ParquetWriter
+    if path.suffix == ".csv":
+        schema, writer_type = schema.remove(features + 1), csv.CSVWriter
+    with writer_type(path, schema) as writer:
         for start in range(0, rows, ROWS_PER_GROUP):
-            writer.write_table(row_group(random, centres, min(ROWS_PER_GROUP, rows - start)))
+            writer.write_table(
+                row_group(random, centres, min(ROWS_PER_GROUP, rows - start)).select(schema.names)
+            )
 
 
 if __name__ == "__main__":
-    write(int(sys.argv[1]), Path(sys.argv[2]))
+    write(int(sys.argv[1]), int(sys.argv[2]), Path(sys.argv[3]))

@@ -1,63 +1,55 @@
-"""Measures the trainer beside the usual geopandas script, and exits 1 if it misses a target.
-
-Each figure is of a whole process, from its start to its exit. This process stays small until the
-last measurement, because a child's peak memory starts from its parent's.
-"""
+"""Measures the trainer beside the usual scripts, and exits 1 if it misses a target."""
 
 import argparse
 import json
-import os
 import statistics
 import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass
 from pathlib import Path
 
-BENCH = Path(__file__).resolve().parent
+from measuring import BENCH, THREADS, check_targets, measure, median
+
 PARAMS = {"iterations": 5, "depth": 5, "random_seed": 0, "loss_function": "MultiClass"}
-THREADS = os.cpu_count() or 1
 SCALE = 10
-MAXRSS_PER_MIB = 2**20 if sys.platform == "darwin" else 2**10
+FEATURES = 40
+WIDE_ROWS, WIDE_FEATURES = 2000, 500
+# Only the reading, without the start of Python, which would flatter the ratio.
+READ = """
+import sys, time
+from catherd.entry import run_driver
+from catherd.training.single import SingleEngine
+from catherd.training.steps import prepare
+def read(context):
+    start = time.process_time()
+    prepare(SingleEngine(), context)
+    print(time.process_time() - start, file=sys.stderr)
+sys.exit(run_driver(read, sys.argv[1:]))
+"""
 
 
-@dataclass(frozen=True)
-class Cost:
-    seconds: float
-    cpu_seconds: float
-    peak_mib: float
+def make_data(path: Path, rows: int, features: int = FEATURES) -> str:
+    subprocess.run([sys.executable, BENCH / "make_data.py", str(rows), str(features), path], check=True)
+    return str(path)
 
 
-def measure(arguments: list[str], folder: Path) -> Cost:
-    env = os.environ | {"PYTHONPATH": str(BENCH.parent), "CATHERD_OUTPUT_URI": "out"}
-    started_at = time.perf_counter()
-    child = subprocess.Popen([sys.executable, *arguments], cwd=folder, env=env, stdout=subprocess.DEVNULL)
-    _, status, usage = os.wait4(child.pid, 0)
-    seconds = time.perf_counter() - started_at
-    if status != 0:
-        sys.exit(f"python {' '.join(arguments)} ended with {os.waitstatus_to_exitcode(status)}")
-    return Cost(seconds, usage.ru_utime + usage.ru_stime, usage.ru_maxrss / MAXRSS_PER_MIB)
-
-
-def prepare(folder: Path, rows: int) -> Path:
-    folder.mkdir()
-    subprocess.run([sys.executable, BENCH / "make_data.py", str(rows), folder / "data.parquet"], check=True)
-    spec = {"train": {"data": ["data.parquet"], "params": PARAMS}, "resources": {"vcpus": THREADS}}
-    (folder / "spec.json").write_text(json.dumps(spec))
-    return folder
-
-
-def median(name: str, costs: list[Cost]) -> Cost:
-    cost = Cost(
-        statistics.median(cost.seconds for cost in costs),
-        statistics.median(cost.cpu_seconds for cost in costs),
-        statistics.median(cost.peak_mib for cost in costs),
+def spec_file(path: Path, data: str, **fields: object) -> str:
+    path.write_text(
+        json.dumps({"train": {"data": [data], "params": PARAMS, **fields}, "resources": {"vcpus": THREADS}})
     )
-    spread = f"{min(c.seconds for c in costs):.1f} to {max(c.seconds for c in costs):.1f}"
-    used = f"{cost.cpu_seconds:.1f} s of CPU, {cost.peak_mib:,.0f} MiB"
-    print(f"{name:32} {cost.seconds:6.1f} s ({spread}), {used}")
-    return cost
+    return str(path)
+
+
+def reading_seconds(folder: Path, features: int, repeats: int) -> float:
+    spec = spec_file(folder / "wide.json", make_data(folder / "wide.parquet", WIDE_ROWS, features))
+    env = {"PYTHONPATH": str(BENCH.parent), "CATHERD_OUTPUT_URI": "out"}
+    command = [sys.executable, "-c", READ, spec]
+    runs = (
+        subprocess.run(command, cwd=folder, env=env, capture_output=True, check=True) for _ in range(repeats)
+    )
+    seconds = statistics.median(float(run.stderr) for run in runs)
+    print(f"{f'reading {WIDE_ROWS:,} rows of {features:,} columns':44} {seconds:6.2f} s of CPU")
+    return seconds
 
 
 def same_predictions(first: Path, second: Path) -> bool:
@@ -69,31 +61,56 @@ def same_predictions(first: Path, second: Path) -> bool:
     return np.array_equal(models[0].predict_proba(rows), models[1].predict_proba(rows))
 
 
-def main(rows: int, repeats: int, scratch: Path) -> int:
-    trainer = ["-m", "catherd.training", "spec.json"]
-    script = [str(BENCH / "usual_script.py"), "data.parquet", "usual.cbm", json.dumps(PARAMS)]
+def main(rows: int, repeats: int, folder: Path) -> int:
     print(f"Synthetic data, {PARAMS['iterations']} iterations, {THREADS} threads, median of {repeats} runs")
-    small, large = prepare(scratch / "small", rows), prepare(scratch / "large", SCALE * rows)
-    # In turns, so that a change in the machine's load falls on all three alike.
+    parquet, csv = (make_data(folder / name, rows) for name in ("a.parquet", "a.csv"))
+
+    def script(data: str) -> list[str]:
+        return [str(BENCH / "usual_script.py"), data, f"{data}.cbm", json.dumps(PARAMS)]
+
+    def trainer(name: str, data: str, **fields: object) -> list[str]:
+        return ["-m", "catherd.training", spec_file(folder / f"{name}.json", data, **fields)]
+
+    programs = {
+        "geopandas script": script(parquet),
+        "trainer, Parquet": trainer("parquet", parquet),
+        f"trainer, Parquet, {SCALE} times the rows": trainer(
+            "large", make_data(folder / "b.parquet", SCALE * rows)
+        ),
+        "trainer, Parquet, five folds": trainer("folds", parquet, validation={"folds": 5}),
+        "pandas script": script(csv),
+        "trainer, CSV": trainer("csv", csv),
+    }
+    # In turns, so that a change in the machine's load falls on all alike.
     rounds = [
-        (measure(script, small), measure(trainer, small), measure(trainer, large)) for _ in range(repeats)
+        {name: measure(program, folder, name) for name, program in programs.items()} for _ in range(repeats)
     ]
-    names = [f"usual script, {rows:,} rows", f"trainer, {rows:,} rows", f"trainer, {SCALE * rows:,} rows"]
-    usual, ours, scaled = (
-        median(name, [costs[index] for costs in rounds]) for index, name in enumerate(names)
+    usual, ours, scaled, folds, usual_csv, ours_csv = (
+        median(name, [one[name] for one in rounds]) for name in programs
+    )
+    narrow, wide = (
+        reading_seconds(folder, count, repeats) for count in (WIDE_FEATURES, SCALE * WIDE_FEATURES)
     )
 
-    targets = [
-        ("time, against the script", ours.seconds / usual.seconds, 0.9),
-        ("peak memory, against the script", ours.peak_mib / usual.peak_mib, 0.4),
-        (f"time at {SCALE} times the rows", scaled.seconds / ours.seconds, SCALE),
-        (f"peak memory at {SCALE} times the rows", scaled.peak_mib / ours.peak_mib, SCALE),
-    ]
-    for name, ratio, limit in targets:
-        print(f"{name:32} {ratio:6.2f} x, target {limit} x: {'met' if ratio <= limit else 'MISSED'}")
-    same = same_predictions(small / "usual.cbm", small / "out/model.cbm")
-    print(f"The two models predict {'the same' if same else 'DIFFERENTLY'}.")
-    return 0 if same and all(ratio <= limit for _, ratio, limit in targets) else 1
+    met = check_targets(
+        [
+            ("Parquet: time, against the script", ours.seconds / usual.seconds, 0.9),
+            ("Parquet: peak memory, against the script", ours.peak_mib / usual.peak_mib, 0.4),
+            ("CSV: time, against the script", ours_csv.seconds / usual_csv.seconds, 0.9),
+            ("CSV: peak memory, against the script", ours_csv.peak_mib / usual_csv.peak_mib, 0.7),
+            (f"time at {SCALE} times the rows", scaled.seconds / ours.seconds, SCALE),
+            (f"peak memory at {SCALE} times the rows", scaled.peak_mib / ours.peak_mib, SCALE),
+            (f"reading at {SCALE} times the columns", wide / narrow, 12),
+            ("peak memory of five folds, against one fit", folds.peak_mib / ours.peak_mib, 1.5),
+        ]
+    )
+    ours_by_data = {parquet: "trainer, Parquet", csv: "trainer, CSV"}
+    same = all(
+        same_predictions(Path(f"{data}.cbm"), folder / name / "model.cbm")
+        for data, name in ours_by_data.items()
+    )
+    print(f"The trainer's and the scripts' models predict {'the same' if same else 'DIFFERENTLY'}.")
+    return 0 if same and met else 1
 
 
 if __name__ == "__main__":

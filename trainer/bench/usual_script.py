@@ -3,10 +3,14 @@
 import json
 import sys
 
-import geopandas
 from catboost import CatBoostClassifier
 
-frame = geopandas.read_parquet(sys.argv[1])
+if sys.argv[1].endswith(".csv"):
+    from pandas import read_csv as read
+else:
+    from geopandas import read_parquet as read
+
+frame = read(sys.argv[1])
 model = CatBoostClassifier(**json.loads(sys.argv[3]))
-model.fit(frame.drop(columns=["target", "geometry"]), frame["target"])
+model.fit(frame.drop(columns=["target", "geometry"], errors="ignore"), frame["target"])
 model.save_model(sys.argv[2])

@@ -6,7 +6,7 @@ import { splitBatchId } from '../../core/batch/batch';
 import { LOST_AFTER_MS } from '../../core/decision/absorb';
 import type { Found } from '../../core/decision/observations';
 import { claimSchema, MAX_DOCUMENT_BYTES } from '../../core/bucket/documents';
-import { type Attempt, type Job, lostTheClaim } from '../../core/records/job';
+import { type Attempt, type Job } from '../../core/records/job';
 import { claimKey } from '../../core/bucket/layout';
 import { isOurs } from '../../core/batch/submission';
 import { loadManifest } from '../stores/manifests';
@@ -50,11 +50,7 @@ export async function findClaim(ports: Ports, job: Job, attempt: Attempt): Promi
 
   const owner = await ownerOf(ports, batchJobId, job, attempt);
   if (owner === 'this') return found.value;
-  if (owner === 'unknown') {
-    if (ports.clock.now() - found.writtenAtMs < LOST_AFTER_MS) return 'unconfirmed';
-    // A runner of this attempt found the claim taken, so its holder existed, and Batch has lost it.
-    if (attempt.runs.some(lostTheClaim)) return found.value;
-  }
+  if (owner === 'unknown' && ports.clock.now() - found.writtenAtMs < LOST_AFTER_MS) return 'unconfirmed';
   await noteUnreadable(ports, key, "it names a Batch job that is not this attempt's");
   return null;
 }

@@ -1,6 +1,6 @@
 /** Takes in what the runner left in S3: who holds each claim, the reports of stopped drivers, and the results. */
 import { type Attempt, currentAttempt, driverOf, driverState, lostTheClaim, type Run } from '../records/job';
-import { addRun, LOST_AFTER_MS } from './absorb';
+import { addRun } from './absorb';
 import type { Draft } from './draft';
 import { reapedWarning } from './failures';
 
@@ -15,16 +15,21 @@ function holderIsInDoubt(attempt: Attempt): boolean {
   );
 }
 
+/** How long the reaper's queue scans get to find a holder that no claim names. */
+const HOLDER_PATIENCE_MS = 900_000;
+
+/** A runner that lost the claim shows that there is a holder, even where the claim has been overwritten. */
 function awaitsHolder(attempt: Attempt, nowMs: number): boolean {
   const driver = driverOf(attempt);
-  return !!driver && lostTheClaim(driver) && nowMs - (driver.stoppedAtMs ?? 0) < LOST_AFTER_MS;
+  if (!driver || !lostTheClaim(driver)) return false;
+  attempt.holderSoughtAtMs ??= nowMs;
+  return nowMs - attempt.holderSoughtAtMs < HOLDER_PATIENCE_MS;
 }
 
 export function identifyDrivers(draft: Draft): void {
   if (!draft.job.runner) return;
   for (const attempt of draft.job.attempts.filter(holderIsInDoubt)) {
     const claim = draft.find('claim', attempt);
-    // A runner that lost the claim shows that there is a holder, even if the claim cannot be read. It may yet be found.
     if (claim === null && attempt === currentAttempt(draft.job))
       draft.claimUnconfirmed ||= awaitsHolder(attempt, draft.nowMs);
     if (!claim) continue;

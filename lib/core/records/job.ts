@@ -73,6 +73,8 @@ const attemptSchema = z.object({
   runs: z.array(runSchema),
   /** The Batch job that holds the claim; null for a tombstone. Without the runner, the first one recorded. */
   claimedBy: z.string().nullable().optional(),
+  /** Since when only Batch jobs that lost the claim are known, and no claim names its holder. */
+  holderSoughtAtMs: timeSchema.optional(),
   /** Why we are stopping its driver. The attempt fails once that has stopped, unless a model turns up. */
   verdict: z.enum(['stalled', 'silent', 'overran', 'unschedulable']).optional(),
   /** Set once the runner's report has been taken in, or found absent. */

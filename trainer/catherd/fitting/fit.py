@@ -108,7 +108,7 @@ def explain(error: CatBoostError) -> Problem:
     if "CUDA" in reason:
         remedy = "Run on a machine with an NVIDIA GPU and its driver, or set resources.gpus to 0."
         return Problem("MISSING_LIBRARY", f"CatBoost cannot use a GPU here: {reason}", remedy)
-    if re.search("MultiClass|multi-?class|binary classification", reason):
+    if re.search("MultiClass|multi-?class|binary classification|for each class", reason):
         remedy = (
             "With two classes, set loss_function: Logloss, since catherd's default is MultiClass. Else "
             "leave it out."

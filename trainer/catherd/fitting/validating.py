@@ -50,6 +50,8 @@ def cross_validate(fitter: Fitter, plan: Plan, params: Params, rows: Rows) -> Fi
         predictions.append(task.predict(model, rows.take(scored).to_pool(threads), threads))
         curves.append(loss_curve(model, "validation", params))
         stops.append((model.tree_count_, model.learning_rate_))
+        # A fitted model keeps the state of its training, which is several times the size of the data.
+        del model
     if params["use_best_model"]:
         params = stopped_at(params, stops)
     fitter.context.console.say("The model of all rows")

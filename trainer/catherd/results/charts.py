@@ -37,7 +37,7 @@ def map_axes(sites: list[tuple[float, float, int]], width: float, height: float)
     """Axes of longitude and latitude on which a kilometre is as long in both directions."""
     lons, lats, _ = zip(*sites, strict=True)
     squeeze = max(math.cos(math.radians((min(lats) + max(lats)) / 2)), 0.05)
-    x, y = Axis(lons, 0, 1, 1e-4, steps=3), Axis(lats, 0, 1, 1e-4, steps=4)
+    x, y = Axis(lons, 0, 1, 1e-4, steps=5), Axis(lats, 0, 1, 1e-4, steps=6)
     across, up = (x.ticks[-1] - x.ticks[0]) * squeeze, y.ticks[-1] - y.ticks[0]
     scale = min(width / across, height / up)
     x.start = LEFT + (width - across * scale) / 2

@@ -20,7 +20,8 @@ def soil():
 
 @pytest.mark.parametrize("loss", CONTRACT.catboost.losses["regression"])
 def test_each_loss_scores_its_estimates_as_scikit_learn_does(train, parquet, soil, loss):
-    params = {"loss_function": loss + ARGUMENTS.get(loss, ""), "iterations": 150, "learning_rate": 0.1}
+    params = {"loss_function": loss + ARGUMENTS.get(loss, ""), "iterations": 300}
+    params["learning_rate"] = 0.01 if loss == "LogLinQuantile" else 0.1
 
     run = train(parquet(soil), task="regression", params=params, validation={"fraction": 0.3})
 
@@ -53,7 +54,11 @@ def test_only_the_parameters_for_classes_are_not_a_regressors():
     known = CONTRACT.catboost
 
     assert (
-        sorted(set(known.accepted) - inspect.signature(CatBoostRegressor).parameters.keys())
+        sorted(
+            set(known.accepted)
+            - known.synonyms.keys()
+            - inspect.signature(CatBoostRegressor).parameters.keys()
+        )
         == known.for_classes
     )
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from functools import reduce
 from pathlib import Path
@@ -145,8 +146,12 @@ def _batches(source: Source, layout: Layout) -> Iterator[pa.RecordBatch]:
                 check_utf8=False,
             ),
         )
-        with reader:
-            yield from filter(len, map(_without_empty_rows, reader))
+        with reader, ThreadPoolExecutor(1) as ahead:
+            # The next batch is parsed while the caller converts this one.
+            coming = ahead.submit(next, reader, None)
+            while (batch := coming.result()) is not None:
+                coming = ahead.submit(next, reader, None)
+                yield from filter(len, [_without_empty_rows(batch)])
     except pa.ArrowInvalid as error:
         if not uneven:
             raise

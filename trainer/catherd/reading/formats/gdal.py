@@ -4,6 +4,7 @@ GDAL knows formats that name other files or URLs, and picks one by a file's cont
 file under a name of our own, and all but these three drivers are unloaded first.
 """
 
+import struct
 from functools import cache
 from pathlib import Path
 from typing import Any
@@ -32,11 +33,8 @@ def restricted_pyogrio() -> Any:
 
 
 def rewrite_layer(source: Source, kind: str, hints: Hints, path: Path) -> None:
-    if kind == "shp" and (missing := sorted({".shx", ".dbf"} - source.side_files.keys())):
-        message = f"{source.name} is a shapefile without its {' and '.join(missing)} file."
-        raise Problem(
-            "BAD_DATA", message, "Put its side files beside it, or give them all in one ZIP archive."
-        )
+    if kind == "shp":
+        _check_shapefile(source)
     for suffix, file in ({f".{kind}": source.path} | source.side_files).items():
         path.with_name(f"layer{suffix}").symlink_to(file.absolute())
     dataset, pyogrio = path.with_name(f"layer.{kind}").absolute(), restricted_pyogrio()
@@ -48,6 +46,26 @@ def rewrite_layer(source: Source, kind: str, hints: Hints, path: Path) -> None:
         reason = str(error).replace(str(dataset), source.name).partition("; It might help")[0]
         message = f"{source.name} is damaged, incomplete or not of the format {DRIVERS[kind]}: {reason}"
         raise Problem("BAD_DATA", message, "Export or upload the file again.") from error
+
+
+def _check_shapefile(source: Source) -> None:
+    """GDAL reads one whose files are cut short, or do not belong together, as far as it can."""
+    if missing := sorted({".shx", ".dbf"} - source.side_files.keys()):
+        message = f"{source.name} is a shapefile without its {' and '.join(missing)} file."
+        raise Problem(
+            "BAD_DATA", message, "Put its side files beside it, or give them all in one ZIP archive."
+        )
+    table, index = source.side_files[".dbf"], source.side_files[".shx"]
+    with table.open("rb") as attributes, source.path.open("rb") as shapes:
+        rows, header_bytes, row_bytes = struct.unpack("<4xIHH", attributes.read(12).ljust(12))
+        [shape_words] = struct.unpack(">24xI", shapes.read(28).ljust(28))
+    is_whole = (
+        table.stat().st_size >= header_bytes + rows * row_bytes
+        and source.path.stat().st_size >= 2 * shape_words
+    )
+    if not is_whole or index.stat().st_size != 100 + 8 * rows:
+        message = f"{source.name} is a damaged shapefile: its files do not all hold its {rows:,} rows."
+        raise Problem("BAD_DATA", message, "Export or upload all of its files again.")
 
 
 def _choose_layer(pyogrio: Any, dataset: Path, source: Source, hints: Hints) -> dict[str, Any]:
