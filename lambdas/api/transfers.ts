@@ -1,9 +1,17 @@
 /** Presigned URLs for uploads, inputs and results. */
 import pMap from 'p-map';
 import { z } from 'zod';
-import { type Download, type Inputs, MAX_UPLOAD_FILES, type Results, type Upload, type UploadRequest } from '../../lib/core/api/schemas';
+import {
+  type Download,
+  type Inputs,
+  MAX_UPLOAD_FILES,
+  type Results,
+  type Upload,
+  type UploadRequest,
+} from '../../lib/core/api/schemas';
 import type { Job } from '../../lib/core/records/job';
 import { parseS3Uri, PREFIX, s3Uri } from '../../lib/core/bucket/layout';
+import { DATA_FILES } from '../../lib/core/spec/data-files';
 import { refuse } from '../../lib/core/spec/refusal';
 import { locationsOf, type Spec } from '../../lib/core/spec/spec';
 import { redactSpec } from '../../lib/core/api/view';
@@ -61,10 +69,19 @@ export async function resultsOf(
   };
 }
 
+async function sideFilesOf(files: Files, key: string): Promise<FileEntry[]> {
+  if (!/\.shp$/i.test(key)) return [];
+  const stem = key.slice(0, -'.shp'.length);
+  const { entries } = await files.list(`${stem}.`, MAX_UPLOAD_FILES);
+  return entries.filter((entry) =>
+    DATA_FILES.shapefileSideFiles.includes(entry.key.slice(stem.length).toLowerCase()),
+  );
+}
+
 /** The object of that key, or else the files in the folder of that name. */
 async function uploaded(files: Files, key: string): Promise<{ folder: boolean; entries: FileEntry[] }> {
   const [first] = key.endsWith('/') ? [] : (await files.list(key, 1)).entries;
-  if (first?.key === key) return { folder: false, entries: [first] };
+  if (first?.key === key) return { folder: false, entries: [first, ...(await sideFilesOf(files, key))] };
   const { entries, more } = await files.list(key.endsWith('/') ? key : `${key}/`, MAX_UPLOAD_FILES);
   if (more) throw tooManyInputs();
   return { folder: key.endsWith('/') || entries.length > 0, entries };

@@ -1,4 +1,4 @@
-"""Writes synthetic samples for the benchmarks. Usage: make_data.py ROWS FEATURES FILE.parquet|FILE.csv"""
+"""Writes synthetic samples. Usage: make_data.py ROWS FEATURES FILE.parquet|FILE.csv [SPREAD_OF_CLASSES]"""
 
 import json
 import sys
@@ -28,9 +28,9 @@ def row_group(random: np.random.Generator, centres: np.ndarray, rows: int) -> pa
     return pa.table({**columns, "target": target, "geometry": geometry}, metadata={"geo": json.dumps(GEO)})
 
 
-def write(rows: int, features: int, path: Path) -> None:
+def write(rows: int, features: int, path: Path, spread: float = 1) -> None:
     random = np.random.default_rng(0)
-    centres = random.normal(size=(features, CLASSES))
+    centres = random.normal(scale=spread, size=(features, CLASSES))
     schema, writer_type = row_group(random, centres, 1).schema, pq.ParquetWriter
     if path.suffix == ".csv":
         schema, writer_type = schema.remove(features + 1), csv.CSVWriter
@@ -42,4 +42,4 @@ def write(rows: int, features: int, path: Path) -> None:
 
 
 if __name__ == "__main__":
-    write(int(sys.argv[1]), int(sys.argv[2]), Path(sys.argv[3]))
+    write(int(sys.argv[1]), int(sys.argv[2]), Path(sys.argv[3]), *map(float, sys.argv[4:]))

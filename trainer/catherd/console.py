@@ -9,7 +9,7 @@ from typing import Literal
 
 from catherd.problem import Problem
 
-Stage = Literal["downloading", "reading", "training", "saving"]
+Stage = Literal["downloading", "reading", "searching", "training", "predicting", "saving"]
 
 MAX_QUOTED_CHARACTERS = 80
 
@@ -46,6 +46,11 @@ class Console:
             # Progress is a courtesy, and never worth a job.
             with contextlib.suppress(OSError):
                 replace_file(self._progress_file, json.dumps({"stage": stage, **figures}).encode())
+
+
+class SilentConsole(Console):
+    def say(self, line: str) -> None:
+        pass
 
 
 def replace_file(path: Path, content: bytes) -> None:

@@ -45,12 +45,18 @@ class Heartbeat(Document, frozen=True):
     group_seconds: float
 
 
+class Range(Document, frozen=True):
+    whole: bool
+
+
 class CatBoostParams(Document, frozen=True):
     accepted: list[str]
     refused: dict[str, str]
     synonyms: dict[str, str]
     for_classes: list[str]
     losses: dict[str, list[str]]
+    metrics: dict[str, dict[str, str]]
+    ranges: dict[str, Range]
 
 
 class SparkParams(Document, frozen=True):

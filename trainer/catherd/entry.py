@@ -5,8 +5,9 @@ import json
 import os
 import sys
 import tempfile
+import time
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from catherd.console import Console, replace_file
@@ -26,6 +27,7 @@ class Context:
     console: Console
     scratch: Path
     """A folder that is removed at the end."""
+    started_at: float = field(default_factory=time.monotonic)
 
     @property
     def threads(self) -> int:

@@ -26,6 +26,19 @@ class Coordinates(Document, frozen=True, forbid_unknown_fields=True):
     crs: str = "EPSG:4326"
 
 
+class Range(Document, frozen=True, forbid_unknown_fields=True):
+    min: float
+    max: float
+    log: bool = False
+
+
+class Search(Document, frozen=True, forbid_unknown_fields=True):
+    trials: Annotated[int, msgspec.Meta(ge=1)]
+    seconds: float = math.inf
+    metric: str = "loss"
+    space: dict[str, Range | list[Any]] | None = None
+
+
 class WeightColumn(Document, frozen=True):
     column: str
 
@@ -45,6 +58,7 @@ class Train(Document, frozen=True, kw_only=True, forbid_unknown_fields=True):
     weights: Literal["balanced"] | WeightColumn | None = None
     validation: Validation = Validation()
     params: dict[str, Any]
+    search: Search | None = None
     engine: Literal["single", "spark"]
 
     @property
@@ -81,6 +95,7 @@ class Requirements(Document, frozen=True):
 
 class Limits(Document, frozen=True):
     stall_seconds: float
+    run_seconds: float
 
 
 class Spec(Document, frozen=True, kw_only=True):

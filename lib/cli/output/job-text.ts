@@ -55,14 +55,17 @@ export function progressOf({ status, progress, waitingReason }: Job): Progress {
     const text = waitingReason ? `${status}: ${waitingReason}` : status;
     return { stage: text, text };
   }
-  const { stage, iteration, iterations, loss, remainingSeconds } = progress;
+  const { stage, iteration, iterations, loss, remainingSeconds, trial, trials, best } = progress;
   const details = [
+    trial !== undefined && `trial ${count(trial)}${trials ? ` of ${count(trials)}` : ''}`,
+    best !== undefined && `best so far ${score(best)}`,
     iteration !== undefined && `iteration ${count(iteration)}${iterations ? ` of ${count(iterations)}` : ''}`,
     loss !== undefined && `loss ${score(loss)}`,
     remainingSeconds !== undefined && `${duration(remainingSeconds)} left`,
   ].filter(Boolean);
   const text = details.length > 0 ? `${stage}: ${details.join(', ')}` : stage;
-  return { stage, text, share: iteration !== undefined && iterations ? iteration / iterations : undefined };
+  const [done, all] = trial === undefined ? [iteration, iterations] : [trial - 1, trials];
+  return { stage, text, share: done !== undefined && all ? done / all : undefined };
 }
 
 function headline(job: Job): string {

@@ -48,6 +48,17 @@ export interface TrainSpec {
   };
   /** CatBoost's parameters. */
   params?: Record<string, unknown>;
+  /** Tunes parameters within the job, and delivers the model of the best. */
+  search?: {
+    /** The first is the spec's own `params`. */
+    trials: number;
+    /** No trial starts after this. */
+    seconds?: number;
+    /** @default 'loss' */
+    metric?: string;
+    /** For each parameter, a range or a list of values. */
+    space?: Record<string, { min: number; max: number; log?: boolean } | unknown[]>;
+  };
   /** @default 'single' */
   engine?: 'single' | 'spark';
 }
@@ -118,6 +129,10 @@ export interface JobProgress {
   iterations?: number;
   loss?: number;
   remainingSeconds?: number;
+  /** During a search: the trial that runs, how many there are, and the best score so far. */
+  trial?: number;
+  trials?: number;
+  best?: number;
   idleSeconds: number;
   cpuSeconds: number;
   memoryMiB: number;

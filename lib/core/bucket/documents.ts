@@ -40,6 +40,9 @@ export const progressSchema = z.object({
   iterations: z.number().optional(),
   loss: z.number().optional(),
   remainingSeconds: z.number().optional(),
+  trial: z.number().optional(),
+  trials: z.number().optional(),
+  best: z.number().optional(),
 });
 
 export const heartbeatSchema = z.object({

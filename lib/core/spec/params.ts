@@ -4,18 +4,19 @@ import spark from './spark-params.json';
 import { type Complaint, nearest, quote, Refusal } from './refusal';
 
 /** The fields of a `train` block that bear on its parameters. */
-interface Train {
+export interface Train {
   readonly params: Record<string, unknown>;
   readonly engine: string;
   readonly task?: keyof typeof catboost.losses;
   readonly weights?: unknown;
   readonly validation?: unknown;
+  readonly search?: unknown;
 }
 
 const accepted = new Set(catboost.accepted);
 const refused = new Map<string, string>(Object.entries(catboost.refused));
 const synonyms = new Map<string, string>(Object.entries(catboost.synonyms));
-const mainName = (name: string): string => synonyms.get(name) ?? name;
+export const mainName = (name: string): string => synonyms.get(name) ?? name;
 
 const NEEDS_VALIDATION = ['early_stopping_rounds', 'od_wait', 'od_pval', 'use_best_model'];
 
@@ -50,14 +51,18 @@ function objectionToValue(name: string, value: unknown, train: Train): string | 
     return 'cannot be set where train.weights is balanced';
   const watches =
     (NEEDS_VALIDATION.includes(name) && Boolean(value)) || (name === 'od_type' && value === 'Iter');
-  return watches && !train.validation
+  return watches && !train.validation && !train.search
     ? 'needs validation data: add train.validation, such as {fraction: 0.2}'
     : undefined;
 }
 
+/** Why this one of `train.params` cannot be used, if it cannot. */
+export const objectionTo = (name: string, train: Train): string | undefined =>
+  objectionToName(name, train) ?? objectionToValue(mainName(name), train.params[name], train);
+
 export function checkParams(train: Train): void {
-  const complaints = Object.entries(train.params).flatMap(([name, value]): Complaint[] => {
-    const message = objectionToName(name, train) ?? objectionToValue(mainName(name), value, train);
+  const complaints = Object.keys(train.params).flatMap((name): Complaint[] => {
+    const message = objectionTo(name, train);
     return message ? [{ field: `train.params.${name.slice(0, 80)}`, message }] : [];
   });
   if (complaints.length > 0) throw new Refusal('BAD_PARAMS', complaints);

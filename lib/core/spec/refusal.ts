@@ -7,7 +7,8 @@ export interface Complaint {
   readonly message: string;
 }
 
-export type RefusalCode = 'BAD_SPEC' | 'BAD_PARAMS' | 'INPUT_UNREACHABLE' | 'IDEMPOTENCY_MISMATCH';
+export type RefusalCode =
+  'BAD_SPEC' | 'BAD_PARAMS' | 'BAD_DATA' | 'INPUT_UNREACHABLE' | 'IDEMPOTENCY_MISMATCH';
 
 const MAX_COMPLAINTS = 20;
 

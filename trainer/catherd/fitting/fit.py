@@ -2,11 +2,13 @@
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
+from typing import Any
 
 from catboost import CatBoost, CatBoostError, Pool
 
+from catherd.console import SilentConsole
 from catherd.contract import SNAPSHOT_URI_VARIABLE
 from catherd.entry import Context
 from catherd.fitting import snapshots
@@ -30,6 +32,8 @@ class Fitted:
     """For the validated rows, in their order."""
     fold_curves: list[Curve] = field(default_factory=list)
     """After cross-validation, each fold's loss on the rows that it watched."""
+    search: dict[str, Any] | None = None
+    """What the search that chose `params` found."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +53,12 @@ class Fitter:
             return run({"allow_writing_files": False})
         except CatBoostError as error:
             raise explain(error) from error
+
+    def fit_quietly(self, params: Params, training: Pool, watched: Pool | None) -> CatBoost:
+        """One of many small fits: without a log, progress or snapshots."""
+        quiet = {name: value for name, value in params.items() if name not in INCIDENTAL} | {"silent": True}
+        fitter = replace(self, context=replace(self.context, env={}, console=SilentConsole()))
+        return fitter.fit(quiet, training, watched)
 
     def _with_snapshots(self, run: Callable[[Params], CatBoost], params: Params, folder_uri: str) -> CatBoost:
         key, console = snapshots.snapshot_key([self.identity, self.part], params), self.context.console

@@ -53,7 +53,7 @@ def resolve_params(spec: Train) -> Params:
 
     stopping = [name for name in ("early_stopping_rounds", "od_wait", "od_pval") if params.get(name)]
     stopping += ["od_type"] if params.get("od_type") == "Iter" else []
-    if not spec.is_validated and (stopping or params.get("use_best_model")):
+    if not (spec.is_validated or spec.search) and (stopping or params.get("use_best_model")):
         message = f"{(stopping or ['use_best_model'])[0]} needs validation data, and the spec has none."
         raise Problem("BAD_PARAMS", message, "Add train.validation, such as {fraction: 0.2}.")
     # CatBoost would otherwise cut the model where it suits the validation rows, flattering its score.

@@ -39,7 +39,9 @@ class Plan:
 
     def identity(self) -> object:
         """As JSON. Equal for two plans only if the same parameters give the same model."""
-        settings = msgspec.to_builtins(msgspec.structs.replace(self.spec, data=[], labels=[], params={}))
+        settings = msgspec.to_builtins(
+            msgspec.structs.replace(self.spec, data=[], labels=[], params={}, search=None)
+        )
         settings["validation"].pop("data")
         files = [
             (role, table.source.sha256, table.source.partitions) for role, table in self.inputs.with_roles()

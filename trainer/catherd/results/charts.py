@@ -2,9 +2,10 @@
 
 import math
 from collections.abc import Iterable
+from typing import Any
 
 # The margins that the ticks need, in pixels.
-LEFT, TOP = 56, 12
+LEFT, RIGHT, TOP = 56, 496, 12
 
 
 class Axis:
@@ -27,10 +28,59 @@ class Axis:
         share = (value - self.ticks[0]) / (self.ticks[-1] - self.ticks[0])
         return round(self.start + share * (self.end - self.start), 1)
 
+    def label(self, tick: Any) -> str:
+        return f"{tick:,.7g}" if abs(tick) < 1e7 else f"{tick:.3g}"
 
-def short_number(value: float) -> str:
-    """Three significant digits, but never fewer than the whole part has."""
-    return f"{value:,.0f}" if 100 <= abs(value) < 1e15 else f"{value:#.3g}"
+    def holds(self, value: Any) -> bool:
+        return isinstance(value, int | float)
+
+
+class LogAxis(Axis):
+    def __init__(self, values: Iterable[float], start: float, end: float) -> None:
+        lowest, *_, highest = sorted([math.log10(value) for value in values] * 2)
+        first = math.floor(lowest)
+        self.ticks = [10.0**power for power in range(first, max(first + 1, math.ceil(highest)) + 1)]
+        self.start, self.end = start, end
+
+    def __call__(self, value: float) -> float:
+        share = math.log(value / self.ticks[0]) / math.log(self.ticks[-1] / self.ticks[0])
+        return round(self.start + share * (self.end - self.start), 1)
+
+    def holds(self, value: Any) -> bool:
+        return super().holds(value) and value > 0
+
+
+class ChoiceAxis(Axis):
+    def __init__(self, choices: list[Any], start: float, end: float) -> None:
+        self.ticks, self.start, self.end = choices, start, end
+
+    def __call__(self, value: Any) -> float:
+        return round(
+            self.start + (self.ticks.index(value) + 0.5) / len(self.ticks) * (self.end - self.start), 1
+        )
+
+    def label(self, tick: Any) -> str:
+        return str(tick)[: max(60 // len(self.ticks), 3)]
+
+    def holds(self, value: Any) -> bool:
+        return value in self.ticks
+
+
+def parameter_axis(values: list[Any], kind: dict[str, Any]) -> Axis:
+    if "choices" in kind:
+        return ChoiceAxis(kind["choices"], LEFT, RIGHT)
+    numbers = [
+        value for value in values if isinstance(value, int | float) and (value > 0 or not kind["log"])
+    ] or [1]
+    is_whole = all(isinstance(number, int) for number in numbers)
+    return (
+        LogAxis(numbers, LEFT, RIGHT) if kind["log"] else Axis(numbers, LEFT, RIGHT, 1 if is_whole else 1e-9)
+    )
+
+
+def short_number(value: float, digits: int = 3) -> str:
+    """That many significant digits, but never fewer than the whole part has."""
+    return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:#.{digits}g}"
 
 
 def map_axes(sites: list[tuple[float, float, int]], width: float, height: float) -> tuple[Axis, Axis]:

@@ -7,7 +7,7 @@ from markupsafe import Markup
 
 from catherd.console import counted, printable
 from catherd.reading.columns import describe_left_out
-from catherd.results.charts import Axis, map_axes, short_number
+from catherd.results.charts import Axis, map_axes, parameter_axis, short_number
 
 
 def _as_text(value: object) -> object:
@@ -22,7 +22,7 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals |= {"Axis": Axis, "map_axes": map_axes}
+_TEMPLATES.globals |= {"Axis": Axis, "map_axes": map_axes, "parameter_axis": parameter_axis}
 _TEMPLATES.filters |= {"counted": counted, "short": short_number, "describe_left_out": describe_left_out}
 
 

@@ -62,6 +62,7 @@ def summarize(
         "warnings": context.console.warnings,
         "model": {"sha256": model_sha256, "trees": model.tree_count_},
         **planned,
+        **({"search": fitted.search} if fitted.search else {}),
         "featureImportance": dict(zip(plan.columns.features, importances, strict=True)),
         "versions": {
             "catboost": catboost.__version__,

@@ -14,8 +14,8 @@ from catherd.problem import Code, Problem
 from catherd.spec import Spec
 
 MAX_NOTE_BYTES = 1 << 20
-STAGES = ("downloading", "reading", "training", "saving")
-PROGRESS_NUMBERS = ("iteration", "iterations", "loss", "remainingSeconds")
+STAGES = ("downloading", "reading", "searching", "training", "predicting", "saving")
+PROGRESS_NUMBERS = ("iteration", "iterations", "loss", "remainingSeconds", "trial", "trials", "best")
 
 
 @dataclass(frozen=True)

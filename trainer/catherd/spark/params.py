@@ -39,6 +39,7 @@ def check_supported(spec: Train, resources: Resources) -> None:
     given = {
         "train.categorical": spec.categorical,
         "resources.gpus": resources.gpus,
+        "train.search": spec.search,
         "train.task": spec.task != "classification",
         "train.validation.folds": spec.validation.folds,
         "train.validation.blockKm": spec.validation.block_km,

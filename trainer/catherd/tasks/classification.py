@@ -38,6 +38,9 @@ class Classification:
         self.strata = self._read[0].indices
         warn_of_measurements(self._read[0], spec, console)
 
+    def strata_of(self, targets: NDArray[Any]) -> NDArray[np.int32]:
+        return targets
+
     def settle(self, trained: Mask, console: Console) -> None:
         data, trained = self._read[0], trained[: len(self.strata)]
         self.classes = check_classes(data.take(trained), self._spec, self._inputs.labelled, console)

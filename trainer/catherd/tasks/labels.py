@@ -85,13 +85,17 @@ def describe_counts(counts: dict[Label, int], limit: int = 12) -> str:
 
 
 def lookalikes(labels: list[Label]) -> list[Label]:
-    """The labels that equal another but for case, spacing, the encoding of an accent or a float's width."""
+    """The labels that equal another but for case, spacing, a full stop, the encoding of an accent or a
+    float's width.
+    """
     groups: dict[str | np.float32, list[Label]] = defaultdict(list)
     for label in labels:
         if isinstance(label, str) and re.fullmatch(r"[0-9]{1,15}\.[0-9]*0", label):
             groups[label.rstrip("0").removesuffix(".")].append(label)
         elif isinstance(label, str):
-            groups[" ".join(unicodedata.normalize("NFKC", label).casefold().split())].append(label)
+            groups[" ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".,;")].append(
+                label
+            )
         elif isinstance(label, float) and not label.is_integer():
             groups[np.float32(label)].append(label)
     return [label for group in groups.values() if len(group) > 1 for label in group]

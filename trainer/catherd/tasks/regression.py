@@ -47,14 +47,16 @@ class Regression:
         self.targets: NDArray[Any] = np.concatenate(
             [_read(table, spec) for table in [*inputs.labelled, *inputs.validation]]
         )
-        data = self.targets[: sum(table.rows for table in inputs.labelled)]
-        count = min(max(len(data) // MIN_ROWS_PER_STRATUM, 1), MAX_STRATA)
-        quantiles = np.searchsorted(np.quantile(data, np.arange(1, count) / count), data)
-        self.strata = np.unique(quantiles, return_inverse=True)[1].astype(np.int32)
+        self.strata = self.strata_of(self.targets[: sum(table.rows for table in inputs.labelled)])
         for value in (self.targets.min(), self.targets.max()):
             if np.float32(value) in np.array(USUAL_NODATA, np.float32):
                 found = f"{self._where} is {value:g} in {counted(int((self.targets == value).sum()), 'row')}"
                 console.warn("POSSIBLE_NODATA", f"{found}. If that means missing, remove those rows.")
+
+    def strata_of(self, targets: NDArray[Any]) -> NDArray[np.int32]:
+        count = min(max(len(targets) // MIN_ROWS_PER_STRATUM, 1), MAX_STRATA)
+        quantiles = np.searchsorted(np.quantile(targets, np.arange(1, count) / count), targets)
+        return np.unique(quantiles, return_inverse=True)[1].astype(np.int32)
 
     def settle(self, trained: Mask, console: Console) -> None:
         values = self._varying(trained, "")

@@ -36,6 +36,9 @@ class Task(Protocol):
     targets: NDArray[Any]
     """For each row, what CatBoost is to learn. Known after `settle`."""
 
+    def strata_of(self, targets: NDArray[Any]) -> NDArray[np.int32]:
+        """As `strata`, for some rows alone."""
+
     def settle(self, trained: Mask, console: Console) -> None:
         """Learns which rows the delivered model is fitted on, and checks their targets."""
 

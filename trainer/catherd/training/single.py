@@ -18,6 +18,7 @@ from catherd.reading.inputs import Inputs, check_label_order
 from catherd.reading.rows import read_rows
 from catherd.reading.sources import Fetcher
 from catherd.reading.tables import with_rows
+from catherd.search.scoring import search_folds
 from catherd.spec import Train
 from catherd.tasks.task import Params
 from catherd.training.engine import hints_for, parts_by_role
@@ -59,13 +60,23 @@ class SingleEngine:
         fitter = Fitter(
             plan.task.model_type, self._context, [plan.identity(), self._context.spec.resources.gpus]
         )
+        found = None
+        if plan.spec.search:
+            # Imported here because it loads Optuna.
+            from catherd.search.search import run_search
+
+            params, found = run_search(plan.spec.search, fitter, plan, params, self._training)
         if plan.split.count > 1:
-            return cross_validate(fitter, plan, params, self._training)
-        return fit_with_holdout(fitter, plan.task, params, self._training, self._held_out)
+            return replace(cross_validate(fitter, plan, params, self._training), search=found)
+        return replace(
+            fit_with_holdout(fitter, plan.task, params, self._training, self._held_out), search=found
+        )
 
     def try_params(self, plan: Plan, params: Params) -> None:
         """Fits one tree to a few rows, since only a fit shows which parameters CatBoost refuses."""
-        if self._context.spec.resources.gpus:
+        if plan.spec.search:
+            search_folds(plan)
+        if self._context.spec.resources.gpus or plan.spec.search:
             return
         rows = self._training
         few = np.zeros(len(rows), np.bool_)

@@ -19,6 +19,7 @@ from catherd.results.report import render_report
 from catherd.results.samples import drawn_samples, validation_file
 from catherd.results.stac import ARCHIVE_NAME, model_archive, stac_item
 from catherd.results.summary import summarize
+from catherd.results.trials import params_yaml, trials_csv
 from catherd.tasks.task import Params
 from catherd.training.engine import Engine
 
@@ -71,6 +72,9 @@ def train(engine: Engine, context: Context) -> None:
     output.write("report.html", render_report(plan.task.name, summary | page), "text/html; charset=utf-8")
     if fitted.predictions is not None:
         output.write("validation.parquet", validation_file(plan, fitted.predictions, params), PARQUET)
+    if fitted.search:
+        output.write("trials.csv", trials_csv(fitted.search), "text/csv; charset=utf-8")
+        output.write("best-params.yaml", params_yaml(fitted.search), "application/yaml")
     output.write("ml_model_metadata.json", as_json(item), "application/geo+json")
     output.write(ARCHIVE_NAME, model_archive(model), "application/gzip")
     # Last, because the model's arrival ends the job, and the rest must be there by then.

@@ -5,6 +5,7 @@ import { OUTPUT_FILES } from '../../bucket/layout';
 import { isRounded, jsonValue, locations, name, text } from '../fields';
 import { checkParams } from '../params';
 import { closedObject, refuse } from '../refusal';
+import { checkSearch, searchSchema } from '../search';
 import spark from '../spark-params.json';
 import { type Kind, relocateAll } from './kind';
 
@@ -69,6 +70,7 @@ const schema = closedObject({
     .optional(),
   validation: validationSchema.optional(),
   params: z.record(z.string(), jsonValue).default({}).describe("CatBoost's parameters."),
+  search: searchSchema.optional().describe('Tune parameters, and deliver the model of the best.'),
   engine: z.enum(['single', 'spark']).default('single'),
 });
 
@@ -102,6 +104,7 @@ export const train = {
     if (block.validation?.group === block.target)
       refuse('train.validation.group', 'is the target, so no model would see what it is scored on');
     checkParams(block);
+    if (block.search) checkSearch(block.search, block);
   },
   checkResources(block, { nodes, gpus }) {
     if (block.engine === 'single' && nodes > 1)
@@ -110,6 +113,7 @@ export const train = {
     const given = {
       'train.categorical': block.categorical?.length,
       'resources.gpus': gpus,
+      'train.search': block.search,
       'train.task': block.task === 'regression',
       'train.validation.folds': block.validation?.folds,
       'train.validation.blockKm': block.validation?.blockKm,

@@ -1,0 +1,1 @@
+"""`train.search`: tunes parameters within one job."""
