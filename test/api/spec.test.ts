@@ -146,3 +146,17 @@ test.each([
 ])('a training with %j is refused', (fields, cause) => {
   expect(() => parseSpec({ train: { data: ['a'], ...fields } })).toThrow(cause);
 });
+
+test.each([
+  [{ space: {} }, /space: names no parameter/],
+  [{ space: { dept: [3] } }, /space.dept: is not a CatBoost parameter.*depth/],
+  [{ space: { depth: { min: 8, max: 3 } } }, /min must be below max/],
+  [{ space: { depth: { min: 2.5, max: 8 } } }, /whole numbers/],
+  [{ space: { depth: [3, 40] } }, /whole numbers from 1 to 16/],
+  [{ space: { l2_leaf_reg: { min: 0, max: 8, log: true } } }, /above 0 on a log scale/],
+  [{ space: { grow_policy: { min: 0, max: 1 } } }, /takes a list of values/],
+  [{ space: { random_seed: [1, 2] } }, /cannot be searched/],
+  [{ metric: 'rmse' }, /"rmse" is not one of .*accuracy/],
+])('the search %j is refused at submission', (search, message) => {
+  expect(() => parseSpec(train({ search: { trials: 5, ...search } }))).toThrow(message);
+});

@@ -16,11 +16,6 @@ SPACE = {
     "learning_rate": {"min": 0.01, "max": 0.4, "log": True},
     "l2_leaf_reg": {"min": 0.5, "max": 20, "log": True},
 }
-SAVE_FOLDS = """import sys, numpy from catherd.entry import run_driver from catherd.search.scoring import search_folds
-from catherd.training.single import SingleEngine from catherd.training.steps import prepare
-sys.exit(run_driver(lambda context: numpy.save("folds", search_folds(prepare(SingleEngine(),
-context)[0])), sys.argv[1:]))
-"""
 
 
 def data_files(folder: Path) -> list[str]:
@@ -43,7 +38,7 @@ def main(seeds: int, folder: Path) -> int:
         params = {"iterations": 300, "loss_function": "MultiClass", "random_seed": seed}
         train = {"data": data, "params": params, "search": {"trials": 40, "space": SPACE}}
         (folder / "spec.json").write_text(json.dumps({"train": train, "resources": {"vcpus": THREADS}}))
-        measure(["-c", SAVE_FOLDS, "spec.json"], folder)
+        measure([str(BENCH / "save_folds.py"), "spec.json"], folder)
         costs["catherd"].append(measure(["-m", "catherd.training", "spec.json"], folder))
         search = json.loads((folder / "out/metrics.json").read_text())["search"]
         losses["catherd"].append(search["trials"][search["best"] - 1]["score"])

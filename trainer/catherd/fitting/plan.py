@@ -63,7 +63,7 @@ def make_plan(spec: Train, inputs: Inputs, console: Console) -> Plan:
         if split.count > 1:
             task.check_folds(split.folds, console)
     console.say(f"Validation: {split.description}")
-    warn_of_leaks(inputs.sampled, split, int(task.strata.max()) + 1, spec.coordinates, console)
+    warn_of_leaks(inputs, split, int(task.strata.max()) + 1, spec.coordinates, console)
     weights = None if spec.weight_column is None else _weights(inputs, spec.weight_column, split)
     return Plan(spec, inputs, columns, task, split, weights)
 

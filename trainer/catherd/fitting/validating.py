@@ -10,8 +10,9 @@ from catherd.fitting.curves import loss_curve
 from catherd.fitting.fit import Fitted, Fitter
 from catherd.fitting.params import STOPPING
 from catherd.fitting.plan import Plan
+from catherd.problem import Problem
 from catherd.reading.rows import Rows
-from catherd.tasks.task import Params, Task
+from catherd.tasks.task import Mask, Params, Task
 
 # Of a fold's training rows, for early stopping to watch.
 WATCHED_FRACTION = 0.15
@@ -34,19 +35,36 @@ def fit_with_holdout(fitter: Fitter, task: Task, params: Params, training: Rows,
     )
 
 
+def rows_of_fold(plan: Plan, params: Params, fold: int) -> tuple[Mask, Mask, Mask]:
+    """The rows that a fold's fit trains on, those that it watches, and those that score it."""
+    split = plan.split
+    watched = scored = split.folds == fold
+    if params["use_best_model"]:
+        if split.groups is not None and not np.ptp(split.groups[~scored]):
+            message = (
+                f"Without fold {fold} one {split.unit} is left, and early stopping needs another to watch."
+            )
+            raise Problem("BAD_DATA", message, "Use smaller groups or blocks, or no early stopping.")
+        # Early stopping must not see the rows that score it, so it gets some of the others.
+        watched = split.hold_out(~scored, plan.task.strata, WATCHED_FRACTION)
+    trained = ~scored & ~watched
+    if plan.weights is not None and not plan.weights[trained].any():
+        message = f"Without fold {fold}, every training row has the weight 0."
+        raise Problem(
+            "BAD_DATA", message, "Give more rows a weight above 0, or use smaller groups or blocks."
+        )
+    return trained, watched, scored
+
+
 def cross_validate(fitter: Fitter, plan: Plan, params: Params, rows: Rows) -> Fitted:
     """Scores each fold with a model of the others, and then fits the model that is delivered, on all rows."""
     task, split, threads = plan.task, plan.split, fitter.context.threads
     predictions, curves, stops = [], [], []
     for fold in range(1, split.count + 1):
         fitter.context.console.say(f"Fold {fold} of {split.count}")
-        scored = split.folds == fold
-        # Early stopping must not see the rows that score it, so it gets some of the others.
-        watched = (
-            split.hold_out(~scored, task.strata, WATCHED_FRACTION) if params["use_best_model"] else scored
-        )
+        trained, watched, scored = rows_of_fold(plan, params, fold)
         own = replace(fitter, part=(fold, split.count + 1))
-        model = fit_once(own, task, params, rows.take(~scored & ~watched), rows.take(watched))
+        model = fit_once(own, task, params, rows.take(trained), rows.take(watched))
         predictions.append(task.predict(model, rows.take(scored).to_pool(threads), threads))
         curves.append(loss_curve(model, "validation", params))
         stops.append((model.tree_count_, model.learning_rate_))

@@ -12,8 +12,12 @@ from catherd.reading.tables import Table
 from catherd.reading.values import without_missing
 from catherd.spec import Train
 
-# With any decimal mark, and with a unit after it.
-_LIKE_A_NUMBER = r"^[-+]?[.,]?\d+([., ]\d{3})*([.,]\d+)?([eE][-+]?\d+)?(\s*%|\s+\S{1,5})?$"
+# With any decimal mark, as a detection limit such as <0.2, and with a unit after it.
+_LIKE_A_NUMBER = (
+    r"^([<>] ?)?[-+]?[.,]?\d+([., ]\d{3})*([.,]\d+)?([eE][-+]?\d+)?"
+    r"(\s+\S{1,5}|%|°C?|ha|[kcm]?m[2²]?|[km]?g|t|ppm)?$"
+)
+_PLACEHOLDER = r"^\pP+$"
 _LIKE_A_LIST = r"^\[[-+\d.,eE\s]+\]$"
 MIN_SHARE_OF_NUMBERS = 0.8
 
@@ -46,6 +50,7 @@ def _mostly(values: pa.Array, pattern: str) -> bool:
     if values.type != pa.large_string():
         return False
     text = without_missing(pc.utf8_trim_whitespace(values)).drop_null()
+    text = text.filter(pc.invert(pc.match_substring_regex(text, _PLACEHOLDER)))
     return bool(text) and pc.match_substring_regex(text, pattern).true_count >= MIN_SHARE_OF_NUMBERS * len(
         text
     )

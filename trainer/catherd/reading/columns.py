@@ -74,7 +74,7 @@ def select_columns(spec: Train, tables: list[Table]) -> Columns:
         chosen = _expand(spec.features, names, matchable)
     excluded = _excluded(spec.exclude, names, tables[0])
     kept = dict.fromkeys(name for name in [*chosen, *categorical] if name not in excluded)
-    features = _with_list_elements(list(kept), tables[0])
+    features = [name for name in _with_list_elements(list(kept), tables[0]) if name not in excluded]
     reasons = reasons | dict.fromkeys(excluded, "train.exclude") | roles
     left_out = {name: reasons[name] for name in names if name not in kept}
     if not features:

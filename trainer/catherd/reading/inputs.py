@@ -30,6 +30,11 @@ class Inputs:
         """The files with the targets of `data`."""
         return self.labels or self.data
 
+    def holding(self, name: str) -> list[Table]:
+        """The files of `data`, or those of `labels` if only they have this column."""
+        only_labels = self.labels and name in self.labels[0].types and name not in self.data[0].types
+        return self.labels if only_labels else self.data
+
     def with_roles(self) -> list[tuple[str, Table]]:
         roles = {"data": self.data, "labels": self.labels, "validation": self.validation}
         return [(role, table) for role, tables in roles.items() for table in tables]

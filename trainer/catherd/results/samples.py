@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from catherd.fitting.fit import Fitted
 from catherd.fitting.plan import Plan
+from catherd.problem import Problem
 from catherd.reading.columns import names_rows
 from catherd.reading.formats.rewriting import unused_name
 from catherd.reading.geometry import geometry_of, geoparquet_metadata
@@ -54,20 +55,35 @@ def validation_file(plan: Plan, predictions: Predictions, params: Params) -> byt
 def _identities(
     parts: list[tuple[Table, Any]], spec: Train
 ) -> tuple[dict[str, pa.ChunkedArray], dict[str, str]]:
-    """The identifying columns of the marked rows, and their geometry where all files have it in one CRS."""
-    geometries = [geometry_of(table) for table, _ in parts]
+    """The identifying columns and the geometry of the marked rows.
+
+    Where the files locate their rows in different ways, each row gets a longitude and a latitude.
+    """
+    tables = [table for table, _ in parts]
+    geometries = [geometry_of(table) for table in tables]
     kinds = {one and json.dumps([one.name, one.crs, str(one.table.types[one.name])]) for one in geometries}
     geometry = geometries[0] if len(kinds) == 1 else None
     columns = {}
-    names = [*identifying_columns(parts[0][0], spec), *([geometry.name] if geometry else [])]
+    names = [*identifying_columns(tables[0], spec), *([geometry.name] if geometry else [])]
     for name in dict.fromkeys(names):
-        if all(name in table.types for table, _ in parts):
+        if all(name in table.types for table in tables):
             pieces = [table.column(name).filter(mask) for table, mask in parts]
-            if len({piece.type for piece in pieces}) > 1:
-                pieces = [piece.cast(pa.large_string()) for piece in pieces]
-            columns[name] = pa.chunked_array(
-                [chunk for piece in pieces for chunk in piece.chunks], pieces[0].type
-            )
+            # An id that is bytes in one file and a number in another is left out.
+            with suppress(pa.ArrowInvalid, pa.ArrowNotImplementedError):
+                if len({piece.type for piece in pieces}) > 1:
+                    pieces = [piece.cast(pa.large_string()) for piece in pieces]
+                columns[name] = pa.chunked_array(
+                    [chunk for one in pieces for chunk in one.chunks], pieces[0].type
+                )
+    if (
+        not geometry
+        and not coordinate_pairs(columns)
+        and not (spec.coordinates and spec.coordinates.x in columns)
+    ):
+        with suppress(Problem):
+            marked = np.concatenate([mask for _, mask in parts])
+            lon, lat = (pa.chunked_array([axis[marked]]) for axis in lon_lat(tables, spec.coordinates))
+            columns |= {"longitude": lon, "latitude": lat}
     return columns, geoparquet_metadata(geometry) if geometry else {}
 
 

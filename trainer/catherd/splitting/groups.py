@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from catherd.console import counted
 from catherd.problem import Problem
 from catherd.reading.geometry import Points
+from catherd.reading.inputs import Inputs
 from catherd.reading.sites import lon_lat
-from catherd.reading.tables import Table, table_names
+from catherd.reading.tables import Table, is_text, table_names
 from catherd.reading.values import MISSING_CATEGORY, read_categories
 from catherd.spec import Train
 
@@ -21,9 +22,9 @@ EQUATOR_RADIUS_KM = 6378.137
 ECCENTRICITY_SQUARED = 0.00669437999
 
 
-def read_groups(spec: Train, tables: list[Table]) -> Groups | None:
-    name, size_km = spec.validation.group, spec.validation.block_km
-    by_value = None if name is None else _by_value(tables, name)
+def read_groups(spec: Train, inputs: Inputs) -> Groups | None:
+    name, size_km, tables = spec.validation.group, spec.validation.block_km, inputs.data
+    by_value = None if name is None else _by_value(inputs.holding(name), name)
     if size_km is None:
         return by_value
     lon, lat = lon_lat(tables, spec.coordinates)
@@ -40,12 +41,8 @@ def read_groups(spec: Train, tables: list[Table]) -> Groups | None:
 def _by_value(tables: list[Table], name: str) -> Groups:
     for table in tables:
         table.require([name], "group", "Set train.validation.group to a column that every file has.")
-    if all(pa.types.is_binary(table.types[name]) for table in tables):
-        values = pa.chunked_array([chunk for table in tables for chunk in table.column(name).chunks])
-        missing = values.is_null()
-    else:
-        values = read_categories(tables, name, None)
-        missing = pc.equal(values, MISSING_CATEGORY)
+    values = read_ids(tables, name)
+    missing = values.is_null()
     if count := pc.sum(missing).as_py():
         message = (
             f"{table_names(tables)}: the group column {name!r} is empty in {counted(count, 'row')}, first "
@@ -55,6 +52,29 @@ def _by_value(tables: list[Table], name: str) -> Groups:
             "BAD_DATA", message, "Give each row a group. A row that stands alone needs a value of its own."
         )
     return numbered(values)
+
+
+def read_ids(tables: list[Table], name: str) -> pa.ChunkedArray:
+    """Values that are equal where they name the same thing, and null where they name none.
+
+    007 counts as 7, since a spreadsheet drops the zeros, and a group in two halves is a leak.
+    """
+
+    def of(table: Table) -> pa.ChunkedArray:
+        kind = table.types[name]
+        if pa.types.is_binary(kind) or pa.types.is_large_binary(kind) or pa.types.is_fixed_size_binary(kind):
+            return table.column(name).cast(pa.large_binary())
+        try:
+            text = read_categories([table], name, None)
+        except Problem:
+            if not pa.types.is_floating(kind):
+                raise
+            column = table.column(name)
+            text = pc.if_else(pc.is_nan(column), None, column).cast(pa.large_string())
+        plain = pc.replace_substring_regex(text, r"^0+(\d+)$", r"\1") if is_text(kind) else text
+        return pc.if_else(pc.equal(plain, MISSING_CATEGORY), None, plain).cast(pa.large_binary())
+
+    return pa.chunked_array([chunk for table in tables for chunk in of(table).chunks], pa.large_binary())
 
 
 def numbered(values: pa.ChunkedArray) -> Groups:

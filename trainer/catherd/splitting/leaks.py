@@ -1,5 +1,6 @@
 """Finds samples that are on both sides of a split. Their scores show memory, not skill."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 
@@ -10,30 +11,37 @@ from numpy.typing import NDArray
 
 from catherd.console import Console, counted, quoted
 from catherd.problem import Problem
-from catherd.reading.columns import names_rows
+from catherd.reading.columns import is_id, names_rows
 from catherd.reading.geometry import geometry_of
-from catherd.reading.sites import coordinate_pairs
+from catherd.reading.inputs import Inputs
+from catherd.reading.sites import coordinate_pairs, coordinates_of, lon_lat
 from catherd.reading.tables import Table, is_number, is_text
-from catherd.reading.values import MISSING_CATEGORY, read_categories, read_numbers
+from catherd.reading.values import read_numbers
 from catherd.spec import Coordinates
-from catherd.splitting.groups import numbered
+from catherd.splitting.groups import numbered, read_ids
 from catherd.splitting.split import Split
 
 # An id with fewer values names a region, a sensor or a class, and not a sample.
 MIN_SAMPLE_IDS = 20
+# Ids that are not named as plainly as `parcel_id`.
+_SAMPLE_NAME = re.compile(
+    r"(?i)(parcel|field|plot|polygon|sample|location|site|point)[_ .]?(id|no|nr|num|number|code|name)?"
+)
+# About a centimetre, which covers what a change of CRS adds.
+DEGREE_DECIMALS = 7
 
 Keys = NDArray[np.int64]
 """For each row, a number that it shares with the rows of the same sample. Negative where it has none."""
 
 
 def warn_of_leaks(
-    tables: list[Table], split: Split, strata_count: int, coordinates: Coordinates | None, console: Console
+    inputs: Inputs, split: Split, strata_count: int, coordinates: Coordinates | None, console: Console
 ) -> None:
     if not split.count:
         return
     found, id_columns = [], []
-    ids = [(name, keys) for name, keys in _ids(tables) if keys.max() >= max(MIN_SAMPLE_IDS - 1, strata_count)]
-    for name, keys in [*ids, (None, _locations(tables, coordinates))]:
+    ids = [(name, keys) for name, keys in _ids(inputs) if keys.max() >= max(MIN_SAMPLE_IDS - 1, strata_count)]
+    for name, keys in [*ids, (None, _locations(inputs.sampled, coordinates))]:
         if leaked := _leaked_rows(keys, split):
             found.append(f"{leaked:,} share their {'location' if name is None else quoted(name)}")
             id_columns += [] if name is None else [name]
@@ -58,18 +66,19 @@ def _leaked_rows(keys: Keys, split: Split) -> int:
     return int((is_divided[keys] & (folds > 0)).sum())
 
 
-def _ids(tables: list[Table]) -> Iterator[tuple[str, Keys]]:
-    for name in filter(names_rows, tables[0].types):
-        kinds = [table.types.get(name, pa.null()) for table in tables]
-        if all(is_text(kind) or is_number(kind) for kind in kinds):
-            with suppress(Problem):
-                values = read_categories(tables, name, None)
-                keys = numbered(values)
-                if len(tables) > 1 and all(_counts_up(table, name) for table in tables):
-                    keys += np.repeat(
-                        np.arange(len(tables)) * (keys.max() + 1), [table.rows for table in tables]
-                    )
-                yield name, np.where(pc.equal(values, MISSING_CATEGORY), -1, keys)
+def _ids(inputs: Inputs) -> Iterator[tuple[str, Keys]]:
+    for name in inputs.data[0].types | inputs.labelled[0].types:
+        tables = [*inputs.holding(name), *inputs.validation]
+        kinds = (table.types.get(name, pa.null()) for table in tables)
+        is_like_id = names_rows(name) or _SAMPLE_NAME.fullmatch(name)
+        if not (is_like_id and all(is_text(kind) or is_number(kind) for kind in kinds)):
+            continue
+        with suppress(Problem):
+            values = read_ids(tables, name)
+            keys, is_index = numbered(values), names_rows(name) and not is_id(name)
+            if is_index or all(_counts_up(table, name) for table in tables):
+                keys += np.repeat(np.arange(len(tables)) * (keys.max() + 1), [table.rows for table in tables])
+            yield name, np.where(values.is_null(), -1, keys)
 
 
 def _counts_up(table: Table, name: str) -> bool:
@@ -84,6 +93,12 @@ def _counts_up(table: Table, name: str) -> bool:
 
 def _locations(tables: list[Table], named: Coordinates | None) -> Keys:
     points = np.concatenate([_points(table, named) for table in tables])
+    # Locations play no part in the model, so no fault in them may cost the job.
+    with suppress(Exception):
+        sources = (coordinates_of(table, named) or geometry_of(table) for table in tables)
+        if len({str(source and source.crs) for source in sources}) > 1:
+            lon, lat = lon_lat(tables, named)
+            points = np.round(lon + 1j * lat, DEGREE_DECIMALS)
     known = np.isfinite(points)
     keys = np.full(len(points), -1)
     keys[known] = np.unique(points[known], return_inverse=True)[1]
@@ -95,7 +110,6 @@ def _points(table: Table, named: Coordinates | None) -> NDArray[np.complex128]:
     pairs = [(named.x, named.y)] if named and named.x in table.types else []
     geometry = None if pairs else geometry_of(table)
     x = y = np.full(table.rows, np.nan)
-    # Locations play no part in the model, so no fault in them may cost the job.
     with suppress(Exception):
         if geometry:
             x, y = geometry.points()

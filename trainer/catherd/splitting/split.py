@@ -47,7 +47,7 @@ class Split:
 
 
 def choose_split(spec: Train, inputs: Inputs, strata: NDArray[np.int32], console: Console) -> Split:
-    rule, groups = spec.validation, read_groups(spec, inputs.data)
+    rule, groups = spec.validation, read_groups(spec, inputs)
     unit, manner = _manner(rule, groups)
     if rule.folds:
         description = (

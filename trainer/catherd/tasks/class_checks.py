@@ -41,6 +41,9 @@ def check_classes(labels: Labels, spec: Train, tables: list[Table], console: Con
     if spec.nodata in counts:
         message = f"{where} has the nodata value {spec.nodata} in {counted(counts[spec.nodata], 'row')}."
         console.warn("NODATA_AS_CLASS", f"{message} It is a class: remove those rows if they have no label.")
+    if blank := {one: n for one, n in counts.items() if str(one).lower() in ("nan", "null", "<na>", "n/a")}:
+        message = f"{where} has the class {describe_counts(blank)}."
+        console.warn("NODATA_AS_CLASS", f"{message} Remove those rows if they have no label.")
     return list(counts)
 
 
@@ -58,6 +61,12 @@ def unseen_classes(labels: Labels, classes: list[Label], console: Console) -> li
             "UNSEEN_CLASS",
             f"No training row has class {describe_counts(unseen)} of the validation data. "
             "Those rows count as wrong.",
+        )
+    if counts and (unscored := [label for label in classes if label not in counts]):
+        console.warn(
+            "CLASS_NOT_VALIDATED",
+            f"No validation row has class {listing(map(quoted, unscored))}, so the scores say nothing of it. "
+            "With folds, every row is scored.",
         )
     return list(unseen)
 

@@ -92,6 +92,8 @@ def lookalikes(labels: list[Label]) -> list[Label]:
     for label in labels:
         if isinstance(label, str) and re.fullmatch(r"[0-9]{1,15}\.[0-9]*0", label):
             groups[label.rstrip("0").removesuffix(".")].append(label)
+        elif isinstance(label, str) and label.isdecimal():
+            groups[label.lstrip("0") or "0"].append(label)
         elif isinstance(label, str):
             groups[" ".join(unicodedata.normalize("NFKC", label).casefold().split()).rstrip(".,;")].append(
                 label

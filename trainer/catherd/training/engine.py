@@ -1,5 +1,6 @@
 """An engine does the steps that touch files and feature values: on this machine, or over a cluster."""
 
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Protocol
 
@@ -36,8 +37,8 @@ def parts_by_role(spec: Train, folder: Path) -> list[list[Part]]:
 
 
 def hints_for(spec: Train) -> Hints:
-    codes = {*spec.categorical, spec.validation.group, spec.validation.column}
+    codes = {spec.validation.group, spec.validation.column}
     codes.add(spec.target if spec.task == "classification" else None)
-    return Hints(
-        expected=frozenset([spec.target]), codes=frozenset(name for name in codes if name is not None)
-    )
+    # A glob never takes the target for a category.
+    categories = {one for one in spec.categorical if not fnmatchcase(spec.target, one)}
+    return Hints(frozenset([spec.target]), frozenset(filter(None, codes)), frozenset(categories))

@@ -9,11 +9,17 @@ import pyarrow as pa
 from catherd.entry import Context
 from catherd.fitting.fit import Fitted, Fitter
 from catherd.fitting.plan import Plan
-from catherd.fitting.validating import cross_validate, fit_once, fit_with_holdout, without_stopping
+from catherd.fitting.validating import (
+    cross_validate,
+    fit_once,
+    fit_with_holdout,
+    rows_of_fold,
+    without_stopping,
+)
 from catherd.problem import Problem
 from catherd.reading.extent import Box, wgs84_extent
 from catherd.reading.feature_checks import FeatureStats
-from catherd.reading.formats.opening import open_table
+from catherd.reading.formats.opening import open_tables
 from catherd.reading.inputs import Inputs, check_label_order
 from catherd.reading.rows import read_rows
 from catherd.reading.sources import Fetcher
@@ -31,16 +37,15 @@ class SingleEngine:
     def open(self, spec: Train, context: Context) -> Inputs:
         self._context = context
         fetcher = Fetcher(context.scratch, context.allows_private_urls, context.console)
-        roles = (fetcher.fetch(parts) for parts in parts_by_role(spec, context.folder))
-        return Inputs(
-            *(
-                with_rows([open_table(source, hints_for(spec), context.scratch) for source in sources])
-                for sources in roles
-            )
-        )
+        roles = [fetcher.fetch(parts) for parts in parts_by_role(spec, context.folder)]
+        tables = iter(open_tables([one for role in roles for one in role], hints_for(spec), context.scratch))
+        return Inputs(*(with_rows([next(tables) for _ in role]) for role in roles))
 
     def read(self, plan: Plan, params: Params) -> FeatureStats:
         check_label_order(plan.inputs)
+        if plan.split.count > 1:
+            for fold in range(1, plan.split.count + 1):
+                rows_of_fold(plan, params, fold)
         rows = read_rows(
             plan.inputs.sampled, plan.columns, plan.task.targets, plan.spec.nodata, self._context.threads
         )

@@ -72,11 +72,11 @@ def train(tmp_path, capsys, monkeypatch):
     numbers = itertools.count()
     monkeypatch.chdir(tmp_path)
 
-    def run(*data, env=None, resources=None, params=None, name="test", **fields):
+    def run(*data, env=None, resources=None, params=None, name="test", limits=None, **fields):
         folder = tmp_path / f"run-{next(numbers)}"
         folder.mkdir()
         block = {"data": data, "params": {"iterations": 10, "depth": 3} | (params or {}), **fields}
-        spec = {"name": name, "train": block, "resources": resources or {}}
+        spec = {"name": name, "train": block, "resources": resources or {}, "limits": limits or {}}
         (folder / "spec.json").write_text(json.dumps(spec, default=str))
         variables = {
             "CATHERD_OUTPUT_URI": str(folder / "out"),

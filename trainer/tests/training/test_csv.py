@@ -104,6 +104,10 @@ def test_a_type_that_shows_only_in_a_later_batch_holds_for_all_rows(train, parqu
         ("a,target\n1,x\n2,y\n3,y,z\n4,x\n", ["2 columns", "'3,y,z'"]),
         ('a,target\n1,x\n2,y\n3,"y\n4,x\n5,y\n', ["open quote", "row 3"]),
         ("a,target\n1,x\n2,y\n3,Total\n", ["summary", "'Total'"]),
+        ("name,a,target\np,1,1\nq,2,2\nr,2,2\nSum,5,5\nMean,1,2\n", ["summary", "'Sum' in row 4"]),
+        ("a\ttarget\n950\tx\n1.200\ty\n", ["'1.200' in row 2", "decimals or for thousands"]),
+        ("a,b,target\n1,2,x\n2,3,y\n#3,y\n4,1,x\n", ["3 columns", "'#3,y'"]),
+        (b"a,target\n1,\x9dum\n2,y\n", ["Save it as UTF-8"]),
         ("a,target\n1,x\n2,NA\n3,y\n", ["no label", "row 2"]),
         ("a,target\n1,2.00102E+09\n2,1.10101E+09\n", ["rounded", "2.00102E+09"]),
         ("a,a,target\n1,2,x\n2,1,y\n", ["'a' appears more than once"]),
@@ -124,3 +128,45 @@ def test_earth_engines_export_has_its_geometry(train, saved):
 
     assert (run.metrics["features"], run.item["bbox"]) == (["red", "nir", "wet"], [4, 50, 5, 50])
     assert {"system:index", ".geo"} <= set(pq.read_schema(run.file("validation.parquet")).names)
+
+
+def csv_files(tmp_path, *tables):
+    for number, table in enumerate(tables):
+        (tmp_path / f"{number}.csv").write_text(text(table=table))
+    return [tmp_path / f"{number}.csv" for number in range(len(tables))]
+
+
+def test_codes_that_are_text_in_one_file_are_text_in_all(train, tmp_path):
+    files = csv_files(
+        tmp_path, TABLE | {"target": ["011", "115"] * 30}, TABLE | {"target": ["115", "120"] * 30}
+    )
+
+    assert train(*files).metrics["classes"] == ["011", "115", "120"]
+
+
+def test_a_group_that_a_spreadsheet_stripped_of_its_zeros_stays_one_group(train, parquet, saved):
+    padded = saved(text(table=TABLE | {"parcel": [f"{row // 2:03}" for row in ROWS]}))
+
+    run = train(padded, parquet(TABLE | {"parcel": ROWS // 2}), validation={"folds": 3, "group": "parcel"})
+
+    assert "(30 groups)" in run.metrics["split"]["description"]
+
+
+def test_codes_with_a_point_serve_as_groups_and_categories(train, saved):
+    table = TABLE | {"soil_a": ["1.1", "1.2"] * 30, "plot": [f"{row // 2}.5" for row in ROWS]}
+
+    run = train(saved(text(table=table)), categorical=["soil_*"], validation={"folds": 3, "group": "plot"})
+
+    assert run.metrics["categorical"] == ["soil_a"]
+    assert "(30 groups)" in run.metrics["split"]["description"]
+
+
+def test_one_feature_with_its_labels_in_another_file(train, tmp_path):
+    data, labels = csv_files(tmp_path, {"red": TABLE["red"]}, {"target": TABLE["target"]})
+
+    assert train(data, labels=[labels]).metrics["features"] == ["red"]
+
+
+@pytest.mark.parametrize("values", [["-", "-", "0.4"], ["<0.2", "<0.2", "0.4"], ["3.5ha", "2ha", "1ha"]])
+def test_measurements_that_cannot_be_read_are_not_left_out_in_silence(train, saved, values):
+    assert "'cd'" in train(saved(text(table=TABLE | {"cd": values * 20}))).warnings["COLUMNS_DROPPED"]

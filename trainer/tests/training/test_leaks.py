@@ -1,5 +1,8 @@
 import numpy as np
+import pyarrow.parquet as pq
 import pytest
+import shapely
+from pyproj import Transformer
 
 ROWS = np.arange(120)
 
@@ -77,3 +80,66 @@ def test_one_label_at_two_precisions_is_noticed(train, parquet, samples):
     files = [parquet(samples | {"target": (samples["target"] / 10).astype(kind)}) for kind in ("f4", "f8")]
 
     assert "0.1, 0.10000000149011612" in train(*files).warnings["SIMILAR_CLASSES"]
+
+
+@pytest.mark.parametrize(("name", "ids"), [("fieldid", ROWS // 4), ("parcel_id", ROWS // 4 + 0.5)])
+def test_a_parcel_on_both_sides_is_noticed_however_its_id_is_written(train, parquet, samples, name, ids):
+    run = train(parquet(samples | {name: ids}), validation={"folds": 3})
+
+    assert f"group: {name}" in run.warnings["VALIDATION_LEAK"]
+
+
+def test_an_id_in_the_labels_file_shows_a_leak_and_ends_it(train, parquet, samples):
+    labels = [parquet({"target": samples.pop("target"), "field_id": ROWS // 4})]
+
+    assert "VALIDATION_LEAK" in train(parquet(samples), labels=labels, validation={"folds": 3}).warnings
+    assert not train(parquet(samples), labels=labels, validation={"folds": 3, "group": "field_id"}).warnings
+
+
+def test_two_files_indexes_say_nothing_of_each_other(train, parquet, samples):
+    first, second = (samples | {"B08": samples["B08"] + n, "__index_level_0__": ROWS * 2 + 5} for n in (0, 1))
+
+    assert train(parquet(first), validation={"data": [parquet(second)]}).warnings == {}
+
+
+def test_the_same_places_in_two_coordinate_systems_are_noticed_and_kept(train, parquet, samples):
+    lon, lat = 3 + ROWS / 100, 50 + ROWS / 200
+    x, y = Transformer.from_crs(4326, 32631, always_xy=True).transform(lon, lat)
+
+    def located(x, y, crs):
+        geo = {"primary_column": "geometry", "columns": {"geometry": {"encoding": "WKB", "crs": crs}}}
+        return parquet(samples | {"geometry": shapely.to_wkb(shapely.points(x, y))}, geo=geo)
+
+    files = [located(lon, lat, "EPSG:4326"), located(x, y, "EPSG:32631")]
+
+    assert (
+        "120 share their location"
+        in train(files[0], validation={"data": files[1:]}).warnings["VALIDATION_LEAK"]
+    )
+    rows = pq.read_table(train(*files, validation={"folds": 2}).file("validation.parquet"))
+    assert rows["longitude"].to_numpy() == pytest.approx([*lon, *lon])
+
+
+def test_a_class_that_no_held_out_group_has_is_named(train, parquet, samples):
+    path = parquet(samples | {"g": samples["target"] * 10 + ROWS % 2 * (samples["target"] > 1)})
+
+    run = train(path, validation={"fraction": 0.3, "group": "g"})
+
+    assert "class 1" in run.warnings["CLASS_NOT_VALIDATED"]
+
+
+def test_a_fold_that_leaves_nothing_to_fit_on_says_why(train, parquet, samples):
+    path = parquet(samples | {"g": ROWS % 2, "w": ROWS % 2})
+    validation = {"folds": 2, "group": "g"}
+
+    train(path, validation=validation, params={"od_wait": 3}).failed("BAD_DATA", "early stopping needs")
+    train(path, validation=validation, weights={"column": "w"}).failed("BAD_DATA", "has the weight 0")
+
+
+def test_ids_of_types_that_do_not_mix_cost_no_model(train, parquet, samples):
+    files = [parquet(samples | {"id": ids}) for ids in ([b"\xff%d" % row for row in ROWS], ROWS)]
+
+    assert (
+        "id"
+        not in pq.read_schema(train(*files, validation={"fraction": 0.2}).file("validation.parquet")).names
+    )

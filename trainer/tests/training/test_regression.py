@@ -92,3 +92,11 @@ def test_a_classifier_of_measurements_points_to_regression(train, parquet, soil)
     assert "train.task to regression" in train(path, params={"iterations": 1}).warnings["CONTINUOUS_TARGET"]
     train(path, validation={"fraction": 0.2}).failed("BAD_DATA", "train.task to regression")
     train(path, params={"loss_function": "RMSE"}).failed("BAD_PARAMS", "regression")
+
+
+def test_a_metric_that_is_asked_for_compares_estimates_and_not_their_logarithms(train, parquet, samples):
+    params = {"loss_function": "Poisson", "custom_metric": ["RMSE", "Poisson"]}
+
+    metrics = train(parquet(samples), task="regression", params=params, validation={"folds": 2}).metrics
+
+    assert (metrics["RMSE"], metrics["Poisson"]) == pytest.approx((metrics["rmse"], metrics["loss"]))

@@ -7,6 +7,7 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from catherd.reading.formats.rewriting import Hints
 from catherd.reading.geometry import LON_LAT
 from catherd.reading.tables import MIXED
 from catherd.reading.values import first_where, without_missing
@@ -28,6 +29,7 @@ _INTEGER = r"^(0|-?[1-9]\d{0,17})$"
 _PADDED = r"^0\d+$"
 # As a number, 1.10 would be 1.1, and 17 digits would be rounded.
 _CODE = r"^-?((0|[1-9]\d{0,14})([.,](0+|\d*[1-9]))?|\de\+\d\d)$"
+_WHOLE_CODE = r"^-?((0|[1-9]\d{0,14})([.,]0+)?|\de\+\d\d)$"
 _WKT = r"^(?i:(multi)?(point|linestring|polygon))"
 _WKT_NAMES = ("wkt", "geometry", "geom", "the_geom", "wkt_geom")
 EARTH_ENGINE_GEOMETRY = ".geo"
@@ -55,11 +57,14 @@ def _all(values: pa.Array, pattern: str) -> bool:
 class Column:
     """Converts one column, a batch of rows at a time. Its type widens when a batch does not fit it."""
 
-    def __init__(self, name: str, is_code: bool, file_mark: str | None) -> None:
+    def __init__(self, name: str, hints: Hints, shown_mark: str | None, usual_mark: str | None) -> None:
+        """The decimal mark is the column's own, else the one that the file shows, else the usual one."""
         self.name = name
-        self.type = pa.null()
+        self.type = pa.string() if name in hints.texts else pa.null()
         self.crs = LON_LAT if name == EARTH_ENGINE_GEOMETRY else None
-        self._is_code, self._file_mark = is_code, file_mark
+        self.is_code = hints.is_code(name)
+        self._code_as_number = _WHOLE_CODE if hints.is_category(name) else _CODE
+        self._shown_mark, self._usual_mark = shown_mark, usual_mark
         self._mark: str | None = None
         self._fault: str | None = None
 
@@ -68,7 +73,7 @@ class Column:
         return pa.field(self.name, self.type, metadata={MIXED: self._fault} if self._fault else None)
 
     def convert(self, values: pa.Array, first_row: int) -> pa.Array:
-        if self.type == pa.float64() and self._mark == "." and not self._is_code:
+        if self.type == pa.float64() and self._mark == "." and not self.is_code:
             with suppress(pa.ArrowInvalid):
                 return values.cast(pa.float64())
         # Excel keeps a code's zeros if it is written ="007", and a space before a quote leaves the quote in.
@@ -90,7 +95,9 @@ class Column:
             return pc.equal(pc.utf8_lower(text), "true")
         if (is_new or self.type == pa.int64()) and _all(text, _INTEGER):
             return text.cast(pa.int64())
-        is_name = not _all(text, _CODE) if self._is_code else pc.any(_matching(text, _PADDED)).as_py()
+        is_name = (
+            not _all(text, self._code_as_number) if self.is_code else pc.any(_matching(text, _PADDED)).as_py()
+        )
         return None if is_name or self.type == pa.bool_() else self._as_numbers(text, first_row)
 
     def _as_numbers(self, text: pa.Array, first_row: int) -> pa.Array | None:
@@ -98,7 +105,9 @@ class Column:
         counts = {mark: mask.true_count for mark, mask in fits.items()}
         if counts["."] != counts[","]:
             self._mark = self._mark or max(counts, key=counts.__getitem__)
-        mark = self._mark or self._file_mark
+        # 950 beside 1.200 is as likely to be a column of whole numbers.
+        usual = None if pc.any(_matching(text, _INTEGER)).as_py() else self._usual_mark
+        mark = self._mark or self._shown_mark or usual
         if fits[mark or "."].false_count:
             # A column of text may hold a number by chance. One that is mostly numbers was meant as numbers.
             if self.type != pa.null() or 2 * max(counts.values()) >= len(text) - text.null_count:

@@ -24,7 +24,8 @@ MAX_BLOCK_BYTES = 256 << 20
 # Each batch has a cost for each column, so a wide file needs long batches.
 BLOCK_BYTES_PER_COLUMN = 32 << 10
 SAMPLE_COLUMNS = 200
-_SUMMARY = re.compile(r"(grand )?(totals?|sum|mean|average|totaal|summe|gesamt|somme):?", re.IGNORECASE)
+_SUMMARY = r"^(?i:(grand )?(totals?|sum|mean|average|median|std|totaal|summe|gesamt)):?$"
+MAX_SUMMARY_ROWS = 8
 _ROUNDED_BY_EXCEL = r"^\d[.,]\d+E\+\d\d$"
 
 
@@ -36,9 +37,10 @@ def rewrite_csv(source: Source, hints: Hints, path: Path) -> None:
     usual = (
         None if layout.separator == ";" or any(re.fullmatch(r"-?\d+,\d+", cell) for cell in cells) else "."
     )
-    columns = [Column(name, name in hints.codes, decimal_mark(cells) or usual) for name in layout.names]
+    shown = decimal_mark(cells)
+    columns = [Column(name, hints, shown, usual) for name in layout.names]
     # The types are right from the first batch in most files. In the others they are after one pass.
-    while not _write(_converted(source, layout, columns, hints), columns, path):
+    while not _write(_converted(source, layout, columns), columns, path):
         pass
 
 
@@ -65,27 +67,28 @@ def _write(batches: Iterator[list[pa.Array]], columns: list[Column], path: Path)
     return is_steady
 
 
-def _converted(
-    source: Source, layout: Layout, columns: list[Column], hints: Hints
-) -> Iterator[list[pa.Array]]:
-    first_row, last = 0, {}
+def _converted(source: Source, layout: Layout, columns: list[Column]) -> Iterator[list[pa.Array]]:
+    first_row = 0
+    summaries: dict[str, tuple[int, str]] = {}
     for batch in _batches(source, layout):
         arrays = [
             column.convert(values, first_row) for column, values in zip(columns, batch.columns, strict=True)
         ]
         for column, values in zip(columns, arrays, strict=True):
             if column.type == pa.string():
-                _check_text(source, layout, column.name in hints.codes, column.name, values, first_row)
-                last[column.name] = values[-1].as_py() or ""
+                _check_text(source, layout, column.is_code, column.name, values, first_row)
+                if (index := pc.index(pc.match_substring_regex(values, _SUMMARY), True).as_py()) >= 0:
+                    summaries.setdefault(column.name, (first_row + index, values[index].as_py()))
         first_row += batch.num_rows
         yield arrays
-    for name in hints.codes & last.keys():
-        if _SUMMARY.fullmatch(last[name]):
+    # A word that the column also has further up is one of its values.
+    for name, (row, word) in summaries.items():
+        if row >= max(first_row - MAX_SUMMARY_ROWS, first_row / 2):
             message = (
-                f"{source.name} ends with a summary, not a sample: {quoted(name)} is {quoted(last[name])} "
-                "there."
+                f"{source.name} ends with a summary, not a sample: {quoted(name)} is {quoted(word)} in row "
+                f"{row + 1:,}."
             )
-            raise Problem("BAD_DATA", message, "Remove that row.")
+            raise Problem("BAD_DATA", message, "Remove the summary's rows.")
 
 
 def _check_text(
@@ -113,7 +116,8 @@ def _batches(source: Source, layout: Layout) -> Iterator[pa.RecordBatch]:
     uneven: list[csv.InvalidRow] = []
 
     def on_uneven_row(row: csv.InvalidRow) -> str:
-        if not row.text.strip(f" \t{layout.separator}") or row.text.startswith("#"):
+        is_comment = row.text.startswith("# ") or (row.text.startswith("#") and row.actual_columns == 1)
+        if is_comment or not row.text.strip(f" \t{layout.separator}"):
             return "skip"
         uneven.append(row)
         return "error"

@@ -46,7 +46,8 @@ def read_layout(source: Source, expected: frozenset[str]) -> Layout:
         _Reading.of(lines, separator, expected) for separator in (declared[1] if declared else SEPARATORS)
     )
     best = max(readings, key=lambda reading: reading.merit)
-    if len(best.header) < 2 and not best.has_expected:
+    has_numbers = any(re.fullmatch(r"[-+.\deE]+", row[0]) for row in best.body)
+    if len(best.header) < 2 and not (best.has_expected or has_numbers):
         message = (
             f"{source.name} has no columns that a comma, semicolon, tab or bar separates. It begins "
             f"{quoted(lines[0])}."

@@ -14,7 +14,22 @@ from catherd.reading.formats.gdal import rewrite_layer
 from catherd.reading.formats.geojson import rewrite_geojson
 from catherd.reading.formats.rewriting import Hints
 from catherd.reading.sources import Source
-from catherd.reading.tables import ParquetTable
+from catherd.reading.tables import ParquetTable, is_number, is_text
+
+
+def open_tables(sources: list[Source], hints: Hints, scratch: Path) -> list[ParquetTable]:
+    """A CSV has no types, so codes that are text in one of the files are text in every CSV."""
+    tables = [open_table(source, hints, scratch) for source in sources]
+    texts = {
+        name for one in tables for name, kind in one.types.items() if is_text(kind) and name not in one.mixed
+    }
+    again = replace(hints, texts=frozenset(filter(hints.is_code, texts)))
+    return [
+        open_table(table.source, again, scratch)
+        if any(is_number(table.types.get(name, pa.null())) for name in again.texts)
+        else table
+        for table in tables
+    ]
 
 
 def open_table(source: Source, hints: Hints, scratch: Path) -> ParquetTable:
@@ -35,7 +50,10 @@ def open_table(source: Source, hints: Hints, scratch: Path) -> ParquetTable:
             rewrite_csv(source, hints, path)
         else:
             rewrite_layer(source, kind, hints, path)
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OverflowError, UnicodeError) as error:
+    except UnicodeError as error:
+        message = f"{source.name} holds text that is not UTF-8, UTF-16 or Windows-1252: {error}"
+        raise Problem("BAD_DATA", message, "Save it as UTF-8.") from error
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError, OverflowError) as error:
         message = f"{source.name} holds a value that cannot be read: {str(error)[:300]}"
         raise Problem("BAD_DATA", message, "Export the file again.") from error
     return ParquetTable(source, path)

@@ -2,6 +2,7 @@
 
 import json
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 import pyarrow as pa
@@ -16,6 +17,16 @@ class Hints:
     """Columns that the table should have. They pick out a CSV's header, or a GeoPackage's layer."""
     codes: frozenset[str] = frozenset()
     """Columns whose values are names even where they look like numbers, so that no two may merge."""
+    categories: frozenset[str] = frozenset()
+    """Names or globs of codes that cannot be fractions, so that 1.5 is a name there."""
+    texts: frozenset[str] = frozenset()
+    """Codes that another file has shown to be text."""
+
+    def is_category(self, name: str) -> bool:
+        return name in self.categories or any(fnmatchcase(name, glob) for glob in self.categories)
+
+    def is_code(self, name: str) -> bool:
+        return name in self.codes or self.is_category(name)
 
 
 def parquet_writer(path: Path, schema: pa.Schema) -> pq.ParquetWriter:
