@@ -16,7 +16,7 @@ for other in others:
 
 fit = PGNode("fit_class_catboost", predictors=cube, target=cube, iterations=50)
 model = MlModel(fit, connection).save_ml_model()
-train = {"target": "crop", "nodata": -9999, "validation": {"fraction": 0.2}}
+train = {"target": "crop", "nodata": -9999, "validation": {"folds": 5, "blockKm": 25}}
 job = model.create_job(title="crops", job_options={"train": train})
 job.start_and_wait(max_poll_interval=1)
 

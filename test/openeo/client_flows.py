@@ -3,9 +3,9 @@
 import sys
 import tarfile
 import urllib.request
+from unittest import TestCase
 
 import openeo
-import pytest
 import requests
 from catboost import CatBoostClassifier
 from openeo.internal.graph_building import PGNode
@@ -57,12 +57,12 @@ def inline_target_to_one_file():
 def failure():
     connection = connect()
     cube = VectorCube.load_url(connection, f"{data_url}?signature=secret", "Parquet")
-    with pytest.raises(OpenEoApiError, match=r"ProcessUnsupported.*ndvi"):
+    with TestCase().assertRaisesRegex(OpenEoApiError, r"ProcessUnsupported.*ndvi"):
         cube.process("ndvi", data=cube).create_job(validate=False)
 
     # This way the client appends save_result.
     job = cube.process("fit_class_catboost", predictors=cube, target=cube).create_job()
-    with pytest.raises(JobFailedException):
+    with TestCase().assertRaises(JobFailedException):
         job.start_and_wait(max_poll_interval=0.5)
 
     [error] = [entry for entry in job.logs(level="error") if entry.get("code") == "BadData"]

@@ -45,13 +45,14 @@ const shorten = (text: string): string => (text.length > 80 ? `${text.slice(0, 8
 
 export const quote = (text: string): string => JSON.stringify(shorten(text));
 
-/** Letter case and word separators aside, a slip is a letter or two, or a part left off: `memory` for `memoryMiB`. */
+/** Letter case and word separators aside, a slip is a letter or two, another unit of time, or a part left off, as in `memory`. */
 function slipBetween(word: string, known: string): number {
   const [a = '', b = ''] = [word, known].map((one) => one.slice(0, 80).toLowerCase().replace(/[-_ ]/g, ''));
   const edits = distance(a, b);
   const isSwap = edits === 2 && [...a].sort().join() === [...b].sort().join();
   const isPart = Math.min(a.length, b.length) >= 3 && (a.startsWith(b) || b.startsWith(a));
-  return edits <= b.length / 4 || isSwap || isPart ? edits : Infinity;
+  const hasOtherUnit = a.replace(/(minutes|hours|days|ms)$/, 'seconds') === b;
+  return edits <= b.length / 4 || isSwap || isPart || hasOtherUnit ? edits : Infinity;
 }
 
 /** Names the known word that `word` is probably a slip for, ready to follow a message. Empty if none is near. */
