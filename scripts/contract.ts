@@ -7,6 +7,7 @@ import * as layout from '../lib/core/bucket/layout';
 import { LOST_CLAIM_EXIT_CODE, VARIABLES } from '../lib/core/deployment/container';
 import catboost from '../lib/core/spec/catboost-params.json';
 import { DATA_FILES } from '../lib/core/spec/data-files';
+import { COMMAND_OUTPUTS } from '../lib/core/spec/kinds/command';
 import spark from '../lib/core/spec/spark-params.json';
 import { specSchema } from '../lib/core/spec/spec';
 
@@ -40,6 +41,7 @@ export const contract = (): object => ({
   variables: VARIABLES,
   lostClaimExitCode: LOST_CLAIM_EXIT_CODE,
   maxDocumentBytes: MAX_DOCUMENT_BYTES,
+  commandOutputs: COMMAND_OUTPUTS,
   heartbeat: HEARTBEAT,
   dataFiles: DATA_FILES,
   specDefaults: defaultsIn(z.toJSONSchema(specSchema, { io: 'input' })),

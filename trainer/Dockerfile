@@ -5,6 +5,8 @@ ENV PYTHONPATH=/opt/catherd \
     PIP_NO_CACHE_DIR=1 \
     PIP_DISABLE_PIP_VERSION_CHECK=1 \
     PIP_ROOT_USER_ACTION=ignore
+# The one library that rasterio's wheel needs and slim images lack.
+RUN apt-get update && apt-get install --yes --no-install-recommends libexpat1 && rm -rf /var/lib/apt/lists/*
 RUN useradd --uid 10001 --create-home catherd
 COPY locks/image.txt /opt/locks/
 RUN pip install --require-hashes --only-binary :all: -r /opt/locks/image.txt

@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
+import rasterio
 
 NODATA = -9999
 CLOUDY_SHARE = 0.15
@@ -57,7 +58,38 @@ def fields(random: np.random.RandomState, count: int, delay: float, corner: tupl
     return pa.table({**columns, "geometry": geometry}, metadata={"geo": json.dumps(geo)})
 
 
+def write_scene(path: Path, width: int = 144, height: int = 84, count: int = 70) -> None:
+    """Twelve months of NDVI on a patchwork of fields, stored times 100 as satellite products store theirs."""
+    random = np.random.RandomState(len(FILES))
+    traits = np.array(list(CROPS.values()))
+    crops, centres = random.choice(len(CROPS), count, p=traits[:, 0]), random.random_sample((count, 2))
+    rows, columns = np.mgrid[:height, :width]
+    distances = np.maximum(
+        abs(rows[..., None] - centres[:, 0] * height), abs(columns[..., None] - centres[:, 1] * width)
+    )
+    peak, spread, top = (traits[crops[distances.argmin(axis=2)], index] for index in range(1, 4))
+    growth = np.exp(-0.5 * ((MONTHS[:, None, None] - peak) / spread) ** 2)
+    ndvi = 0.2 + (top - 0.2) * growth + random.normal(0, 0.04, growth.shape)
+    grid = {"crs": "EPSG:32631", "transform": rasterio.transform.from_origin(450_000, 5_440_000, 20, 20)}
+    with rasterio.open(
+        path,
+        "w",
+        "GTiff",
+        width,
+        height,
+        12,
+        dtype="int8",
+        compress="deflate",
+        predictor=2,
+        interleave="band",
+        **grid,
+    ) as file:
+        file.write((ndvi * 100).round().clip(-100, 100).astype("int8"))
+        file.descriptions = [f"ndvi_{month:02}" for month in MONTHS]
+
+
 if __name__ == "__main__":
+    write_scene(Path(__file__).with_name("scene.tif"))
     for seed, (name, region) in enumerate(FILES.items()):
         table = fields(np.random.RandomState(seed), *region)
         pq.write_table(table, Path(__file__).with_name(f"{name}.parquet"), compression="zstd")

@@ -12,6 +12,7 @@ import {
 import type { Job } from '../../lib/core/records/job';
 import { parseS3Uri, PREFIX, s3Uri } from '../../lib/core/bucket/layout';
 import { DATA_FILES } from '../../lib/core/spec/data-files';
+import { parseJobLocation } from '../../lib/core/spec/references';
 import { refuse } from '../../lib/core/spec/refusal';
 import { locationsOf, type Spec } from '../../lib/core/spec/spec';
 import { redactSpec } from '../../lib/core/api/view';
@@ -63,7 +64,7 @@ export async function resultsOf(
   const { outputs, next } = await listOutputs(files, job, attempt, position?.after);
   return {
     attempt,
-    model: job.model?.attempt === attempt ? verifiedModel(job)?.name : undefined,
+    model: job.model?.attempt === attempt && !job.spec.predict ? verifiedModel(job)?.name : undefined,
     files: await downloads(files, outputs),
     cursor: next && encodeCursor({ attempt, after: next }),
   };
@@ -105,7 +106,7 @@ function hiddenFields(spec: Spec, shown: Spec): string[] {
   );
 }
 
-/** Only uploads are presigned. A data bucket is read with the caller's own rights, not with ours. */
+/** Only uploads and other jobs' outputs are presigned. A data bucket is read with the caller's own rights, not with ours. */
 export async function inputsOf({ ports, files }: Services, job: Job): Promise<Inputs> {
   const spec = redactSpec(job.spec);
   const ours = [...new Set(locationsOf(spec).map(({ location }) => location))].flatMap((location) => {
@@ -121,9 +122,13 @@ export async function inputsOf({ ports, files }: Services, job: Job): Promise<In
     const named = entries.map((entry) => ({ ...entry, name: entry.key.slice(root.length) }));
     return { location, folder, files: await downloads(files, named) };
   });
+  const outputs = Object.entries(job.inputs ?? {}).map(async ([location, file]) => {
+    const name = parseJobLocation(location)?.file ?? file.key.split('/').slice(3).join('/');
+    return { location, folder: false, files: await downloads(files, [{ ...file, name }]) };
+  });
   return {
     spec,
-    uploads: await Promise.all(uploads),
+    uploads: await Promise.all([...uploads, ...outputs]),
     hiddenEnv: Object.keys(job.spec.command?.env ?? {}),
     hiddenFields: hiddenFields(job.spec, spec),
   };

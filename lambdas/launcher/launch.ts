@@ -5,6 +5,7 @@ import { newJob } from '../../lib/core/records/job';
 import { s3Uri } from '../../lib/core/bucket/layout';
 import { Refusal } from '../../lib/core/spec/refusal';
 import type { Spec } from '../../lib/core/spec/spec';
+import type { Resolver } from '../../lib/app/chains/resolve';
 import { countJobs } from '../../lib/app/stores/group-store';
 import { createJob } from '../../lib/app/stores/job-store';
 import { hasRunner } from '../../lib/core/spec/admission';
@@ -26,7 +27,7 @@ const STARTS: Limit = { name: 'starts', caller: 'launcher', ceiling: 299, horizo
 export async function launchSome(
   ports: Ports,
   group: Group,
-  file: BlobInfo,
+  { file, resolver }: { file: BlobInfo; resolver: Resolver },
   deadlineMs: number,
 ): Promise<Group> {
   const [room, lines] = await Promise.all([
@@ -46,8 +47,9 @@ export async function launchSome(
     let spec;
     try {
       spec = specOfLine(line);
+      spec &&= await resolver.resolve(spec, group.launched + items.length);
     } catch (error) {
-      // It was valid when it was checked, so a stack update has changed the rules.
+      // It was valid when it was checked, so a stack update has changed the rules, or what it waits for is gone.
       if (!(error instanceof Refusal)) throw error;
       if (items.length > 0) break;
       return cutShort(ports, group, error.code, `the next job is no longer valid: ${error.message}`);

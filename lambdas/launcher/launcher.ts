@@ -4,10 +4,12 @@ import { finished, type Group } from '../../lib/core/records/group';
 import type { Answer } from '../../lib/core/records/job';
 import { countJobs, loadGroup, saveGroup } from '../../lib/app/stores/group-store';
 import { handOver, LAUNCHER_PATIENCE_MS } from '../../lib/app/groups/accept';
+import { Resolver } from '../../lib/app/chains/resolve';
 import { InputCheck } from '../../lib/app/jobs/inputs';
 import type { BlobInfo, Ports } from '../../lib/app/ports';
 import { cancelSome, stopSome } from './cancel';
 import { cutShort, launchSome } from './launch';
+import { readNames } from './lines';
 import { copySource, validateSome } from './validate';
 
 export const stepSchema = z.object({ groupId: z.string(), execution: z.int() });
@@ -59,10 +61,14 @@ function afterWork(before: Group, after: Group, nowMs: number): { group: Group; 
   };
 }
 
+const resolverOf = (ports: Ports, { id, createdAtMs, fileKey }: Group, file: BlobInfo): Resolver =>
+  new Resolver(ports, { id, createdAtMs, names: () => readNames(ports, fileKey, file) });
+
 /** Does the next piece of a group's work. It returns the very same group where nothing could be done. */
 function worker(ports: Ports, deadlineMs: number): (group: Group) => Promise<Group> {
   const inputs = new InputCheck(ports);
   let file: BlobInfo | undefined;
+  let resolver: Resolver | undefined;
   return async (group) => {
     switch (group.phase) {
       case 'copying':
@@ -74,9 +80,10 @@ function worker(ports: Ports, deadlineMs: number): (group: Group) => Promise<Gro
           const cause = `s3://${ports.config.bucket}/${group.fileKey} has been deleted`;
           return cutShort(ports, group, 'INPUT_UNREACHABLE', cause);
         }
+        resolver ??= resolverOf(ports, group, file);
         return group.phase === 'validating'
-          ? validateSome(ports, group, file, inputs)
-          : launchSome(ports, group, file, deadlineMs + 10_000);
+          ? validateSome(ports, group, file, { inputs, resolver })
+          : launchSome(ports, group, { file, resolver }, deadlineMs + 10_000);
       case 'stopping':
         return stopSome(ports, group);
       case 'canceling':

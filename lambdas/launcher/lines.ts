@@ -1,4 +1,8 @@
 /** Reads a JSON Lines file of job specs a window at a time, so that memory does not grow with the file. */
+import { z } from 'zod';
+import { MAX_INLINE_BYTES } from '../../lib/app/groups/accept';
+import { decode } from '../../lib/app/stores/encoding';
+import { MemberNames } from '../../lib/core/spec/references';
 import { assertExact } from '../../lib/core/spec/exact-json';
 import { refuse } from '../../lib/core/spec/refusal';
 import { parseSpec, type Spec } from '../../lib/core/spec/spec';
@@ -37,6 +41,8 @@ export async function readLines(
   return lines.length > 0 ? lines : [{ ...rest, cut: true }];
 }
 
+export const isBlank = ({ bytes }: Line): boolean => Buffer.from(bytes).toString().trim() === '';
+
 /** Undefined for a blank line. Throws a `Refusal`. */
 export function specOfLine(line: Line): Spec | undefined {
   if (line.cut) refuse('', `is longer than ${WINDOW_BYTES} bytes; the file must have one spec on each line`);
@@ -57,4 +63,25 @@ function parse<T>(attempt: () => T, complaint: string): T {
   } catch {
     return refuse('', complaint);
   }
+}
+
+const namedSchema = z.object({ name: z.string() });
+
+/** Reads the whole file, so it is done only where a job refers to another by name. Throws a `Refusal`. */
+export async function readNames(ports: Ports, key: string, file: BlobInfo): Promise<MemberNames> {
+  if (file.sizeBytes > MAX_INLINE_BYTES)
+    refuse(
+      '',
+      `in a file of more than ${MAX_INLINE_BYTES} bytes, a job can wait for others only by their ids`,
+    );
+  const names: (string | undefined)[] = [];
+  for (let position = 0; position < file.sizeBytes;) {
+    const lines = await readLines(ports, key, file, position);
+    for (const { bytes } of lines.filter((line) => !isBlank(line))) {
+      const decoded = decode(Buffer.from(bytes).toString().trim(), namedSchema);
+      names.push('value' in decoded ? decoded.value.name : undefined);
+    }
+    position = lines.at(-1)?.end ?? file.sizeBytes;
+  }
+  return new MemberNames(names);
 }

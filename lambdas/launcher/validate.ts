@@ -5,12 +5,18 @@ import { type Group, MAX_GROUP_JOBS, MAX_SOURCE_BYTES } from '../../lib/core/rec
 import { parseS3Uri } from '../../lib/core/bucket/layout';
 import { Refusal } from '../../lib/core/spec/refusal';
 import { PARALLEL } from '../../lib/app/collections';
+import type { Resolver } from '../../lib/app/chains/resolve';
 import type { InputCheck } from '../../lib/app/jobs/inputs';
 import { type BlobInfo, type Ports, Rejected } from '../../lib/app/ports';
-import { type Line, readLines, specOfLine } from './lines';
+import { isBlank, type Line, readLines, specOfLine } from './lines';
 
 const MAX_BAD_LINES = 20;
 const QUOTED_LINES = 3;
+
+interface Checks {
+  readonly inputs: InputCheck;
+  readonly resolver: Resolver;
+}
 
 const reject = (group: Group, code: string, message: string, remedy: string): Group => ({
   ...group,
@@ -37,10 +43,12 @@ export async function validateSome(
   ports: Ports,
   group: Group,
   file: BlobInfo,
-  inputs: InputCheck,
+  checks: Checks,
 ): Promise<Group> {
   const lines = await readLines(ports, group.fileKey, file, group.position);
-  const results = await pMap(lines, (line) => check(ports, line, inputs), PARALLEL);
+  let index = group.total;
+  const numbered = lines.map((line) => ({ line, index: isBlank(line) ? index : index++ }));
+  const results = await pMap(numbered, (one) => check(ports, one, checks), PARALLEL);
   const bad = results.flatMap((result, i) =>
     result instanceof Refusal ? [{ line: group.lines + i + 1, message: result.message.slice(0, 500) }] : [],
   );
@@ -63,11 +71,17 @@ export async function validateSome(
   return readOn ? next : conclude(next);
 }
 
-async function check(ports: Ports, line: Line, inputs: InputCheck): Promise<'good' | 'blank' | Refusal> {
+async function check(
+  ports: Ports,
+  { line, index }: { line: Line; index: number },
+  { inputs, resolver }: Checks,
+): Promise<'good' | 'blank' | Refusal> {
   try {
     const spec = specOfLine(line);
-    if (spec) await inputs.assertExist(admit(spec, ports.config));
-    return spec ? 'good' : 'blank';
+    if (!spec) return 'blank';
+    await inputs.assertExist(admit(spec, ports.config));
+    await resolver.resolve(spec, index);
+    return 'good';
   } catch (error) {
     if (error instanceof Refusal) return error;
     throw error;

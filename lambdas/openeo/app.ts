@@ -4,7 +4,7 @@ import { PREFIX } from '../../lib/core/bucket/layout';
 import { readBody } from '../../lib/http/body';
 import { callerOf, logIn } from './auth';
 import { compile } from './compile';
-import { capabilities, CONFORMANCE, FILE_FORMATS, wellKnown } from './discovery';
+import { capabilities, CONFORMANCE, FILE_FORMATS, processingParameters, wellKnown } from './discovery';
 import { expectedError, respondTo } from './errors';
 import { jobRoutes, resultRoutes } from './job-routes';
 import { describeProcesses } from './processes';
@@ -31,6 +31,7 @@ export function openEoApp(services: OpenEoServices): Hono {
   api.get('/collections', (c) => c.json({ collections: [], links: [] }));
   api.get('/file_formats', (c) => c.json(FILE_FORMATS));
   api.get('/processes', (c) => c.json({ processes: describeProcesses(), links: [] }));
+  api.get('/processing_parameters', (c) => c.json(processingParameters()));
   api.get('/credentials/basic', async (c) => c.json(await logIn(ports, c.req.header('authorization'))));
   api.get('/me', async (c) => {
     const { user, name } = await callerOf(ports, c.req.header('authorization'));

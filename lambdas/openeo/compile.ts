@@ -19,6 +19,9 @@ const optionsSchema = closedObject({
   resources: section.optional(),
   limits: section.optional(),
 });
+/** Other back ends spell their options with hyphens, as in `driver-memory`. A slip in one of ours is still refused. */
+const isForeign = (key: string): boolean =>
+  key.includes('-') || ['allow_empty_cubes', 'log_level', 'concurrent_save_results'].includes(key);
 type Options = z.infer<typeof optionsSchema>;
 
 const featureSchema = z.object({ properties: section });
@@ -35,6 +38,8 @@ export interface Compiled {
   /** Inline GeoJSON, by the key at which the spec expects it. */
   readonly inline: ReadonlyMap<string, object>;
   readonly assets?: readonly string[];
+  /** The options that were meant for another back end. */
+  readonly ignored: string[];
 }
 
 export interface Setting {
@@ -75,6 +80,7 @@ function trainOf(model: Model, given: Options['train'] = {}, locate: (source: st
   return {
     ...given,
     data: predictors.sources.map(locate),
+    ...(predictors.isJoined && { join: true }),
     ...(!ownLabels && { labels: target.sources.map(locate) }),
     ...(features && { features }),
     params: paramsOf(model, given.params),
@@ -120,8 +126,12 @@ export function compile(process: unknown, jobOptions: unknown, { config, caps, f
     return s3Uri(config.bucket, key);
   }
 
+  const given = within('job_options', () => Object.entries(parseOrRefuse(section, jobOptions ?? {})));
   const { options, train } = within('job_options', () => {
-    const options = parseOrRefuse(optionsSchema, jobOptions ?? {});
+    const options = parseOrRefuse(
+      optionsSchema,
+      Object.fromEntries(given.filter(([key]) => !isForeign(key))),
+    );
     return { options, train: trainOf(model, options.train, locate) };
   });
   const defaults = defaultsWithin(caps);
@@ -130,6 +140,8 @@ export function compile(process: unknown, jobOptions: unknown, { config, caps, f
     resources: { ...defaults.resources, ...options.resources },
     limits: { ...defaults.limits, ...options.limits },
   });
+  if (model.assets?.includes('model.onnx') && asked.train?.categorical?.length)
+    reject('FormatUnsuitable', 'ONNX has no categorical features. Save the model with save_ml_model.');
   const codes = asked.train ? [asked.train.target, ...(asked.train.categorical ?? [])] : [];
   for (const geojson of keys.keys()) checkCodes(geojson, codes);
   // By exception, so that a kind of input which the spec gains later is guarded from the start.
@@ -140,5 +152,6 @@ export function compile(process: unknown, jobOptions: unknown, { config, caps, f
   guardSize(asked, caps);
   const spec = admit(asked, config);
   guardSize(spec, caps);
-  return { spec, inline: new Map([...keys].map(([source, key]) => [key, source])), assets: model.assets };
+  const inline = new Map([...keys].map(([source, key]) => [key, source]));
+  return { spec, inline, assets: model.assets, ignored: given.map(([key]) => key).filter(isForeign) };
 }

@@ -17,7 +17,13 @@ const STATUS: Record<JobStatus, string> = {
 /** Whole seconds: older clients parse nothing finer. */
 export const openEoTime = (ms: number): string => isoTime(ms).replace(/\.\d+Z$/, 'Z');
 
-export const statusOf = (job?: Job): string => (job ? STATUS[job.status] : 'created');
+/** In openEO, a job that is canceled before any work is as if it had never been started. */
+export function statusOf(job?: Job): string {
+  const hasWorked = job?.attempts.some(({ runs }) =>
+    runs.some((run) => run.startedAtMs !== undefined && run.startedAtMs <= (job.endedAtMs ?? 0)),
+  );
+  return !job || (job.status === 'canceled' && !hasWorked) ? 'created' : STATUS[job.status];
+}
 
 export const summarize = (record: OpenEoJob, job?: Job) => ({
   id: record.id,
@@ -45,6 +51,7 @@ export function describe(
   return {
     ...summarize(record, job),
     process: record.process,
+    log_level: record.logLevel ?? 'info',
     progress: percentDone(job, progress),
     usage: usage && {
       cpu: { value: usage.vcpuSeconds, unit: 'cpu-seconds' },

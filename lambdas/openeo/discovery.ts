@@ -1,4 +1,7 @@
 /** What the service says about itself. None of it needs a login. */
+import { z } from 'zod';
+import { KINDS } from '../../lib/core/spec/kinds';
+import { specSchema } from '../../lib/core/spec/spec';
 import { version } from '../../package.json';
 
 const API_VERSION = '1.2.0';
@@ -7,7 +10,10 @@ export const wellKnown = (base: string): object => ({
   versions: [{ url: base, api_version: API_VERSION, production: true }],
 });
 
-export const CONFORMANCE = [`https://api.openeo.org/${API_VERSION}`];
+export const CONFORMANCE = [
+  `https://api.openeo.org/${API_VERSION}`,
+  'https://api.openeo.org/extensions/processing-parameters/0.1.0',
+];
 
 /** `routes` are the router's, so that the list cannot promise what is not there. */
 export function capabilities(base: string, routes: readonly { method: string; path: string }[]): object {
@@ -52,5 +58,28 @@ export const FILE_FORMATS = {
   },
   output: {
     CBM: { title: 'CatBoost model', gis_data_types: ['other'], parameters: {} },
+    ONNX: { title: 'ONNX model', gis_data_types: ['other'], parameters: {} },
   },
 };
+
+const JOB_PARAMETERS = {
+  train: {
+    schema: KINDS.train.schema.omit({ data: true, labels: true, join: true }),
+    description: 'How to train and validate.',
+  },
+  resources: { schema: specSchema.shape.resources, description: 'The size of the machine.' },
+  limits: { schema: specSchema.shape.limits, description: 'Attempts and time limits.' },
+};
+
+/** The Web Editor builds its form for a job from these. */
+export const processingParameters = (): object => ({
+  create_job_parameters: Object.entries(JOB_PARAMETERS).map(([name, { schema, description }]) => ({
+    name,
+    description,
+    optional: true,
+    default: {},
+    schema: { ...z.toJSONSchema(schema, { io: 'input' }), $schema: undefined },
+  })),
+  create_service_parameters: [],
+  create_synchronous_parameters: [],
+});

@@ -23,7 +23,10 @@ export function expectedError(error: unknown): { code: string; message: string }
 
 export function respondTo(error: Error, context: Context, telemetry: Telemetry): Response {
   const expected = expectedError(error);
-  if (expected) return context.json(expected, error instanceof HttpError ? error.status : 400);
+  const status = error instanceof HttpError ? error.status : 400;
+  // The results of a failed job are the log entry that says why.
+  if (expected)
+    return context.json(status === 424 ? { id: 'error', level: 'error', ...expected } : expected, status);
   telemetry.warn('A request failed', {
     path: context.req.path,
     error: describeError(error),

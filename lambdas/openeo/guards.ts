@@ -3,6 +3,7 @@ import { z } from 'zod';
 import type { Config } from '../../lib/core/deployment/config';
 import { parseS3Uri } from '../../lib/core/bucket/layout';
 import { FARGATE_SIZES, poolOf } from '../../lib/core/batch/sizing';
+import { parseJobLocation } from '../../lib/core/spec/references';
 import { quote } from '../../lib/core/spec/refusal';
 import type { Resources } from '../../lib/core/spec/resources';
 import type { Spec } from '../../lib/core/spec/spec';
@@ -32,6 +33,7 @@ function namesBucket(location: string, bucket: string): boolean {
 
 /** The job's role can read the plane's own bucket, which holds everyone's uploads and models. */
 export function guardLocation(location: string, config: Config): void {
+  if (parseJobLocation(location)) forbid("Other jobs' results cannot be read.");
   const bucket = parseS3Uri(location)?.bucket;
   if (bucket === config.bucket || (!bucket && namesBucket(location, config.bucket))) {
     forbid("The service's own bucket cannot be read.");

@@ -6,10 +6,10 @@ import { readBody } from '../../lib/http/body';
 import { liveProgress } from '../../lib/http/progress';
 import { callerOf } from './auth';
 import { describe, summarize } from './describe';
-import { cancel, create, jobOf, remove, start } from './lifecycle';
-import { LEVELS, logEntries } from './logs';
-import { listRecords, type OpenEoJob, ownRecord } from './records';
-import { assetUrl, finished, followLink, ITEM_NAME, modelItem, resultsItem } from './results';
+import { cancel, create, jobOf, remove, start, update } from './lifecycle';
+import { logEntries } from './logs';
+import { LEVELS, listRecords, type OpenEoJob, ownRecord } from './records';
+import { assetUrl, finished, followLink, ITEM_NAME, modelItem, RESULTS_NAME, resultsItem } from './results';
 import type { OpenEoServices } from './services';
 
 const MAX_PAGE_JOBS = 100;
@@ -61,6 +61,11 @@ export function jobRoutes(api: Hono, services: OpenEoServices): void {
     return c.json(describe(record, job, job && (await liveProgress(ports, job)), ports.clock.now()));
   });
 
+  api.patch('/jobs/:job_id', async (c) => {
+    await update(ports, caps, await recordOf(services, c), await readBody(c.req));
+    return c.body(null, 204);
+  });
+
   api.delete('/jobs/:job_id', async (c) => {
     await remove(ports, await recordOf(services, c));
     return c.body(null, 204);
@@ -68,9 +73,15 @@ export function jobRoutes(api: Hono, services: OpenEoServices): void {
 
   api.get('/jobs/:job_id/logs', async (c) => {
     const record = await recordOf(services, c);
-    const query = parseOrRefuse(logQuery, queryOf(c));
+    const asked = parseOrRefuse(logQuery, queryOf(c));
+    const query = {
+      ...asked,
+      level: LEVELS.findLast((one) => one === asked.level || one === record.logLevel) ?? asked.level,
+    };
     const job = await jobOf(ports, record);
-    const { entries, more } = job ? await logEntries(services, job, query) : { entries: [], more: false };
+    const { entries, more } = job
+      ? await logEntries(services, record, job, query)
+      : { entries: [], more: false };
     const offset = entries.at(-1)?.id ?? query.offset;
     const links = more ? [nextLink(c, `${baseUrl(c)}/jobs/${record.id}/logs`, { offset })] : [];
     return c.json({ level: query.level, logs: entries, links });
@@ -98,6 +109,7 @@ export function resultRoutes(api: Hono, services: OpenEoServices): void {
   api.get('/jobs/:job_id/results/assets/:name', async (c) => {
     const { job_id: id, name } = c.req.param();
     const result = await followLink(ports, id, c.req.query());
+    if (name === RESULTS_NAME) return c.json(await resultsItem(services, baseUrl(c), result));
     if (name === ITEM_NAME) return c.json(await modelItem(ports, baseUrl(c), result));
     return c.redirect(await assetUrl(services, result, name, c.req.method === 'HEAD' ? 'HEAD' : 'GET'));
   });

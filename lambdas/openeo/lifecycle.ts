@@ -1,35 +1,55 @@
-/** Creates, starts, cancels and deletes openEO jobs. */
+/** Creates, changes, starts, cancels and deletes openEO jobs. */
 import { randomBytes } from 'node:crypto';
 import pMap from 'p-map';
 import { z } from 'zod';
 import { isFinal, type Job } from '../../lib/core/records/job';
 import { PREFIX } from '../../lib/core/bucket/layout';
 import { hideLocationSecrets, hideUrlSecrets } from '../../lib/core/diagnosis/redact';
-import { parseOrRefuse } from '../../lib/core/spec/refusal';
+import { parseOrRefuse, quote, refuse } from '../../lib/core/spec/refusal';
 import { specSchema } from '../../lib/core/spec/spec';
 import { loadJob } from '../../lib/app/stores/job-store';
 import { acceptJob, cancelJob } from '../../lib/app/jobs/accept';
 import { type Ports, Throttled } from '../../lib/app/ports';
+import { readDocument } from '../../lib/app/stores/unreadable';
+import { MAX_BODY_BYTES } from '../../lib/core/api/schemas';
 import { compile } from './compile';
 import { reject } from './errors';
 import { type Caps, guardSize, retryMemoryCapMiB } from './guards';
-import { buryRecord, findRecord, jobNotFound, type OpenEoJob, storeRecord } from './records';
+import { buryRecord, findRecord, jobNotFound, LEVELS, type OpenEoJob, storeRecord } from './records';
 
 /** A record is read at every poll, and may have 400 KB. */
 const MAX_PROCESS_BYTES = 128 * 1024;
 const MAX_TRIES = 5;
+const MAX_IGNORED = 30;
 
-/** openEO lets a service ignore keys that it does not know, but these would be ignored at a user's cost. */
-const misplaced = z.undefined('belongs in job_options').optional();
+/** The Web Editor sends `train`, `resources` and `limits` beside the process, and the Python client in `job_options`. */
 const requestSchema = z.object({
   title: specSchema.shape.name.nullish(),
   description: z.string().max(4000).nullish(),
+  log_level: z.enum(LEVELS).nullish(),
   process: z.unknown().optional(),
-  job_options: z.unknown().optional(),
-  train: misplaced,
-  resources: misplaced,
-  limits: misplaced,
+  job_options: z.record(z.string(), z.unknown()).nullish(),
+  train: z.unknown().optional(),
+  resources: z.unknown().optional(),
+  limits: z.unknown().optional(),
 });
+type Request = z.infer<typeof requestSchema>;
+
+/** What a job is compiled from. It is kept whole in the bucket, so that a later request can change a part. */
+const workSchema = z.object({ process: z.unknown(), options: z.record(z.string(), z.unknown()) });
+type Work = z.infer<typeof workSchema>;
+const folderOf = (id: string): string => `${PREFIX.uploads}${id}/`;
+const workKey = (id: string): string => `${folderOf(id)}request.json`;
+
+function optionsOf(
+  { job_options, train, resources, limits }: Request,
+  earlier: Work['options'] = {},
+): Work['options'] {
+  const beside = Object.entries({ train, resources, limits }).filter(([, value]) => (value ?? null) !== null);
+  for (const [key] of beside)
+    if (job_options && key in job_options) refuse(key, 'is also in job_options; give it once');
+  return { ...(job_options ?? earlier), ...Object.fromEntries(beside) };
+}
 
 /** The process for showing. Inline features are left out where they would swell the record. */
 function shownProcess(process: unknown): unknown {
@@ -47,30 +67,79 @@ function shownProcess(process: unknown): unknown {
   );
 }
 
+/** Stores the files that the job needs, and gives the fields of its record. */
+async function prepare(
+  ports: Ports,
+  caps: Caps,
+  id: string,
+  work: Work,
+): Promise<Pick<OpenEoJob, 'process' | 'spec' | 'assets' | 'ignored'>> {
+  const { spec, inline, assets, ignored } = compile(work.process, work.options, {
+    config: ports.config,
+    caps,
+    folder: folderOf(id),
+  });
+  const process = shownProcess(work.process);
+  const files = new Map(inline).set(workKey(id), work);
+  await pMap(files, ([key, document]) => ports.blobs.write(key, JSON.stringify(document)), {
+    concurrency: 8,
+  });
+  return { process, spec, assets, ignored: ignored.slice(0, MAX_IGNORED).map(quote) };
+}
+
+/** Null takes a field away. */
+function withDetails(
+  record: OpenEoJob,
+  { title = record.title, description = record.description, log_level = record.logLevel }: Request,
+): OpenEoJob {
+  const name = title ?? undefined;
+  return {
+    ...record,
+    title: name,
+    spec: { ...record.spec, name },
+    description: description ?? undefined,
+    logLevel: log_level ?? undefined,
+  };
+}
+
 export async function create(ports: Ports, caps: Caps, owner: string, body: unknown): Promise<OpenEoJob> {
   const request = parseOrRefuse(requestSchema, body);
   const id = `o${ports.clock.uniqueId()}`;
-  const setting = { config: ports.config, caps, folder: `${PREFIX.uploads}${id}/` };
-  const { spec, inline, assets } = compile(request.process, request.job_options, setting);
-  const title = request.title ?? undefined;
-  const record: OpenEoJob = {
-    format: 1,
-    version: 1,
-    id,
-    owner,
-    title,
-    description: request.description ?? undefined,
-    process: shownProcess(request.process),
-    spec: { ...spec, name: title },
-    assets,
-    linkKey: randomBytes(32).toString('hex'),
-    createdAtMs: ports.clock.now(),
-    starts: 0,
-  };
-  await pMap(inline, ([key, geojson]) => ports.blobs.write(key, JSON.stringify(geojson)), { concurrency: 8 });
+  const prepared = await prepare(ports, caps, id, { process: request.process, options: optionsOf(request) });
+  const linkKey = randomBytes(32).toString('hex');
+  const record = withDetails(
+    { format: 1, version: 1, id, owner, ...prepared, linkKey, createdAtMs: ports.clock.now(), starts: 0 },
+    request,
+  );
   // The id is new, so a failed version check can only have met this very write.
   await storeRecord(ports, record);
   return record;
+}
+
+export async function update(ports: Ports, caps: Caps, record: OpenEoJob, body: unknown): Promise<void> {
+  const request = parseOrRefuse(requestSchema, body);
+  const job = await jobOf(ports, record);
+  if (job && !isFinal(job.status))
+    reject('JobLocked', 'The batch job is queued or running. Cancel it to change it.');
+  if (Object.keys(request).length === 0)
+    reject('NoDataForUpdate', 'The request has no field that can be changed.');
+  let prepared;
+  if (request.process !== undefined || request.job_options || Object.keys(optionsOf(request)).length > 0) {
+    const earlier = (await readDocument(ports, workKey(record.id), workSchema, 2 * MAX_BODY_BYTES))?.value;
+    if (!earlier && !(request.process && request.job_options))
+      reject(
+        'PropertyNotEditable',
+        "The job's first request is no longer kept. Send both process and job_options.",
+      );
+    prepared = await prepare(ports, caps, record.id, {
+      process: request.process ?? earlier?.process,
+      options: optionsOf(request, earlier?.options),
+    });
+  }
+  if (
+    !(await storeRecord(ports, withDetails({ ...record, ...prepared, version: record.version + 1 }, request)))
+  )
+    throw new Throttled(`${record.id} has changed meanwhile`);
 }
 
 export const jobOf = async (ports: Ports, { jobId }: OpenEoJob): Promise<Job | undefined> =>

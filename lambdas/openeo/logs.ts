@@ -6,8 +6,8 @@ import { badCursor } from '../../lib/http/cursor';
 import { type ClassifiedLine, readLogs } from '../../lib/http/logs';
 import type { Services } from '../../lib/http/ports';
 import { openEoCode } from './errors';
+import { LEVELS, type OpenEoJob } from './records';
 
-export const LEVELS = ['debug', 'info', 'warning', 'error'] as const;
 type Level = (typeof LEVELS)[number];
 
 export interface Entry {
@@ -49,8 +49,16 @@ function conclusionsOf(job: Job): Omit<Entry, 'id'>[] {
   ];
 }
 
+function noticesOf({ ignored = [], createdAtMs }: OpenEoJob): Omit<Entry, 'id'>[] {
+  const message = `These job_options are another back end's, and were ignored: ${ignored.join(', ')}. Size a job with resources.`;
+  return ignored.length > 0
+    ? [{ level: 'warning', code: 'OptionsIgnored', message: redact(message), time: isoTime(createdAtMs) }]
+    : [];
+}
+
 export async function logEntries(
   services: Services,
+  record: OpenEoJob,
   job: Job,
   query: { offset: string; level: Level; limit?: number },
 ): Promise<{ entries: Entry[]; more: boolean }> {
@@ -68,7 +76,10 @@ export async function logEntries(
   const last = lines.pop();
   if (last) lines.push({ ...last, id: idAfter(from.conclusions) });
   // These come from the record, so a failed job says why even when its output cannot be read.
-  const conclusions = conclusionsOf(job).map((entry, index) => ({ ...entry, id: idAfter(index + 1) }));
+  const conclusions = [...noticesOf(record), ...conclusionsOf(job)].map((entry, index) => ({
+    ...entry,
+    id: idAfter(index + 1),
+  }));
   const entries = [...lines, ...conclusions.slice(from.conclusions).filter(wanted)];
   if (query.limit !== undefined && entries.length > query.limit)
     return { entries: entries.slice(0, query.limit), more: true };

@@ -5,6 +5,7 @@ export const MODEL_ASSETS = [
   'catboost_model.cbm.tar.gz',
   'ml_model_metadata.json',
   'model.cbm',
+  'model.onnx',
   'metrics.json',
   'report.html',
 ] as const;
@@ -15,6 +16,8 @@ export class VectorCube {
     /** Stacked in this order: URLs, and GeoJSON that came inline. */
     readonly sources: readonly (string | object)[],
     readonly columns?: readonly string[],
+    /** Its sources hold other columns of the same geometries. */
+    readonly isJoined = false,
   ) {}
 }
 
@@ -81,15 +84,20 @@ const load_url = define(
     url: z
       .string()
       .regex(/^(https?|s3):\/\//, 'must be an http(s):// or s3:// URL')
+      .meta({ format: 'uri', subtype: 'uri' })
       .describe('An http(s):// URL, or an s3:// object or folder in a granted bucket.'),
     format: z
       .string()
       .refine((name) => /^((geo)?parquet|geojson)$/i.test(name), 'must be Parquet or GeoJSON')
+      .meta({ subtype: 'input-format' })
       .describe('Parquet or GeoJSON.'),
     options: z
       .strictObject({
         columns_for_cube: z
-          .union([columns.min(1), z.literal('numerical')], 'must be a list of columns, or "numerical"')
+          .union(
+            [columns.min(1), z.enum(['numerical', 'all'])],
+            'must be a list of columns, "numerical" or "all"',
+          )
           .nullish(),
       })
       .nullish()
@@ -110,24 +118,32 @@ const load_geojson = define(
 );
 
 const merge_cubes = define(
-  'Stack the rows of two vector cubes, matching columns by name',
+  'Stack the rows of two vector cubes, or join their bands where they have the same geometries',
   CUBE,
   {
-    cube1: cubeOrGeojson.describe('The first rows.'),
-    cube2: cubeOrGeojson.describe('The rows that follow.'),
+    cube1: cubeOrGeojson.describe('The first rows or bands.'),
+    cube2: cubeOrGeojson.describe('Those that follow.'),
     overlap_resolver: z
-      .null('is not supported: rows are stacked, so none overlap')
+      .null('is not supported: give each band its own name')
       .optional()
       .describe('Not supported.'),
     context: z.null().optional().describe('Not supported.'),
   },
   ({ cube1, cube2 }) => {
     const [first, second] = [cube1, cube2].map((one) => JSON.stringify(one.columns?.toSorted()));
-    if (first !== second) complain('cube2', 'must pick the same columns as cube1');
-    const sources = [...cube1.sources, ...cube2.sources];
+    const isJoined = first !== second;
+    if (isJoined && !(cube1.columns && cube2.columns))
+      complain('cube2', 'either both cubes must pick their columns, or neither');
+    const both = [...cube1.sources, ...cube2.sources];
+    const sources = isJoined ? [...new Set(both)] : both;
     // A few nodes that each merge a cube with itself would stand for millions of files.
     if (sources.length > MAX_SOURCES) complain('cube2', `a cube may stack at most ${MAX_SOURCES} files`);
-    return new VectorCube(sources, cube1.columns);
+    const picked = cube1.columns && [...new Set([...cube1.columns, ...(cube2.columns ?? [])])];
+    return new VectorCube(
+      sources,
+      picked,
+      (isJoined && sources.length > 1) || cube1.isJoined || cube2.isJoined,
+    );
   },
 );
 
@@ -177,19 +193,30 @@ const save_ml_model = define(
 );
 
 const save_result = define(
-  'Accepted after a model, because clients add it unasked',
+  'Save a model as ONNX. Any other format is ignored, because clients add one unasked',
   MODEL,
   {
     data: model.describe('The model.'),
-    format: z.string().describe('Ignored: a model is always saved in the formats of save_ml_model.'),
+    format: z
+      .string()
+      .meta({ subtype: 'output-format' })
+      .describe('With ONNX, the result is model.onnx alone.'),
     options: anyOptions.describe('Ignored.'),
   },
-  ({ data }) => data,
+  ({ data, format }) =>
+    /^onnx$/i.test(format) ? new Model(data.predictors, data.target, data.params, ['model.onnx']) : data,
 );
 
 export const PROCESSES = new Map(
   Object.entries({ load_url, load_geojson, merge_cubes, fit_class_catboost, save_ml_model, save_result }),
 );
+
+const CATEGORIES = {
+  load: ['cubes', 'import'],
+  merge: ['cubes'],
+  fit: ['machine learning'],
+  save: ['machine learning', 'export'],
+};
 
 export const describeProcesses = (): object[] =>
   [...PROCESSES].map(([id, { summary, parameters, returns }]) => {
@@ -201,12 +228,14 @@ export const describeProcesses = (): object[] =>
       id,
       summary,
       description: `${summary}.`,
+      categories: Object.entries(CATEGORIES).find(([verb]) => id.startsWith(verb))?.[1],
       parameters: Object.entries(properties).map(([name, property]) => {
         const { description, default: fallback = null, ...schema } = property as z.core.JSONSchema.JSONSchema;
         return {
           name,
           description,
-          schema,
+          // openEO advises a list of schemas in the place of `anyOf`.
+          schema: schema.anyOf ?? schema,
           ...(!required.includes(name) && { optional: true, default: fallback }),
         };
       }),

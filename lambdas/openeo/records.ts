@@ -9,6 +9,8 @@ import { readRecord } from '../../lib/app/stores/unreadable';
 import { HttpError } from '../../lib/http/errors';
 import { listRows, sortKey } from '../../lib/http/listing';
 
+export const LEVELS = ['debug', 'info', 'warning', 'error'] as const;
+
 const recordSchema = z.object({
   format: z.literal(1),
   version: z.int(),
@@ -21,6 +23,9 @@ const recordSchema = z.object({
   process: z.unknown(),
   spec: storedSpecSchema,
   assets: z.array(z.string()).readonly().optional(),
+  logLevel: z.enum(LEVELS).optional(),
+  /** The options that were meant for another back end. */
+  ignored: z.array(z.string()).optional(),
   /** Signs the links to its results. */
   linkKey: z.string(),
   createdAtMs: timeSchema,

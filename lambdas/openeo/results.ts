@@ -23,16 +23,19 @@ import { findRecord, type OpenEoJob } from './records';
 const LINK_SECONDS = 7 * 24 * 3600;
 const MAX_ITEM_BYTES = 8 * 1024 * 1024;
 export const ITEM_NAME = 'ml_model_metadata.json';
+/** The results themselves, for those without a login. */
+export const RESULTS_NAME = 'results.json';
 const ARCHIVE_NAME = 'catboost_model.cbm.tar.gz';
 
 const ASSETS: Record<(typeof MODEL_ASSETS)[number], object> = {
   [ARCHIVE_NAME]: {
     title: 'CatBoost model, for load_ml_model',
     type: 'application/gzip',
-    roles: ['data', 'ml-model:checkpoint'],
+    roles: ['data', 'ml-model:checkpoint', 'mlm:model'],
   },
   [ITEM_NAME]: { title: 'STAC item, for load_ml_model', type: 'application/geo+json', roles: ['metadata'] },
   'model.cbm': { title: 'CatBoost model', type: 'application/octet-stream', roles: ['data'] },
+  'model.onnx': { title: 'The model as ONNX', type: 'application/octet-stream', roles: ['data'] },
   'metrics.json': { title: 'Scores and feature importance', type: 'application/json', roles: ['metadata'] },
   'report.html': { title: 'Model report', type: 'text/html', roles: ['overview'] },
 };
@@ -123,6 +126,12 @@ export async function resultsItem(
   ]);
   const names = MODEL_ASSETS.filter((name) => record.assets?.includes(name) ?? true);
   const present = names.filter((name) => outputs.some((output) => output.name === name));
+  if (present.length === 0 && names.includes('model.onnx'))
+    throw new HttpError(
+      424,
+      'FormatUnsuitable',
+      "This model cannot be given as ONNX. The job's log says why.",
+    );
   return {
     ...item,
     id: record.id,
@@ -133,9 +142,19 @@ export async function resultsItem(
       'catherd:metrics': job.metrics,
     },
     assets: Object.fromEntries(
-      present.map((name) => [name, { href: linkTo(base, result, name), ...ASSETS[name] }]),
+      present.map((name) => [
+        name,
+        {
+          ...(name === ARCHIVE_NAME && item.assets.model),
+          href: linkTo(base, result, name),
+          ...ASSETS[name],
+        },
+      ]),
     ),
-    links: [{ rel: 'canonical', type: 'application/geo+json', href: linkTo(base, result, ITEM_NAME) }],
+    links: [
+      { rel: 'canonical', type: 'application/geo+json', href: linkTo(base, result, RESULTS_NAME) },
+      { rel: 'item', type: 'application/geo+json', title: ITEM_NAME, href: linkTo(base, result, ITEM_NAME) },
+    ],
   };
 }
 

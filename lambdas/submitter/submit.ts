@@ -38,7 +38,7 @@ export async function submit(ports: Ports, bundle: Bundle): Promise<void> {
     bundle.jobs = [...jobs.values()];
     bundle.onStored(bundle.jobs);
   };
-  const manifest = manifestOf(name, members);
+  const manifest = manifestOf(name, members, ports.config.bucket);
   const atMs = ports.clock.now();
   let batchJobId: string | undefined;
   try {

@@ -1,4 +1,4 @@
-/** Turns the job machine's messages into Batch jobs. A message stays in its queue until its job has left `queued`. */
+/** Turns the job machine's messages into Batch jobs. A message stays in its queue until its job has left `queued`, or waits for others. */
 import pMap from 'p-map';
 import { z } from 'zod';
 import { type Lane, LANES } from '../../lib/core/deployment/config';
@@ -50,10 +50,14 @@ export async function submitQueued(
   const latest = new Map(jobs.map((job) => [job.id, job]));
   const done = new Set<string>();
   const callbackOf = (job: Job): Ticket | undefined => tickets.get(job.id);
+  const awaited = new Set(jobs.filter((job) => job.awaiting).map((job) => job.id));
+  // The token of a job that waits is kept in its record. The answer that lets it go brings a new message.
+  const isParked = ({ id, awaiting, callback }: Job): boolean =>
+    awaited.has(id) && (!!awaiting || !!callback?.answer || callback?.token !== tickets.get(id)?.token);
   const onStored = (stored: Iterable<Job>): void => {
     for (const job of stored) {
       latest.set(job.id, job);
-      if (job.status !== 'queued') done.add(job.id);
+      if (job.status !== 'queued' || isParked(job)) done.add(job.id);
     }
   };
 
@@ -61,7 +65,8 @@ export async function submitQueued(
     ports,
     jobs.map((job) => job.group?.id),
   );
-  const wanted = (job: Job): boolean => job.status === 'queued' && !canceled.has(job.group?.id ?? '');
+  const wanted = (job: Job): boolean =>
+    job.status === 'queued' && !job.awaiting && !canceled.has(job.group?.id ?? '');
   const ready = jobs.filter((job) => wanted(job) && readyAtMs(job) <= startMs);
   const bundles = bundle(ready).map((same): Bundle => ({ jobs: same, callbackOf, onStored }));
   const [undone, others] = await Promise.all([

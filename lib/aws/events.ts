@@ -13,8 +13,21 @@ export class EventBridgeEvents implements Events {
 
   async announce(jobs: readonly Job[]): Promise<void> {
     const Entries = jobs.map((job) => {
-      const { id, name, groupId, status, model, metrics, error } = viewJob(job, this.config.bucket);
-      const detail = { plane: this.config.prefix, id, name, groupId, status, model, metrics, error };
+      const { id, name, groupId, status, model, prediction, metrics, error } = viewJob(
+        job,
+        this.config.bucket,
+      );
+      const detail = {
+        plane: this.config.prefix,
+        id,
+        name,
+        groupId,
+        status,
+        model,
+        prediction,
+        metrics,
+        error,
+      };
       return { Source: JOB_EVENT.source, DetailType: JOB_EVENT.detailType, Detail: JSON.stringify(detail) };
     });
     const reply = await this.client.send(new PutEventsCommand({ Entries }));

@@ -2,7 +2,7 @@ import { CfnOutput } from 'aws-cdk-lib';
 import type { Metric, MetricOptions } from 'aws-cdk-lib/aws-cloudwatch';
 import { Rule } from 'aws-cdk-lib/aws-events';
 import { type Grant, type IGrantable, type IRole, Role, ServicePrincipal } from 'aws-cdk-lib/aws-iam';
-import type { IBucket } from 'aws-cdk-lib/aws-s3';
+import { HttpMethods, type IBucket } from 'aws-cdk-lib/aws-s3';
 import type { ITopic } from 'aws-cdk-lib/aws-sns';
 import { Construct } from 'constructs';
 import type { Config } from '../core/deployment/config';
@@ -68,6 +68,13 @@ export class Catherd extends Construct {
     this.apiUrl = this.api.http.apiEndpoint;
     if (settings.openeo) {
       const { requestsPerSecond, ...caps } = settings.openeo;
+      // A browser follows an asset's link to the bucket. Only a signed URL gets an answer there.
+      storage.bucket.addCorsRule({
+        allowedOrigins: ['*'],
+        allowedMethods: [HttpMethods.GET, HttpMethods.HEAD],
+        allowedHeaders: ['*'],
+        exposedHeaders: ['Accept-Ranges', 'Content-Range'],
+      });
       const environment = { CATHERD_OPENEO: JSON.stringify(caps) };
       this.api.serveOpenEo(this.functions.add('openeo', { environment }), requestsPerSecond);
     }

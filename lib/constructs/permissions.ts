@@ -5,7 +5,7 @@ import type { IBucket } from 'aws-cdk-lib/aws-s3';
 import type { StateMachine } from 'aws-cdk-lib/aws-stepfunctions';
 import { PREFIX } from '../core/bucket/layout';
 import { JOB_EVENT } from '../core/deployment/monitoring';
-import { TABLE } from '../core/deployment/table';
+import { ENTRY_PREFIX, TABLE } from '../core/deployment/table';
 import { acknowledge } from './acknowledge';
 import type { Queues } from './queues';
 import type { Storage } from './storage';
@@ -57,8 +57,10 @@ function readDataBuckets(role: Role, buckets: readonly IBucket[]): void {
   for (const bucket of buckets) bucket.encryptionKey?.grantDecrypt(role);
 }
 
-const startJobs: Grant = (role, { storage, jobMachine }) => {
+const startJobs: Grant = (role, resources) => {
+  const { storage, jobMachine } = resources;
   allow(role, ['dynamodb:BatchGetItem', 'dynamodb:PutItem'], [storage.table.tableArn]);
+  query(TABLE.list)(role, resources);
   allow(role, ['states:StartExecution'], [jobMachine.stateMachineArn]);
 };
 
@@ -67,6 +69,9 @@ const reconcile: Grant = (role, resources) => {
   const { storage, jobMachine, prefix } = resources;
   startJobs(role, resources);
   allow(role, ['dynamodb:UpdateItem'], [storage.table.tableArn]);
+  allow(role, ['dynamodb:DeleteItem'], [storage.table.tableArn], {
+    'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': [`${ENTRY_PREFIX}*`] },
+  });
   objects(['s3:GetObject'], 'manifests', 'outputs', 'claims', 'heartbeats', 'reports')(role, resources);
   objects(['s3:GetObjectVersion'], 'outputs')(role, resources);
   objects(['s3:PutObject'], 'claims')(role, resources);
@@ -128,21 +133,13 @@ const writeGroups = objects(['s3:PutObject'], 'groups');
 
 /** A function that reads a queue gets those grants with its event source. */
 const GRANTS = {
-  api: [
-    reconcile,
-    serveJobs,
-    query(TABLE.due, TABLE.list),
-    writeGroups,
-    startLauncher,
-    checkHealth,
-    revokeTokens,
-  ],
-  openeo: [reconcile, serveJobs, query(TABLE.list)],
+  api: [reconcile, serveJobs, query(TABLE.due), writeGroups, startLauncher, checkHealth, revokeTokens],
+  openeo: [reconcile, serveJobs],
   submitter: [reconcile, writeManifests, submitToBatch],
   finalizer: [reconcile],
   tracker: [reconcile],
   reaper: [reconcile, query(TABLE.due), startLauncher],
-  launcher: [reconcile, query(TABLE.list), feedGroups, startLauncher],
+  launcher: [reconcile, feedGroups, startLauncher],
   scheduler: [startJobs],
 } satisfies Record<string, Grant[]>;
 

@@ -7,6 +7,7 @@ import type { IQueue } from 'aws-cdk-lib/aws-sqs';
 import { Construct } from 'constructs';
 import { admit } from '../core/spec/admission';
 import type { Config } from '../core/deployment/config';
+import { parseJobLocation } from '../core/spec/references';
 import { refuse } from '../core/spec/refusal';
 import { type JobSpec, locationsOf, mapLocations, parseSpec } from '../core/spec/spec';
 import type { Functions } from './functions';
@@ -72,7 +73,7 @@ export class Schedules extends Construct {
 function encode(given: JobSpec, config: Config): string {
   const spec = parseSpec(given);
   for (const { location, field } of locationsOf(spec)) {
-    if (!location.includes('://') && !Token.isUnresolved(location)) {
+    if (!location.includes('://') && !parseJobLocation(location) && !Token.isUnresolved(location)) {
       refuse(field, 'a schedule cannot upload a local file; put it in one of dataBuckets');
     }
   }

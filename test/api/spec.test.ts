@@ -37,7 +37,7 @@ test('a parsed spec parses to itself, so that a job can be run again', () => {
 });
 
 test.each([
-  [{}, /exactly one of "train" and "command"/],
+  [{}, /exactly one of "train", "predict" and "command"/],
   [{ ...train(), ...command() }, /exactly one/],
   [null, /expected object/],
   [[], /expected object/],

@@ -143,7 +143,7 @@ describe('least privilege', () => {
     ['s3:PutObject', object('uploads/u/a'), ['api']],
     ['s3:PutObject', object('outputs/j/1/model.cbm'), []],
     ['s3:GetObject', object('snapshots/j/s'), []],
-    ['dynamodb:DeleteItem', '<StorageTable.Arn>', ['api']],
+    ['dynamodb:DeleteItem', '<StorageTable.Arn>', RECONCILERS],
     ['states:StartExecution', config.launchMachineArn, ['api', 'reaper', 'launcher']],
     ['states:DescribeExecution', arn('states', `execution:${config.prefix}-job:j1_1`), RECONCILERS],
     ['states:DescribeExecution', arn('states', 'execution:theirs:j1_1'), []],
@@ -263,7 +263,11 @@ describe('the flow', () => {
     });
     expect(stack.props('ModelWritten').EventPattern.detail).toEqual({
       bucket: { name: [config.bucket] },
-      object: { key: [{ wildcard: 'outputs/*.cbm' }] },
+      object: {
+        key: ['.cbm', '/predictions.parquet', '/prediction.tif'].map((end) => ({
+          wildcard: `outputs/*${end}`,
+        })),
+      },
     });
     expect(stack.props('Sweep')).toMatchObject({
       ScheduleExpression: 'rate(1 minute)',

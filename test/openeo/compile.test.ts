@@ -150,8 +150,8 @@ test.each([
   ['a parameter without a value', training({ depth: { from_parameter: 'd' } }), 'ProcessParameterMissing', /"d"/],
   ['a raster format', loading(URL_A, { format: 'GTiff' }), 'ProcessParameterInvalid', /Parquet or GeoJSON/],
   ['a local file', loading('file:///data/a.parquet'), 'ProcessParameterInvalid', /"url"/],
-  ['an overlap resolver', training({}, { a: load(), cube: merge('a', 'a', { overlap_resolver: {} }) }), 'ProcessParameterInvalid', /stacked/],
-  ['cubes with different columns', training({}, { a: load(), b: load(URL_A, { options: { columns_for_cube: ['x'] } }), cube: merge('a', 'b') }), 'ProcessParameterInvalid', /same columns/],
+  ['an overlap resolver', training({}, { a: load(), cube: merge('a', 'a', { overlap_resolver: {} }) }), 'ProcessParameterInvalid', /its own name/],
+  ['only one cube that picks columns', training({}, { a: load(), b: load(URL_A, { options: { columns_for_cube: ['x'] } }), cube: merge('a', 'b') }), 'ProcessParameterInvalid', /or neither/],
 ])('a graph with %s is refused', (_, process, code, message) => {
   expect(refusalOf(process)).toEqual({ code, message: expect.stringMatching(message) });
 });
@@ -207,4 +207,31 @@ describe('a token', () => {
   test('gets defaults that are within the caps', () => {
     expect(compiled(training()).spec.limits.runSeconds).toBe(3600);
   });
+});
+
+test('cubes that pick other bands are joined, and "all" is the default choice', () => {
+  const picking = (url: string, columns_for_cube: unknown) => load(url, { options: { columns_for_cube } });
+  const graph = training(
+    {},
+    { a: picking(URL_A, ['x']), b: picking(`${URL_A}2`, ['y']), cube: merge('a', 'b') },
+  );
+
+  expect(trainOf(graph)).toMatchObject({ data: [URL_A, `${URL_A}2`], features: ['x', 'y'], join: true });
+  expect(trainOf(training({}, { cube: picking(URL_A, 'all') }))).toEqual(trainOf(training()));
+});
+
+test('save_result as ONNX gives that one file', () => {
+  const graph = training(
+    {},
+    { save: { ...node('save_result', { data: from('fit'), format: 'ONNX' }), result: true } },
+  );
+
+  expect(compiled(graph).assets).toEqual(['model.onnx']);
+  expect(refusalOf(graph, { train: { categorical: ['soil'] } })).toMatchObject({ code: 'FormatUnsuitable' });
+});
+
+test("a token cannot read another job's results", () => {
+  const options = { train: { validation: { data: ['job:theirs/validation.parquet'] } } };
+
+  expect(refusalOf(training(), options)).toMatchObject({ code: 'PermissionsInsufficient' });
 });

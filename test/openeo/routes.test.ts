@@ -128,6 +128,7 @@ describe('authentication', () => {
       '/conformance',
       '/file_formats',
       '/processes',
+      '/processing_parameters',
     ]);
   });
 
@@ -169,7 +170,7 @@ describe('a job', () => {
   test('can be canceled, and started afresh', async () => {
     const job = await started();
     expect((await call('DELETE', `${job}/results`)).status).toBe(204);
-    expect((await get(job)).status).toBe('canceled');
+    expect((await get(job)).status).toBe('created');
     await call('POST', `${job}/results`);
     expect(
       services
@@ -211,9 +212,74 @@ describe('a job', () => {
     expect(shown).not.toContain('secret');
   });
 
-  test('is refused where options stand outside job_options', async () => {
-    const { status, body } = await call('POST', '/jobs', { process: training(), train: {} });
-    expect([status, body.message]).toEqual([400, 'train: belongs in job_options']);
+  test('takes its options beside the process, as the Web Editor sends them', async () => {
+    const { create_job_parameters: offered } = await get('/processing_parameters');
+    await call('POST', `${await create({ train: { nodata: 7 } })}/results`);
+
+    expect(offered.map(({ name }) => name)).toEqual(['train', 'resources', 'limits']);
+    expect(services.jobs()[0].spec.train.nodata).toBe(7);
+  });
+
+  test("ignores another back end's options, says so, and keeps to its log level", async () => {
+    const job_options = { 'driver-memory': '4G', 'image-name': 'x' };
+    const [job, quiet] = [await create({ job_options }), await create({ job_options, log_level: 'error' })];
+    for (const one of [job, quiet]) await call('POST', `${one}/results`);
+
+    expect((await get(`${job}/logs`)).logs).toMatchObject([
+      { level: 'warning', message: expect.stringContaining('"driver-memory", "image-name"') },
+    ]);
+    expect(await get(`${quiet}/logs`)).toMatchObject({ level: 'error', logs: [] });
+  });
+
+  test('can be changed a part at a time, but not while it is under way', async () => {
+    const job = await create({ title: 'old', job_options: { train: { nodata: 7 } } });
+
+    const changes = [{ title: 'new' }, { process: training({ depth: 2 }) }, { limits: { attempts: 1 } }];
+    for (const change of changes) expect((await call('PATCH', job, change)).status).toBe(204);
+    await call('POST', `${job}/results`);
+
+    expect(services.jobs()[0].spec).toMatchObject({
+      name: 'new',
+      train: { nodata: 7, params: { depth: 2 } },
+      limits: { attempts: 1 },
+    });
+    expect((await call('PATCH', job, { title: 'late' })).body.code).toBe('JobLocked');
+  });
+
+  test('that is canceled at work stays canceled, and one that failed gives its log entry', async () => {
+    const working = await started({
+      status: 'running',
+      attempts: [
+        {
+          number: 1,
+          resources: { vcpus: 1, memoryMiB: 2048, gpus: 0, nodes: 1, spot: false },
+          queuedAtMs: 0,
+          runs: [run({ state: 'running', startedAtMs: 1 })],
+        },
+      ],
+    });
+    await call('DELETE', `${working}/results`);
+    const failed = await started({
+      status: 'failed',
+      error: { code: 'BAD_DATA', message: 'No.', remedy: 'Mend it.' },
+    });
+
+    expect((await get(working)).status).toBe('canceled');
+    expect(await get(`${failed}/results`)).toEqual({
+      id: 'error',
+      level: 'error',
+      code: 'BadData',
+      message: 'No.\nMend it.',
+    });
+  });
+
+  test('has a canonical link that gives its results without a login', async () => {
+    const results = await get(`${await finished()}/results`);
+    const [canonical, item] = await Promise.all(results.links.map(({ href }) => anonymous('GET', href)));
+
+    expect(results.links.map(({ rel }) => rel)).toEqual(['canonical', 'item']);
+    expect(canonical.body).toEqual(results);
+    expect(Object.keys(item.body.assets)).toEqual(['model']);
   });
 
   test('is listed page by page, newest first', async () => {

@@ -126,6 +126,8 @@ async function hurryLostTokens(world: World): Promise<never> {
 class Users {
   readonly groupIds = new Set<string>();
   busy = 0;
+  /** The ids and names of what has been accepted. */
+  private readonly known: { reference: string; isJob: boolean }[] = [];
 
   constructor(
     private readonly world: World,
@@ -152,16 +154,29 @@ class Users {
     }
   }
 
+  /** Some jobs wait for others, and some of those also read their models. */
+  private chained(spec: JobSpec, members: readonly string[] = []): JobSpec {
+    const { chance } = this;
+    const others = [...this.known, ...members.map((reference) => ({ reference, isJob: true }))];
+    if (others.length === 0 || !chance.happens(0.25)) return spec;
+    const [first, second] = [chance.pick(others), chance.pick(others)];
+    if (spec.train && first.isJob && chance.happens(0.5))
+      return { ...spec, train: { data: [`job:${first.reference}`] } };
+    return { ...spec, after: [first, second].slice(0, chance.int(1, 2)).map(({ reference }) => reference) };
+  }
+
   async submitJob(idempotencyKey: string): Promise<void> {
-    const spec = specOf(this.chance);
+    const spec = { ...this.chained(specOf(this.chance)), name: idempotencyKey };
     const { id } = await this.insist((ports) => acceptJob(ports, spec, { idempotencyKey }));
+    this.known.push({ reference: this.chance.pick([id, spec.name]), isJob: true });
     if (this.chance.happens(0.3)) this.soon(() => this.cancel(id, cancelJob));
   }
 
   async submitGroup(idempotencyKey: string): Promise<void> {
     const { chance } = this;
     const shapes = [specOf(chance), specOf(chance)];
-    const jobs = Array.from({ length: chance.int(2, 10) }, () => chance.pick(shapes));
+    const names = Array.from({ length: chance.int(2, 10) }, (_, i) => `member ${i}`);
+    const jobs = names.map((name, i) => ({ ...this.chained(chance.pick(shapes), names.slice(0, i)), name }));
     this.world.blobs.put(`uploads/${idempotencyKey}`, jobs.map((job) => JSON.stringify(job)).join('\n'));
     const form = chance.happens(0.5)
       ? { jobs }
@@ -169,6 +184,8 @@ class Users {
     const request = { ...form, maxInFlight: chance.pick([undefined, undefined, 3]) };
     const { id } = await this.insist((ports) => acceptGroup(ports, request, { idempotencyKey }));
     this.groupIds.add(id);
+    this.known.push({ reference: id, isJob: false });
+    if (form.jobs) this.known.push({ reference: memberId(id, jobs.length - 1), isJob: true });
     if (chance.happens(0.3)) this.soon(() => this.cancel(id, cancelGroup));
     if (chance.happens(0.3)) this.soon(() => this.cancel(memberId(id, 1), cancelJob));
   }

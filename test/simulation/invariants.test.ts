@@ -59,6 +59,8 @@ test('200 random mixes of faults break no invariant, and reach every kind of end
     'INFRASTRUCTURE',
     'RECORD_UNREADABLE',
     'METRICS_DROPPED',
+    'DEPENDENCY_FAILED',
+    'pinned',
     'duplicates',
     'reaped',
   ];
@@ -105,7 +107,7 @@ test.each([
     file: 'lib/app/jobs/claims.ts',
     from: "if (owner === 'this')",
     to: 'if (true)',
-    breach: /\[5\]/,
+    breach: /\[(5|7)\]/,
   },
   {
     broken: "taking the claim's holder for the driver",
@@ -120,6 +122,13 @@ test.each([
     from: 'idleSeconds >= stallSeconds',
     to: 'idleSeconds >= 1',
     breach: /\[5\]/,
+  },
+  {
+    broken: 'the wait for all that a job depends on',
+    file: 'lib/core/decision/dependencies.ts',
+    from: 'pending.push(id)',
+    to: 'continue',
+    breach: /\[11\]/,
   },
   {
     broken: 'the grace',

@@ -4,7 +4,7 @@ import { listJobs } from '../../lib/app/stores/job-store';
 import { recentlyUnreadable } from '../../lib/app/stores/unreadable';
 import { childId, type SubmitRequest } from '../../lib/core/batch/batch';
 import { manifestSchema } from '../../lib/core/bucket/documents';
-import { countsOf, type Group } from '../../lib/core/records/group';
+import { countsOf, type Group, memberId, parseMemberId } from '../../lib/core/records/group';
 import {
   currentAttempt,
   isFinal,
@@ -14,7 +14,8 @@ import {
   jobSchema,
 } from '../../lib/core/records/job';
 import { manifestKey, outputPrefix } from '../../lib/core/bucket/layout';
-import { artifactOf } from '../../lib/core/spec/spec';
+import { dependenciesOf, parseJobLocation } from '../../lib/core/spec/references';
+import { artifactOf, type Spec } from '../../lib/core/spec/spec';
 import { type Container, ENDINGS, MODEL, type Script } from './containers';
 import { SWEEP_MS, type World } from './world';
 
@@ -110,6 +111,54 @@ export class Invariants {
       this.check(2, earned, `${job.id} succeeded without a model or a clean exit`);
     }
     if (job.status === 'failed') this.check(8, job.error?.code, `${job.id} failed without an error`);
+    if (job.error?.code === 'DEPENDENCY_FAILED') {
+      const named = dependenciesOf(job.spec).filter((id) => job.error!.message.includes(id));
+      this.check(
+        11,
+        named.some((id) => this.cannotSucceed(id)),
+        `${job.id} says: ${job.error.message}`,
+      );
+    }
+    if (job.error?.code === 'INPUT_UNREACHABLE') {
+      const lacksModel = dependenciesOf(job.spec).some(
+        (id) => this.world.job(id)?.status === 'succeeded' && !this.world.job(id).model,
+      );
+      this.check(11, lacksModel, `${job.id} says: ${job.error.message}`);
+    }
+  }
+
+  /** The jobs that an id stands for, with undefined for one that has no record. */
+  private jobsOf(id: string): (Job | undefined)[] {
+    const group = this.world.group(id);
+    return group
+      ? Array.from({ length: group.total }, (_, i) => this.world.job(memberId(id, i)))
+      : [this.world.job(id)];
+  }
+
+  private cannotSucceed(id: string): boolean {
+    const group = this.world.group(parseMemberId(id)?.groupId ?? id);
+    const jobs = this.jobsOf(id);
+    const isCutOff = group?.canceledAtMs !== undefined && (group.id === id || !jobs[0]);
+    return isCutOff || jobs.some((job) => job?.status === 'failed' || job?.status === 'canceled');
+  }
+
+  private checkDependencies(job: Job, given: Spec): void {
+    for (const id of dependenciesOf(job.spec)) {
+      const jobs = this.jobsOf(id);
+      this.check(
+        11,
+        jobs.length > 0 && jobs.every((one) => one?.status === 'succeeded'),
+        `${job.id} was submitted before ${id} had succeeded`,
+      );
+    }
+    const source = parseJobLocation(job.spec.train?.data[0] ?? '')?.job;
+    const model = source && this.world.job(source).model;
+    if (model)
+      this.check(
+        11,
+        given.train!.data[0]!.endsWith(`${model.key}?versionId=${model.versionId}`),
+        `${job.id} was not given the verified model`,
+      );
   }
 
   private checkError(job: Job, attempt: number, { code, message, remedy }: JobError): void {
@@ -144,7 +193,8 @@ export class Invariants {
     if (!members) return;
     const ids = members.map((_, i) => (members.length > 1 ? childId(batchJobId, i) : batchJobId));
     this.childrenOf.set(batchJobId, ids);
-    members.forEach(({ jobId, attempt }, i) => {
+    members.forEach(({ jobId, attempt, spec }, i) => {
+      this.checkDependencies(world.job(jobId), spec);
       this.runs.set(ids[i]!, {
         jobId,
         attempt,

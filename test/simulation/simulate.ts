@@ -15,7 +15,8 @@ const { values } = parseArgs({
 /** What a job went through, to show that the runs reach what they are meant to. */
 const marksOf = (job: Job): string[] => [
   job.status,
-  ...(job.unreadable ? [job.unreadable.code] : []),
+  ...(job.error && !job.attempts.at(-1)?.error ? [job.error.code] : []),
+  ...(job.inputs ? ['pinned'] : []),
   ...job.warnings.flatMap(({ code }) => (code === 'METRICS_DROPPED' ? [code] : [])),
   ...job.attempts.flatMap(({ error, runs }) => [
     ...(error ? [error.code] : []),

@@ -11,7 +11,7 @@ from catherd.training.steps import prepare
 
 
 def save(context):
-    plan, _ = prepare(SingleEngine(), context)
+    plan, *_ = prepare(SingleEngine(), context)
     np.save("folds", search_folds(plan))
 
 

@@ -1,24 +1,57 @@
-"""`python -m catherd.check SPEC_FILE`: reads and checks a training's inputs, and fits nothing.
+"""`python -m catherd.check SPEC_FILE`: reads and checks a job's inputs, and neither fits nor predicts.
 
-It writes what it found as check.json.
+It writes what it found as check.json. A training's check.json can stand in for its model in a prediction's.
 """
 
+import json
 import sys
+from typing import Any
 
 from catherd.contract import VARIABLES
 from catherd.entry import Context, run_driver
+from catherd.predicting import steps as predicting
+from catherd.predicting.model import Model, ModelFacts
+from catherd.reading.sources import Source
 from catherd.results.files import Output, as_json
 from catherd.results.summary import describe_plan
 from catherd.training.single import SingleEngine
 from catherd.training.steps import prepare
 
+FINDINGS = "check.json"
+
+
+def _check_training(context: Context) -> dict[str, Any]:
+    engine = SingleEngine()
+    plan, params, ranges = prepare(engine, context)
+    engine.try_params(plan, params)
+    return describe_plan(plan) | {"featureRanges": ranges}
+
+
+def _facts_of(source: Source) -> ModelFacts:
+    if source.path.name != FINDINGS:
+        return Model(source).facts
+    found = json.loads(source.path.read_bytes())
+    return ModelFacts(
+        found["features"],
+        found["categorical"],
+        found.get("classes"),
+        found["target"],
+        found["training"]["nodata"],
+        found["featureRanges"],
+    )
+
+
+def _check_prediction(context: Context) -> dict[str, Any]:
+    facts = _facts_of(predicting.fetch_model(context))
+    given = predicting.open_input(facts, context)
+    predicting.check_values(given.sample(), given, facts, context)
+    return predicting.describe(given, facts)
+
 
 def check(context: Context) -> None:
-    engine = SingleEngine()
-    plan, params = prepare(engine, context)
-    engine.try_params(plan, params)
-    found = describe_plan(plan) | {"warnings": context.console.warnings}
-    Output(context.env[VARIABLES.output_uri]).write("check.json", as_json(found), "application/json")
+    found = (_check_prediction if context.spec.predict else _check_training)(context)
+    findings = as_json(found | {"warnings": context.console.warnings})
+    Output(context.env[VARIABLES.output_uri]).write(FINDINGS, findings, "application/json")
 
 
 if __name__ == "__main__":

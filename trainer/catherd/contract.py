@@ -24,6 +24,8 @@ class Keys(Document, frozen=True):
 class OutputFiles(Document, frozen=True):
     model: str
     metrics: str
+    predictions: str
+    map: str
 
 
 class Variables(Document, frozen=True):
@@ -43,6 +45,11 @@ class Heartbeat(Document, frozen=True):
     share_of_age: float
     lone_seconds: float
     group_seconds: float
+
+
+class CommandOutputs(Document, frozen=True):
+    max_files: int
+    max_bytes: int
 
 
 class Range(Document, frozen=True):
@@ -76,6 +83,7 @@ class Contract(Document, frozen=True):
     variables: Variables
     lost_claim_exit_code: int
     max_document_bytes: int
+    command_outputs: CommandOutputs
     heartbeat: Heartbeat
     data_files: DataFiles
     spec_defaults: dict[str, Any]

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import io
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -10,16 +11,18 @@ from boto3.exceptions import Boto3Error
 from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError
 
 from catherd.problem import Problem
-from catherd.storage import s3_client, split_uri
+from catherd.storage import object_at, s3_client, split_uri
+
+MAX_PUT_BYTES = 5 << 30
 
 
 def is_object(uri: str) -> bool:
     with _reading(uri):
-        bucket, key = split_uri(uri)
+        key = split_uri(uri)[1]
         if not key or key.endswith("/"):
             return False
         try:
-            s3_client().head_object(Bucket=bucket, Key=key)
+            s3_client().head_object(**object_at(uri))
         except ClientError as error:
             if _status(error) == 404:
                 return False
@@ -38,18 +41,24 @@ def list_names(folder_uri: str) -> list[str]:
 
 def download(uri: str, path: Path) -> None:
     with _reading(uri):
-        s3_client().download_file(*split_uri(uri), str(path))
+        where = object_at(uri)
+        s3_client().download_file(where.pop("Bucket"), where.pop("Key"), str(path), ExtraArgs=where)
 
 
-def upload(uri: str, content: bytes, media_type: str) -> None:
-    """One PUT, so that the object appears whole, with a checksum that S3 verifies and keeps."""
-    bucket, key = split_uri(uri)
-    checksum = base64.b64encode(hashlib.sha256(content).digest()).decode()
+def upload(uri: str, content: bytes | Path, media_type: str) -> None:
+    """In one PUT where S3 allows it, with a checksum that S3 verifies and keeps."""
+    (bucket, key), client = split_uri(uri), s3_client()
     try:
-        s3_client().put_object(
-            Bucket=bucket, Key=key, Body=content, ContentType=media_type, ChecksumSHA256=checksum
-        )
-    except (BotoCoreError, ClientError) as error:
+        if isinstance(content, Path) and content.stat().st_size > MAX_PUT_BYTES:
+            client.upload_file(str(content), bucket, key, ExtraArgs={"ContentType": media_type})
+            return
+        with content.open("rb") if isinstance(content, Path) else io.BytesIO(content) as body:
+            checksum = base64.b64encode(hashlib.file_digest(body, "sha256").digest()).decode()
+            body.seek(0)
+            client.put_object(
+                Bucket=bucket, Key=key, Body=body, ContentType=media_type, ChecksumSHA256=checksum
+            )
+    except (BotoCoreError, Boto3Error, ClientError) as error:
         remedy = "Run the job again. If this repeats, check the job role and the bucket's policy."
         raise Problem("INFRASTRUCTURE", f"Cannot write {uri}: {error}", remedy, _may_pass(error)) from error
 

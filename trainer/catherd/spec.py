@@ -47,6 +47,7 @@ class Train(Document, frozen=True, kw_only=True, forbid_unknown_fields=True):
     """An unknown field is refused: a trainer that is too old for it would give a wrong result."""
 
     data: Locations
+    join: bool = False
     labels: list[str] = []
     target: str
     task: Literal["classification", "regression"] = "classification"
@@ -70,10 +71,22 @@ class Train(Document, frozen=True, kw_only=True, forbid_unknown_fields=True):
         return self.validation != Validation()
 
 
+class Predict(Document, frozen=True, forbid_unknown_fields=True):
+    model: str
+    data: list[str] = []
+    rasters: list[str] = []
+    scale: float | None = None
+    offset: float | None = None
+    nodata: float | None = None
+    probabilities: bool = False
+
+
 class Command(Document, frozen=True):
     argv: Annotated[list[str], msgspec.Meta(min_length=1)]
     files: list[str]
     env: dict[str, str]
+    artifact: str | None
+    outputs: list[str] = []
 
 
 class Resources(Document, frozen=True):
@@ -101,6 +114,7 @@ class Limits(Document, frozen=True):
 class Spec(Document, frozen=True, kw_only=True):
     name: str | None = None
     train: Train | None = None
+    predict: Predict | None = None
     command: Command | None = None
     resources: Resources
     requires: Requirements = Requirements()
@@ -111,8 +125,8 @@ def parse_spec(document: object) -> Spec:
     """Raises ValueError. A spec that is run by hand gets the same defaults as a submitted one."""
     given: dict[str, Any] = {"resources": {}, "limits": {}} | msgspec.convert(document, dict[str, Any])
     spec = msgspec.convert(_with_defaults(given, CONTRACT.spec_defaults), Spec)
-    if [spec.train, spec.command].count(None) != 1:
-        raise ValueError("a spec needs exactly one of `train` and `command`")
+    if [spec.train, spec.predict, spec.command].count(None) != 2:
+        raise ValueError("a spec needs exactly one of `train`, `predict` and `command`")
     return spec
 
 

@@ -1,10 +1,14 @@
 """The container's one way to S3."""
 
+import re
 from functools import cache
 from typing import Any
 
 # boto3 builds its clients at run time, so they have no static type.
 S3Client = Any
+
+# How the control plane gives another job's output, so that nothing written over it since is read.
+_PINNED = re.compile(r"(?s)(s3://[^/]+/outputs/.+)\?versionId=([^?]+)")
 
 
 @cache
@@ -30,3 +34,14 @@ def split_uri(uri: str) -> tuple[str, str]:
     if not uri.startswith("s3://") or not bucket:
         raise ValueError(f"{uri!r} is not of the form s3://BUCKET/KEY")
     return bucket, key
+
+
+def without_version(uri: str) -> str:
+    pinned = _PINNED.fullmatch(uri)
+    return pinned[1] if pinned else uri
+
+
+def object_at(uri: str) -> dict[str, str]:
+    """The arguments of a call that reads it."""
+    (bucket, key), pinned = split_uri(without_version(uri)), _PINNED.fullmatch(uri)
+    return {"Bucket": bucket, "Key": key} | ({"VersionId": pinned[2]} if pinned else {})

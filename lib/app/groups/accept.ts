@@ -1,22 +1,26 @@
 /** Accepting and canceling a group. The launcher does the rest. */
 import pMap from 'p-map';
 import { admit } from '../../core/spec/admission';
-import { type Group, statusOf } from '../../core/records/group';
+import { type Group, memberId, statusOf } from '../../core/records/group';
 import { expandGrid, parseGroupRequest } from '../../core/spec/group-request';
 import { groupFileKey, parseS3Uri } from '../../core/bucket/layout';
+import { MemberNames } from '../../core/spec/references';
 import { refuse, rethrowUnder, within } from '../../core/spec/refusal';
 import { parseSpec, type Spec } from '../../core/spec/spec';
 import { PARALLEL } from '../collections';
 import { countJobs, loadGroup, saveGroup } from '../stores/group-store';
 import { createOnce } from '../jobs/idempotency';
 import { InputCheck } from '../jobs/inputs';
+import { Resolver } from '../chains/resolve';
+import { addEntries, TERMS } from '../stores/index-store';
+import { noteNames } from '../stores/name-store';
 import type { Ports } from '../ports';
 
 /** A launcher that has not stored its group for this long is dead, and the reaper starts another. */
 export const LAUNCHER_PATIENCE_MS = 150_000;
 /** The first step comes at once, or the start failed. */
 const FIRST_STEP_PATIENCE_MS = 30_000;
-const MAX_INLINE_BYTES = 32 * 1024 * 1024;
+export const MAX_INLINE_BYTES = 32 * 1024 * 1024;
 const MAX_TRIES = 10;
 
 /** Throws a `Refusal`, and then has started nothing. A `source` is checked later, by the launcher. */
@@ -39,12 +43,18 @@ export async function acceptGroup(
     load: (id) => loadGroup(ports, id),
     prepare: async () => {
       const inputs = new InputCheck(ports);
-      const check = async (spec: Spec): Promise<void> => inputs.assertExist(admit(spec, ports.config));
-      await pMap(parsed, (spec, i) => check(spec).catch(rethrowUnder(fieldOf(i))), PARALLEL);
+      const names = request.jobs ? parsed.map((spec) => spec.name) : [];
+      const resolver = new Resolver(ports, { id: '', names: () => new MemberNames(names) });
+      const check = async (spec: Spec, i: number): Promise<void> => {
+        await inputs.assertExist(admit(spec, ports.config));
+        await resolver.resolve(spec, i);
+      };
+      await pMap(parsed, (spec, i) => check(spec, i).catch(rethrowUnder(fieldOf(i))), PARALLEL);
       // As they were given: with its defaults filled in, a spec may be over the size limit.
       const fileKey =
         source === undefined ? await writeFile(ports, specs) : groupFileKey(ports.clock.uniqueId());
-      return (id) => startGroup(ports, { id, name, source, maxInFlight, fileKey, total: specs.length });
+      return (id) =>
+        startGroup(ports, { id, name, source, maxInFlight, fileKey, total: specs.length }, names);
     },
   });
 }
@@ -62,6 +72,7 @@ async function writeFile(ports: Ports, specs: readonly unknown[]): Promise<strin
 async function startGroup(
   ports: Ports,
   fields: Pick<Group, 'id' | 'name' | 'source' | 'maxInFlight' | 'fileKey' | 'total'>,
+  memberNames: readonly (string | undefined)[],
 ): Promise<Group> {
   const nowMs = ports.clock.now();
   const group: Group = {
@@ -78,6 +89,15 @@ async function startGroup(
     progressAtMs: nowMs,
     dueAtMs: nowMs + FIRST_STEP_PATIENCE_MS,
   };
+  await Promise.all([
+    addEntries(ports, group, group.name ? [TERMS.name('group', group.name)] : []),
+    noteNames(ports, 'group', [group]),
+    noteNames(
+      ports,
+      'job',
+      memberNames.map((name, i) => ({ name, id: memberId(group.id, i), createdAtMs: nowMs })),
+    ),
+  ]);
   const stored = (await saveGroup(ports, group)) ? group : ((await loadGroup(ports, group.id)) ?? group);
   await startLauncher(ports, group);
   return stored;

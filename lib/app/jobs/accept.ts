@@ -6,6 +6,8 @@ import { advance } from './advance';
 import { createOnce } from './idempotency';
 import { InputCheck } from './inputs';
 import { createJob, loadJob } from '../stores/job-store';
+import { Resolver } from '../chains/resolve';
+import { noteNames } from '../stores/name-store';
 import type { Ports } from '../ports';
 
 export interface AcceptOptions {
@@ -25,7 +27,7 @@ export async function acceptJob(ports: Ports, body: unknown, options: AcceptOpti
     request: given,
     load: (id) => loadJob(ports, id),
     prepare: async () => {
-      const spec = admit(given, ports.config);
+      const spec = await new Resolver(ports).resolve(admit(given, ports.config));
       if (!options.unattended) await new InputCheck(ports).assertExist(spec);
       return (id) => startJob(ports, id, spec, options.maxMemoryMiB);
     },
@@ -34,7 +36,11 @@ export async function acceptJob(ports: Ports, body: unknown, options: AcceptOpti
 
 async function startJob(ports: Ports, id: string, spec: Spec, maxMemoryMiB?: number): Promise<Job> {
   const nowMs = ports.clock.now();
-  const job = newJob({ id, spec, runner: hasRunner(spec, ports.config), maxMemoryMiB, createdAtMs: nowMs }, nowMs);
+  const job = newJob(
+    { id, spec, runner: hasRunner(spec, ports.config), maxMemoryMiB, createdAtMs: nowMs },
+    nowMs,
+  );
+  await noteNames(ports, 'job', [{ ...job, name: spec.name }]);
   const stored = (await createJob(ports, job)) ? job : ((await loadJob(ports, id)) ?? job);
   ports.telemetry.info('Accepted', { jobId: id });
   // The job is safe once it is stored: the reaper starts an execution that is missing.

@@ -2,6 +2,8 @@
 import pMap from 'p-map';
 import type { Decision, Observations } from '../../core/decision/observations';
 import { driverOf, driverState, isFinal, type Job } from '../../core/records/job';
+import { findDependencies } from '../chains/dependencies';
+import { WAKE_MS } from '../chains/wake';
 import { PARALLEL } from '../collections';
 import { perform } from './effects';
 import { canceledGroups } from '../stores/group-store';
@@ -27,7 +29,12 @@ export interface Advanced {
 type Observe = (job: Job) => Observations;
 
 /** Each job succeeds or fails on its own. Call this after hearing from Batch, not before. */
-export async function advance(ports: Ports, jobs: readonly Job[], observe: Observe): Promise<Advanced> {
+export async function advance(
+  ports: Ports,
+  jobs: readonly Job[],
+  observe: Observe,
+  wakeUntilMs = ports.clock.now() + WAKE_MS,
+): Promise<Advanced> {
   const advanced: Advanced = { jobs: new Map(), failed: new Set() };
   if (jobs.length === 0) return advanced;
   // Read after Batch's answer: a job that Batch ended because its group was canceled must not count as failed.
@@ -37,10 +44,18 @@ export async function advance(ports: Ports, jobs: readonly Job[], observe: Obser
   );
   await recordStarts(ports, jobs, (job, runId) => observe(job).batch?.get(runId));
 
-  const decisions = await store(ports, jobs, advanced, (job) =>
-    job.group && canceled.has(job.group.id) ? { cancel: 'group', ...observe(job) } : observe(job),
-  );
-  const failures = await perform(ports, decisions);
+  const waiters = jobs.filter((job) => job.awaiting && !isFinal(job.status));
+  const dependencies = await findDependencies(ports, waiters);
+
+  const decisions = await store(ports, jobs, advanced, (job) => ({
+    ...(job.group && canceled.has(job.group.id) && { cancel: 'group' }),
+    dependencies,
+    ...observe(job),
+  }));
+  const failures = await perform(ports, decisions, {
+    untilMs: wakeUntilMs,
+    advance: async (woken) => (await advance(ports, woken, () => ({}), wakeUntilMs)).jobs,
+  });
 
   const receipts = new Map<string, Observations>();
   for (const { job, effects } of decisions) {
@@ -49,7 +64,10 @@ export async function advance(ports: Ports, jobs: readonly Job[], observe: Obser
       effects.some((effect) => effect.kind === kind && !failures.has(effect));
     if (done('answer') || done('announce')) {
       receipts.set(job.id, {
-        performed: { answered: done('answer') ? job.callback : undefined, announced: done('announce') },
+        performed: {
+          answered: done('answer') ? job.callback : undefined,
+          announced: done('announce') && done('wake'),
+        },
       });
     }
   }

@@ -4,7 +4,8 @@ import type { Decision, Effect } from '../../core/decision/observations';
 import { TOMBSTONE } from '../../core/bucket/documents';
 import { type Job, laneOf } from '../../core/records/job';
 import { claimKey } from '../../core/bucket/layout';
-import { chunks, PARALLEL } from '../collections';
+import { wake, type Waking } from '../chains/wake';
+import { chunks, groupBy, PARALLEL } from '../collections';
 import { pacedBatch } from '../batch/paced-batch';
 import type { Ports } from '../ports';
 
@@ -18,7 +19,11 @@ interface Task<One extends Effect = Effect> {
 type TaskOf<Kind> = Task<Extract<Effect, { kind: Kind }>>;
 
 /** Returns the effects that failed, with their errors. */
-export async function perform(ports: Ports, decisions: readonly Decision[]): Promise<Map<Effect, unknown>> {
+export async function perform(
+  ports: Ports,
+  decisions: readonly Decision[],
+  waking: Waking,
+): Promise<Map<Effect, unknown>> {
   const failures = new Map<Effect, unknown>();
   const tasks: Task[] = decisions.flatMap(({ job, effects }) => effects.map((effect) => ({ job, effect })));
   if (tasks.length === 0) return failures;
@@ -57,6 +62,10 @@ export async function perform(ports: Ports, decisions: readonly Decision[]): Pro
     ),
     ...chunks(only('announce'), EVENTS_PER_CALL).map(
       (some) => () => attempt(some, ports.events.announce(some.map(({ job }) => job))),
+    ),
+    ...only('wake').map((task) => () => attempt([task], wake(ports, task.job.id, waking))),
+    ...[...groupBy(only('wake'), ({ job }) => job.group?.id)].flatMap(([groupId, some]) =>
+      groupId ? [() => attempt(some, wake(ports, groupId, waking))] : [],
     ),
   ];
   await pMap(calls, (call) => call(), PARALLEL);

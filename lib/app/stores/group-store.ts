@@ -2,7 +2,7 @@
 import { type Counts, countsOf, type Group, groupSchema } from '../../core/records/group';
 import type { JobStatus } from '../../core/records/job';
 import type { CounterChange, Ports, StoredRow } from '../ports';
-import { DAY_MS, expiryMs } from './retention';
+import { expiryMs, longExpiryMs } from './retention';
 import { readRecord, readRecords, type RecordKind, spareCopy } from './unreadable';
 
 export const GROUPS_DUE = 'groups';
@@ -45,14 +45,24 @@ const GROUPS: RecordKind<Group> = {
 export const loadGroup = (ports: Ports, id: string): Promise<Group | undefined> =>
   readRecord(ports, GROUPS, keyOf(id));
 
+export async function loadGroups(ports: Ports, ids: readonly string[]): Promise<Map<string, Group>> {
+  const groups = ids.length === 0 ? [] : (await readRecords(ports, GROUPS, ids.map(keyOf))).values();
+  return new Map([...groups].map((group) => [group.id, group]));
+}
+
 /** Those among these groups that have been canceled. */
 export async function canceledGroups(
   ports: Ports,
   ids: readonly (string | undefined)[],
 ): Promise<Set<string>> {
-  const keys = [...new Set(ids)].flatMap((id) => (id ? [keyOf(id)] : []));
-  if (keys.length === 0) return new Set();
-  const groups = [...(await readRecords(ports, GROUPS, keys)).values()];
+  const groups = [
+    ...(
+      await loadGroups(
+        ports,
+        [...new Set(ids)].filter((id) => id !== undefined),
+      )
+    ).values(),
+  ];
   return new Set(groups.filter((group) => group.canceledAtMs !== undefined).map((group) => group.id));
 }
 
@@ -82,8 +92,7 @@ export function counterChange(
     if (from !== 'queued') add[from] = (add[from] ?? 0) - 1;
     if (to !== 'queued') add[to] = (add[to] ?? 0) + 1;
   }
-  // A counter must outlive its group, whose last job may end long after this one.
-  return { key, add, expiresAtMs: expiryMs(ports) + 365 * DAY_MS };
+  return { key, add, expiresAtMs: longExpiryMs(ports) };
 }
 
 export async function countJobs(ports: Ports, group: Group): Promise<Counts> {

@@ -6,6 +6,7 @@ import { type Job, JOB_STATUSES, jobSchema, type JobStatus, type Urgency } from 
 import { refuse } from '../../core/spec/refusal';
 import { chunks, groupBy, PARALLEL } from '../collections';
 import { counterChange, counterKey } from './group-store';
+import { addEntries, sortOf, TERMS } from './index-store';
 import { spareOf, standInJob, withoutNullMetrics } from './job-salvage';
 import { type Ports, Rejected, type Row } from '../ports';
 import { expiryMs } from './retention';
@@ -20,9 +21,6 @@ const PREFIX = 'job#';
 const keyOf = (id: string): string => PREFIX + id;
 export const jobIdOf = (key: string): string => key.slice(PREFIX.length);
 export const duePartitions = (urgency: Urgency): string[] => SHARDS.map((shard) => `${urgency}#${shard}`);
-
-/** A group's jobs share its creation time, so that they lie together in the list. */
-const sortOf = (createdAtMs: number, id: string): string => `${String(createdAtMs).padStart(14, '0')}.${id}`;
 
 const JOBS: RecordKind<Job> = {
   schema: jobSchema,
@@ -53,7 +51,14 @@ export async function loadJob(ports: Ports, id: string): Promise<Job | undefined
 }
 
 /** False where the job exists already. */
-export const createJob = (ports: Ports, job: Job): Promise<boolean> => ports.table.put(rowOf(ports, job));
+export async function createJob(ports: Ports, job: Job): Promise<boolean> {
+  const { name } = job.spec;
+  await addEntries(ports, job, [
+    ...(name ? [TERMS.name('job', name)] : []),
+    ...(job.awaiting ?? []).map(TERMS.waitsFor),
+  ]);
+  return ports.table.put(rowOf(ports, job));
+}
 
 export interface Change {
   readonly before: Job;

@@ -1,7 +1,8 @@
 import type { Cli } from '../context';
 import { groupSummary } from '../output/group-text';
 import { jobSummary } from '../output/job-text';
-import { isGroup, isGroupId, jobIdOf } from '../jobs/reference';
+import { isGroup, jobIdOf } from '../jobs/reference';
+import { isGroupId } from '../../core/records/ids';
 
 export async function cancel(cli: Cli, reference: string): Promise<void> {
   const { client } = await cli.connect();

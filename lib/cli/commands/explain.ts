@@ -7,7 +7,8 @@ import type { Cli } from '../context';
 import { readText, sourceOf } from '../input/text';
 import { errorLines } from '../output/job-text';
 import { UsageError } from '../process/failure';
-import { isJobId, jobIdOf } from '../jobs/reference';
+import { isJobId } from '../../core/records/ids';
+import { jobIdOf } from '../jobs/reference';
 
 const MAX_INPUT_LENGTH = 64 * 1024 * 1024;
 
@@ -45,7 +46,9 @@ function linesOf(explanation: Explanation, index: number): string[] {
 
 /** A file is explained offline. A mistyped path must not be taken for a job's name, which needs a plane. */
 const isFile = (reference: string): boolean =>
-  reference === '-' || existsSync(reference) || (!isJobId(reference) && /[\\/]|\.(json|txt)$/i.test(reference));
+  reference === '-' ||
+  existsSync(reference) ||
+  (!isJobId(reference) && /[\\/]|\.(json|txt)$/i.test(reference));
 
 export async function explain(cli: Cli, reference: string): Promise<void> {
   let explanations: Explanation[];

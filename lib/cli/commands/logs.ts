@@ -3,7 +3,8 @@ import { pause } from '../../client/core/pause';
 import type { Cli } from '../context';
 import { logText } from '../output/job-text';
 import { UsageError } from '../process/failure';
-import { hasStarted, isGroupId, jobIdOf } from '../jobs/reference';
+import { hasStarted, jobIdOf } from '../jobs/reference';
+import { isGroupId } from '../../core/records/ids';
 
 /** Each poll of a group lists all of its jobs. */
 const GROUP_POLL_MS = 3000;

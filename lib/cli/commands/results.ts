@@ -5,7 +5,8 @@ import { titleOf, warningLines } from '../output/job-text';
 import { EXIT, Failure, UsageError } from '../process/failure';
 import { rankGroup, rankingText, type RankOptions, whyUnranked } from '../jobs/leaderboard';
 import { checkWritable, folderUnder, outFolder, saveResults } from '../jobs/saving';
-import { isGroupId, jobIdOf } from '../jobs/reference';
+import { isGroupId } from '../../core/records/ids';
+import { jobIdOf } from '../jobs/reference';
 
 interface ResultsOptions extends RankOptions {
   readonly out?: string;

@@ -9,7 +9,16 @@ import { readWork, send, type WorkOptions } from '../input/work';
 import { logText } from '../output/job-text';
 import { awaitDrivers } from '../jobs/drivers';
 import type { ExitCode } from '../process/failure';
-import { announce, followGroup, jobNarrator, rankIfSmall, reportGroup, reportJob } from '../jobs/follow';
+import {
+  announce,
+  chainOf,
+  followGroup,
+  jobNarrator,
+  rankIfSmall,
+  reportChain,
+  reportGroup,
+  reportJob,
+} from '../jobs/follow';
 import type { RankOptions } from '../jobs/leaderboard';
 import { checkWritable, folderUnder, outFolder, saveResults } from '../jobs/saving';
 import { exitCodeOf, hasStarted, isGroup } from '../jobs/reference';
@@ -90,6 +99,27 @@ async function runJob(
   return job;
 }
 
+/** Each job's results go in a folder of its name, where that is its alone. */
+async function saveChain(
+  cli: Cli,
+  client: CatherdClient,
+  group: Group,
+  jobs: Job[],
+  out: string,
+): Promise<void> {
+  const folders = jobs.map(({ id, name }) => folderUnder(out, name || id));
+  const saved = new Map<string, SavedResults>();
+  for (const [i, job] of jobs.entries()) {
+    const [folder = '', ...others] = folders.filter((one) => one.toLowerCase() === folders[i]?.toLowerCase());
+    if (hasStarted(job) || job.status === 'succeeded')
+      saved.set(
+        job.id,
+        await saveJob(cli, client, job, others.length > 0 ? folderUnder(out, job.id) : folder),
+      );
+  }
+  reportChain(cli, group, jobs, saved);
+}
+
 /** Saves the winner's results. A plane that is about to end also hands over those of all other jobs. */
 async function runGroup(
   cli: Cli,
@@ -100,6 +130,11 @@ async function runGroup(
   const group = await orCancel(cli, id, followGroup(cli, client, id), () => uninterrupted.cancelGroup(id));
   // After Ctrl-C the user wants out, and the results can be fetched later, unless the plane ends too.
   const isLeaving = cli.host.interrupted.aborted && !cli.ownsPlane;
+  const chain = isLeaving ? undefined : await chainOf(uninterrupted, group);
+  if (chain) {
+    await saveChain(cli, uninterrupted, group, chain, outFolder(options, id));
+    return group;
+  }
   const board = isLeaving ? undefined : await rankIfSmall(uninterrupted, group, options);
   const out = outFolder(options, id);
   const [best] = board?.leaders ?? [];

@@ -1,7 +1,8 @@
 import type { Cli } from '../context';
 import { groupSummary } from '../output/group-text';
 import { jobDetail } from '../output/job-text';
-import { isGroupId, jobIdOf } from '../jobs/reference';
+import { isGroupId } from '../../core/records/ids';
+import { jobIdOf } from '../jobs/reference';
 
 export async function status(cli: Cli, reference: string): Promise<void> {
   const { client } = await cli.connect();

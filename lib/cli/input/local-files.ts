@@ -6,6 +6,7 @@ import { fileURLToPath } from 'node:url';
 import type { CatherdClient } from '../../client';
 import { MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES } from '../../core/api/schemas';
 import { DATA_FILES } from '../../core/spec/data-files';
+import { parseJobLocation } from '../../core/spec/references';
 import { quote, refuse } from '../../core/spec/refusal';
 import { kindOf, locationsOf, mapLocations, type Spec } from '../../core/spec/spec';
 import { relativePathSchema } from '../../core/spec/fields';
@@ -36,8 +37,6 @@ interface Entry {
 
 export const bytesOf = (files: readonly LocalFile[]): number =>
   files.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
-
-const isRemote = (location: string): boolean => /^(s3|https?):\/\//i.test(location);
 
 /** Spark's `_SUCCESS` and `.crc` files are no parts, and Python's caches no source. */
 const isPart = (name: string): boolean => !/^[._]/.test(name);
@@ -132,7 +131,7 @@ export class LocalFiles {
     const known = this.byLocation[inputs];
     const landing = new Map<string, Entry>();
     for (const { location, field } of locationsOf(spec)) {
-      if (isRemote(location)) continue;
+      if (this.isRemote(location)) continue;
       const entries = known.get(location) ?? this.find(location, field, inputs === 'files');
       known.set(location, entries);
       for (const entry of inputs === 'files' ? entries : []) {
@@ -171,7 +170,15 @@ export class LocalFiles {
   /** The spec with each local location as a full path. */
   withFullPaths(spec: Spec): Spec {
     return mapLocations(spec, (location, field) =>
-      isRemote(location) ? location : this.pathOf(location, field),
+      this.isRemote(location) ? location : this.pathOf(location, field),
+    );
+  }
+
+  /** A file that is really named `job:…` stays a file. */
+  private isRemote(location: string): boolean {
+    return (
+      /^(s3|https?):\/\//i.test(location) ||
+      (!!parseJobLocation(location) && !existsSync(resolve(this.folder, location)))
     );
   }
 

@@ -6,6 +6,7 @@ import type { CatherdClient, Group, GroupSpec, Job, JobSpec } from '../../client
 import { MAX_BODY_BYTES } from '../../core/api/schemas';
 import { MAX_GROUP_JOBS, MAX_SOURCE_BYTES } from '../../core/records/group';
 import { expandGrid, parseGroupRequest } from '../../core/spec/group-request';
+import { checkReferences, MemberNames, referencesOf } from '../../core/spec/references';
 import { Refusal, refuse, within } from '../../core/spec/refusal';
 import { KIND_NAMES } from '../../core/spec/kinds';
 import { ONE_OF_THE_KINDS, parseSpec, type Spec } from '../../core/spec/spec';
@@ -57,6 +58,7 @@ function uploadMeter(cli: Cli, what: string, totalBytes: number): (bytes: number
 /** Checks a spec, and gives a way to get it with its uploads in place. */
 function planSpec(given: unknown, files: LocalFiles): () => Spec {
   const spec = parseSpec(given);
+  checkReferences(spec);
   files.add(spec);
   files.specs.push(spec);
   return () => ({ ...spec, ...files.uploaded(spec) });
@@ -72,6 +74,9 @@ function planGroup(document: unknown, files: LocalFiles, options: WorkOptions): 
   }
   if (jobs) {
     const specs = jobs.map((job, i) => within(`jobs[${i}]`, () => planSpec(job, files)));
+    const names = new MemberNames(files.specs.map(({ name }) => name));
+    for (const [i, spec] of files.specs.entries())
+      within(`jobs[${i}]`, () => referencesOf(spec).map((reference) => names.find(reference, i)));
     return () => ({ group: { ...settings, jobs: specs.map((spec) => spec()) } });
   }
   const baseSpec = within('base', () => planSpec(base, files));

@@ -18,7 +18,10 @@ const findingsSchema = z.looseObject({
   classes: z.array(z.union([z.string(), z.number(), z.boolean()])).optional(),
   features: z.array(z.string()),
   categorical: z.array(z.string()),
-  leftOut: z.record(z.string(), z.string()),
+  leftOut: z.record(z.string(), z.string()).optional(),
+  grid: z.string().optional(),
+  matchedBy: z.string().optional(),
+  pairing: z.record(z.string(), z.string()).optional(),
   split: z.object({ description: z.string(), rowsPerFold: z.array(z.number()) }).optional(),
   training: z
     .looseObject({
@@ -27,7 +30,14 @@ const findingsSchema = z.looseObject({
       targetRange: z.array(z.number()).optional(),
     })
     .optional(),
-  inputs: z.array(z.looseObject({ role: z.string(), name: z.string(), rows: z.number() })),
+  inputs: z.array(
+    z.looseObject({
+      role: z.string(),
+      name: z.string(),
+      rows: z.number().optional(),
+      bands: z.number().optional(),
+    }),
+  ),
   warnings: z.array(z.object({ code: z.string(), message: z.string() })),
 });
 export type Findings = z.infer<typeof findingsSchema>;

@@ -2,6 +2,8 @@
 import type { CatherdClient, Group, Job, SavedResults } from '../../client';
 import { usdPerHour } from '../../core/batch/cost';
 import { MAX_GRID_JOBS } from '../../core/spec/group-request';
+import { dependenciesOf } from '../../core/spec/references';
+import type { Spec } from '../../core/spec/spec';
 import { isFinal } from '../../core/records/job';
 import type { Cli } from '../context';
 import { count, oneLine, table } from '../output/format';
@@ -18,6 +20,7 @@ import {
 import { isGroup, take } from './reference';
 
 const FAILURES_SHOWN = 5;
+const MAX_CHAIN_JOBS = 20;
 
 export function announce(cli: Cli, subject: Job | Group): void {
   const resources = isGroup(subject) ? undefined : subject.attempts[0]?.resources;
@@ -57,6 +60,31 @@ export function reportJob(cli: Cli, job: Job, saved?: SavedResults): void {
   if (job.status !== 'failed') return;
   if (!cli.ownsPlane) cli.note('');
   cli.suggest(`logs ${job.id}`, `rerun ${job.id} --here`);
+}
+
+/** The jobs of a small group in which one leads to another, in their order. Such a group has no winner. */
+export async function chainOf(
+  client: CatherdClient,
+  { id, total, status }: Group,
+): Promise<Job[] | undefined> {
+  if (total === 0 || total > MAX_CHAIN_JOBS || status === 'rejected') return undefined;
+  const jobs: Job[] = [];
+  for await (const job of client.listJobs({ group: id })) jobs.unshift(job);
+  const isLinked = ({ spec }: Job): boolean =>
+    !!spec.predict || dependenciesOf(spec as Spec).some((other) => other.startsWith(`${id}-`));
+  return jobs.some(isLinked) ? jobs : undefined;
+}
+
+export function reportChain(
+  cli: Cli,
+  group: Group,
+  jobs: Job[],
+  saved = new Map<string, SavedResults>(),
+): void {
+  cli.report({ ...group, jobs: jobs.map((job) => ({ ...job, saved: saved.get(job.id) })) }, [
+    ...groupSummary(group),
+    ...jobs.flatMap((job) => ['', ...jobSummary(job, saved.get(job.id))]),
+  ]);
 }
 
 /** Ranking reads every job, so a group beyond a grid's size is left to `results --best`. */

@@ -9,6 +9,7 @@ import { renewing, saveFile, TRANSFER_CONCURRENCY } from '../../client/node/tran
 import { pathOf } from '../../client/core/transport';
 import { type Download, type Inputs, inputsSchema } from '../../core/api/schemas';
 import { parseS3Uri, s3Uri } from '../../core/bucket/layout';
+import { referencesOf } from '../../core/spec/references';
 import { quote } from '../../core/spec/refusal';
 import { VARIABLES } from '../../core/deployment/container';
 import { imageOf, kindOf, mapLocations, type Spec } from '../../core/spec/spec';
@@ -77,7 +78,9 @@ async function withUploads(
     if (areFiles && existsSync(path)) cli.note(`Using the ${first.name} that is already there`);
     else await fetchUpload(upload, place, cli.host.interrupted, read);
   }
-  return mapLocations(spec, (location) => (areFiles && paths.has(location) ? [] : (paths.get(location) ?? location)));
+  return mapLocations(spec, (location) =>
+    areFiles && paths.has(location) ? [] : (paths.get(location) ?? location),
+  );
 }
 
 /** Never the job's own prefix: a model there could settle the job. */
@@ -119,6 +122,10 @@ export async function runHere(cli: Cli, job: Job, out: string): Promise<ExitCode
   const read = (): Promise<Inputs> =>
     transport.request(inputsSchema, 'GET', pathOf('jobs', job.id, 'inputs'));
   const inputs = await read();
+  const unmade = referencesOf(inputs.spec).find(
+    ({ location }) => location && !inputs.uploads.some((one) => one.location === location),
+  );
+  if (unmade) throw new UsageError(`${job.id} never got its input ${unmade.location}.`);
   const folder = resolve(out);
   const spec = await withUploads(cli, withSecrets(inputs, ownEnv), inputs.uploads, folder, read);
   const [specFile, workFolder] = [join(folder, 'spec.json'), join(folder, 'work')];

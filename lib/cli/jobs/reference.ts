@@ -1,5 +1,6 @@
 /** What a word on the command line refers to. */
 import type { CatherdClient, Group, Job } from '../../client';
+import { isGroupId, isJobId } from '../../core/records/ids';
 import { isFinal } from '../../core/records/job';
 import { quote } from '../../core/spec/refusal';
 import { EXIT, type ExitCode, UsageError } from '../process/failure';
@@ -7,8 +8,6 @@ import { EXIT, type ExitCode, UsageError } from '../process/failure';
 /** Names have no index, so only this many of the newest jobs are searched. */
 const NAME_SEARCH_JOBS = 500;
 
-export const isGroupId = (reference: string): boolean => /^g[a-z0-9]{20}$/.test(reference);
-export const isJobId = (reference: string): boolean => /^(j[a-z0-9]{20}|g[a-z0-9]{20}-\d{6,7})$/.test(reference);
 export const isGroup = (subject: Job | Group): subject is Group => 'counts' in subject;
 export const hasStarted = ({ attempts }: Job): boolean => attempts.some(({ startedAt }) => startedAt);
 
@@ -28,7 +27,8 @@ export async function jobIdOf(client: CatherdClient, reference: string): Promise
       `See its jobs with: catherd list --group ${reference}`,
     ]);
   const named: Job[] = [];
-  for await (const job of take(client.listJobs(), NAME_SEARCH_JOBS)) if (job.name === reference) named.push(job);
+  for await (const job of take(client.listJobs(), NAME_SEARCH_JOBS))
+    if (job.name === reference) named.push(job);
   const unfinished = named.filter(({ status }) => !isFinal(status)).map(({ id }) => id);
   if (unfinished.length > 1)
     throw new UsageError(

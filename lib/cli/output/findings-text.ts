@@ -10,7 +10,18 @@ const listed = (items: readonly string[]): string | undefined =>
     (items.length > MAX_LISTED ? ` and ${count(items.length - MAX_LISTED)} more` : '') || undefined;
 
 export function findingLines(findings: Findings): string[] {
-  const { task, target, classes, features, categorical, leftOut, split, training, inputs } = findings;
+  const {
+    task,
+    target,
+    classes,
+    features,
+    categorical,
+    leftOut = {},
+    split,
+    training,
+    inputs,
+    pairing = {},
+  } = findings;
   const reasons = [...new Set(Object.values(leftOut))];
   const leftOutFor = (reason: string): string[] =>
     Object.keys(leftOut).filter((name) => leftOut[name] === reason);
@@ -19,14 +30,22 @@ export function findingLines(findings: Findings): string[] {
   return [
     ...facts([
       ...inputs
-        .map(({ role, name, rows }) => [role, `${name}: ${plural(rows, 'row')}`] as const)
+        .map(
+          ({ role, name, rows, bands = 0 }) =>
+            [role, `${name}: ${rows === undefined ? plural(bands, 'band') : plural(rows, 'row')}`] as const,
+        )
         .slice(0, MAX_LISTED),
+      ['grid', findings.grid],
       ['target', `${target} (${task})`],
       ['classes', classes && listed(classes.map((label, index) => `${label}${rowsOf(index)}`))],
       ['range', training?.targetRange?.join(' to ')],
       ['features', `${count(features.length)}: ${listed(features)}`],
       ['categorical', listed(categorical)],
       ...reasons.map((reason) => ['left out', `${listed(leftOutFor(reason))} (${reason})`] as const),
+      ['matched by', findings.matchedBy],
+      ...Object.entries(pairing)
+        .map(([feature, origin]) => [`  ${feature}`, origin] as const)
+        .slice(0, MAX_LISTED),
       ['split', split?.description],
       ['trained on', training && plural(training.rows, 'row')],
       [

@@ -59,7 +59,12 @@ export function progressOf({ status, progress, waitingReason }: Job): Progress {
   const details = [
     trial !== undefined && `trial ${count(trial)}${trials ? ` of ${count(trials)}` : ''}`,
     best !== undefined && `best so far ${score(best)}`,
-    iteration !== undefined && `iteration ${count(iteration)}${iterations ? ` of ${count(iterations)}` : ''}`,
+    iteration !== undefined &&
+      stage === 'predicting' &&
+      `${Math.floor((100 * iteration) / (iterations || 1))}%`,
+    iteration !== undefined &&
+      stage !== 'predicting' &&
+      `iteration ${count(iteration)}${iterations ? ` of ${count(iterations)}` : ''}`,
     loss !== undefined && `loss ${score(loss)}`,
     remainingSeconds !== undefined && `${duration(remainingSeconds)} left`,
   ].filter(Boolean);
@@ -91,10 +96,14 @@ function costOf({ usage }: Job): string | undefined {
 function outcomeFacts(job: Job, saved?: SavedResults): [string, string | undefined][] {
   const others = saved?.files.filter((path) => path !== saved.model).length;
   const last = job.attempts.at(-1);
+  const savedAs = (name: string): string | undefined =>
+    saved?.files.find((path) => path.split(/[\\/]/).at(-1) === name);
   return [
     ...Object.entries(job.metrics ?? {}).map(([name, value]): [string, string] => [name, score(value)]),
     ['model', saved?.model ?? job.model?.uri],
-    ['report', saved?.files.find((path) => /[\\/]report\.html$/.test(path))],
+    ['prediction', job.prediction && (savedAs(job.prediction.uri.replace(/.*\//, '')) ?? job.prediction.uri)],
+    ['preview', savedAs('preview.png')],
+    ['report', savedAs('report.html')],
     ['outputs', saved && others ? `${plural(saved.files.length, 'file')} in ${saved.folder}` : undefined],
     ['driver', last?.driver === 'reaped' || last?.driver === 'lost' ? last.driver : undefined],
     ['RDMA', job.transport?.verdict],

@@ -14,10 +14,12 @@ export interface Resources {
   spot: boolean;
 }
 
-/** Trains a CatBoost model. A location is an `s3://` object or prefix, or an `https://` URL. */
+/** Trains a CatBoost model. A location is an `s3://` object or prefix, an `https://` URL, or `job:JOB/FILE`. */
 export interface TrainSpec {
   /** Locations, stacked by column name. */
   data: string[];
+  /** Join the columns of files with the same geometries, instead of stacking them. */
+  join?: boolean;
   /** Locations that hold the target column, matched to the data by row. */
   labels?: string[];
   /** @default 'target' */
@@ -63,6 +65,24 @@ export interface TrainSpec {
   engine?: 'single' | 'spark';
 }
 
+/** Applies a model to exactly one of `data` and `rasters`. */
+export interface PredictSpec {
+  /** `job:JOB` for that job's model, or the location of any .cbm file. */
+  model: string;
+  /** Tables, whose columns are matched to the features by name. */
+  data?: string[];
+  /** GeoTIFF or JPEG 2000 files, or folders of them, on one grid. */
+  rasters?: string[];
+  /** Each value is multiplied by this. @default what the raster declares */
+  scale?: number;
+  /** Added after scaling. @default what the raster declares */
+  offset?: number;
+  /** Read as missing, before scaling. @default what the raster declares */
+  nodata?: number;
+  /** Add a column or a band for each class. */
+  probabilities?: boolean;
+}
+
 /** Runs a program of your own. */
 export interface CommandSpec {
   /** The program and its arguments. No shell reads them. */
@@ -74,12 +94,17 @@ export interface CommandSpec {
   image?: string;
   /** The model that ends the job. With null, exit code 0 does. @default 'model.cbm' */
   artifact?: string | null;
+  /** Files, folders or globs in the working directory, uploaded however the driver ends. */
+  outputs?: string[];
 }
 
-/** Has exactly one of `train` and `command`. */
+/** Has exactly one of `train`, `predict` and `command`. */
 export interface JobSpec {
   name?: string;
+  /** Jobs or groups that must succeed first, by id or name. */
+  after?: string[];
   train?: TrainSpec;
+  predict?: PredictSpec;
   command?: CommandSpec;
   resources?: Partial<Resources>;
   /** Checked on each node before the driver starts. */
@@ -149,9 +174,13 @@ export interface Job {
   endedAt?: string;
   /** Why it has not started, if that is known. */
   waitingReason?: string;
+  /** The jobs and groups that have yet to succeed before it can start. */
+  waitingFor?: string[];
   /** Absent in lists. */
   progress?: JobProgress;
   model?: { uri: string; sha256?: string; sizeBytes: number };
+  /** A `predict` job's verified table or map. */
+  prediction?: { uri: string; sha256?: string; sizeBytes: number };
   /** Scores on validation data. */
   metrics?: Record<string, number>;
   warnings: { code: string; message: string }[];

@@ -51,6 +51,8 @@ const transport = z.object({
   nodes: z.array(z.object({ node: z.int(), rdmaBytes: z.number(), tcpBytes: z.number() })),
 });
 
+const artifact = z.object({ uri: z.string(), sha256: z.string().optional(), sizeBytes: z.number() });
+
 const usage = z.object({
   runSeconds: z.number(),
   vcpuSeconds: z.number(),
@@ -70,7 +72,9 @@ export const jobViewSchema = z
     endedAt: time.optional(),
     waitingReason: z.string().optional().describe('Why a queued or waiting job has not started, if known.'),
     progress: progress.optional().describe('The last heartbeat. Only on GET of one running job.'),
-    model: z.object({ uri: z.string(), sha256: z.string().optional(), sizeBytes: z.number() }).optional(),
+    waitingFor: z.array(z.string()).optional().describe('The jobs and groups that have yet to succeed.'),
+    model: artifact.optional(),
+    prediction: artifact.optional().describe("A `predict` job's verified table or map."),
     metrics: z.record(z.string(), z.number()).optional().describe('Scores on validation data.'),
     warnings: z.array(warning),
     error: jobErrorSchema.optional(),
@@ -148,7 +152,9 @@ export const inputsSchema = z.object({
   spec: redactedSpec,
   uploads: z
     .array(z.object({ location: z.string(), folder: z.boolean(), files: z.array(download) }))
-    .describe("The spec's locations that were uploaded. One that has expired has no files."),
+    .describe(
+      "The spec's locations that were uploaded, or are other jobs' outputs. One that has expired has no files.",
+    ),
   hiddenEnv: z.array(z.string()).describe('The variables whose values the caller must supply.'),
   hiddenFields: z.array(z.string()).describe('The fields in which a URL lacks its query string.'),
 });

@@ -3,10 +3,20 @@ import { type GroupView, type JobView } from './schemas';
 import { usageOf } from '../batch/cost';
 import type { Heartbeat } from '../bucket/documents';
 import { type Counts, type Group, statusOf, unlaunchedOf } from '../records/group';
-import { type Attempt, currentAttempt, driverOf, driverState, isFinal, type Job, type JobError } from '../records/job';
+import {
+  type Attempt,
+  currentAttempt,
+  driverOf,
+  driverState,
+  isFinal,
+  type Job,
+  type JobError,
+} from '../records/job';
 import { outputPrefix, s3Uri } from '../bucket/layout';
 import { hideLocationSecrets, hideUrlSecrets, redact } from '../diagnosis/redact';
-import { kindOf, mapLocations, type Spec } from '../spec/spec';
+import { artifactOf, kindOf, mapLocations, type Spec } from '../spec/spec';
+
+const MAX_AWAITED_SHOWN = 3;
 
 export const isoTime = (ms: number): string => new Date(ms).toISOString();
 const optionalTime = (ms?: number): string | undefined => (ms === undefined ? undefined : isoTime(ms));
@@ -41,6 +51,10 @@ function viewAttempt(job: Job, attempt: Attempt, bucket: string): JobView['attem
 
 function waitingReason(job: Job, nowMs: number): string | undefined {
   if (isFinal(job.status) || job.status === 'running') return undefined;
+  if (job.awaiting) {
+    const more = job.awaiting.length - MAX_AWAITED_SHOWN;
+    return `Waiting for ${job.awaiting.slice(0, MAX_AWAITED_SHOWN).join(', ')}${more > 0 ? ` and ${more} more` : ''} to succeed`;
+  }
   const attempt = currentAttempt(job);
   const blocked = driverOf(attempt)?.blocked;
   if (blocked) return redact(blocked.reason);
@@ -61,7 +75,12 @@ export function viewJob(job: Job, bucket: string, nowMs = job.timeline.at(-1)?.a
     createdAt: isoTime(job.createdAtMs),
     endedAt: optionalTime(job.endedAtMs),
     waitingReason: waitingReason(job, nowMs),
-    model: model && { uri: s3Uri(bucket, model.key), sha256: model.sha256, sizeBytes: model.sizeBytes },
+    waitingFor: isFinal(job.status) ? undefined : job.awaiting,
+    [artifactOf(job.spec)?.format.noun ?? 'model']: model && {
+      uri: s3Uri(bucket, model.key),
+      sha256: model.sha256,
+      sizeBytes: model.sizeBytes,
+    },
     metrics: job.metrics && Object.keys(job.metrics).length > 0 ? job.metrics : undefined,
     warnings: job.warnings.map(({ code, message }) => ({ code: redact(code), message: redact(message) })),
     error: viewError(job.error),

@@ -3,11 +3,12 @@ import type { ContainerOverrides, SubmitRequest } from './batch';
 import { type Config, jobDefinitionName, PLATFORM_OF } from '../deployment/config';
 import type { Manifest } from '../bucket/documents';
 import { currentAttempt, type Job, laneOf } from '../records/job';
-import { manifestKey, outputPrefix, s3Uri } from '../bucket/layout';
+import { manifestKey, outputPrefix, pinnedUri, s3Uri } from '../bucket/layout';
 import { choosePool } from './sizing';
+import { parseJobLocation } from '../spec/references';
 import { refuse } from '../spec/refusal';
 import { VARIABLES } from '../deployment/container';
-import { imageOf, kindOf } from '../spec/spec';
+import { imageOf, kindOf, mapLocations } from '../spec/spec';
 
 /** Every child reads the whole manifest, so it stays small. */
 const MAX_MANIFEST_BYTES = 2 * 1024 * 1024;
@@ -48,10 +49,15 @@ export function bundle(jobs: readonly Job[]): Job[][] {
   return bundles;
 }
 
-export function manifestOf(name: string, jobs: readonly Job[]): Manifest {
+export function manifestOf(name: string, jobs: readonly Job[], bucket: string): Manifest {
   const members = jobs.map((job) => {
     const { number, resources } = currentAttempt(job);
-    return { jobId: job.id, attempt: number, spec: { ...job.spec, resources } };
+    const pinned = (location: string): string => {
+      const file = parseJobLocation(location) && job.inputs?.[location];
+      return file ? pinnedUri(bucket, file) : location;
+    };
+    const spec = job.inputs ? mapLocations(job.spec, pinned) : job.spec;
+    return { jobId: job.id, attempt: number, spec: { ...spec, resources } };
   });
   return { format: 1, name, groupId: jobs[0]?.group?.id, members };
 }

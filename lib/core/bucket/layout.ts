@@ -11,7 +11,12 @@ export const PREFIX = {
 } as const;
 
 /** The outputs that the control plane reads. */
-export const OUTPUT_FILES = { model: 'model.cbm', metrics: 'metrics.json' } as const;
+export const OUTPUT_FILES = {
+  model: 'model.cbm',
+  metrics: 'metrics.json',
+  predictions: 'predictions.parquet',
+  map: 'prediction.tif',
+} as const;
 
 export const manifestKey = (name: string): string => `${PREFIX.manifests}${name}.json`;
 export const groupFileKey = (fileId: string): string => `${PREFIX.groups}${fileId}.jsonl`;
@@ -38,6 +43,10 @@ export interface S3Location {
 }
 
 export const s3Uri = (bucket: string, key: string): string => `s3://${bucket}/${key}`;
+
+/** One version of an output. Only a manifest holds such a URI. */
+export const pinnedUri = (bucket: string, { key, versionId }: { key: string; versionId?: string }): string =>
+  s3Uri(bucket, key) + (versionId === undefined ? '' : `?versionId=${versionId}`);
 
 /** Keys in these URIs are raw: nothing in them is percent-encoded. */
 export function parseS3Uri(uri: string): S3Location | undefined {

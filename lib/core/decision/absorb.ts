@@ -50,7 +50,12 @@ function absorbIntents(draft: Draft): void {
     attempt.intent = undefined;
     if (attempt === current) draft.rejection = seen.withdrawn.rejection;
   }
-  if (seen.intend?.attempt === current.number && job.status === 'queued' && !current.intent) {
+  if (
+    seen.intend?.attempt === current.number &&
+    job.status === 'queued' &&
+    !job.awaiting &&
+    !current.intent
+  ) {
     current.intent = { name: seen.intend.name, atMs: draft.nowMs };
   }
 }

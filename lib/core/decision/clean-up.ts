@@ -1,4 +1,4 @@
-/** What the record owes the world: runs to stop, a token to answer, an event to publish. */
+/** What the record owes the world: runs to stop, a token to answer, an event to publish, jobs to wake. */
 import { type Attempt, driverOf, isFinal, isLive, type Job, type Run } from '../records/job';
 import type { Draft } from './draft';
 import { whyStopped } from './failures';
@@ -41,7 +41,7 @@ export function cleanUp(draft: Draft): void {
   }
   if (job.callback?.answer)
     effects.push({ kind: 'answer', token: job.callback.token, answer: job.callback.answer });
-  if (job.unannounced) effects.push({ kind: 'announce' });
+  if (job.unannounced) effects.push({ kind: 'announce' }, { kind: 'wake' });
 }
 
 function stopIfDue(draft: Draft, attempt: Attempt, run: Run): void {

@@ -1,6 +1,7 @@
 import type { Attempt, Job } from '../records/job';
 import { absorb } from './absorb';
 import { cleanUp } from './clean-up';
+import { awaitDependencies } from './dependencies';
 import { type Circumstances, Draft } from './draft';
 import { nextDue } from './due';
 import { identifyDrivers, takeReports, takeResults } from './evidence';
@@ -13,7 +14,7 @@ import type { Decision, Observations, Question } from './observations';
  */
 export function decide(job: Job, seen: Observations, circumstances: Circumstances): Decision | Question {
   const draft = new Draft(job, seen, circumstances);
-  for (const step of [absorb, identifyDrivers, takeReports, judge, takeResults, cleanUp]) {
+  for (const step of [absorb, awaitDependencies, identifyDrivers, takeReports, judge, takeResults, cleanUp]) {
     step(draft);
     if (draft.lookups.length > 0) return { lookups: draft.lookups };
   }

@@ -68,11 +68,15 @@ function waitingCheckMs(job: Job, run: Run, nowMs: number): number {
   }
   // The reaper watches the array, and comes to this job when that shows a change.
   if (isArrayChild) return deadlineMs;
-  const ageMs = nowMs - run.submittedAtMs;
-  return Math.min(deadlineMs, nowMs + Math.min(Math.max(ageMs, 60_000), MAX_WAITING_CHECK_MS));
+  return Math.min(deadlineMs, everLessOftenMs(run.submittedAtMs, nowMs));
 }
 
+const everLessOftenMs = (sinceMs: number, nowMs: number): number =>
+  nowMs + Math.min(Math.max(nowMs - sinceMs, 60_000), MAX_WAITING_CHECK_MS);
+
 function queuedCheckMs(job: Job, attempt: Attempt, nowMs: number): number {
+  // Whoever ends a job wakes those that wait for it. This is for one that the index did not show yet.
+  if (job.awaiting) return everLessOftenMs(attempt.queuedAtMs, nowMs);
   return Math.max(attempt.queuedAtMs, nowMs) + EXECUTION_PATIENCE_MS[laneOf(job)];
 }
 

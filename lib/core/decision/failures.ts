@@ -77,7 +77,8 @@ export function artifactFailure(
     code: 'ARTIFACT_MISSING',
     message: `The driver exited with code 0, but ${artifactWaitSeconds} s later there was no ${uri}.${ending(tail)}`,
     remedy:
-      'Upload the model under CATHERD_OUTPUT_URI, or set `command.artifact` to its name, or to null for none.',
+      'List the model in `command.outputs`, or upload it under CATHERD_OUTPUT_URI. ' +
+      'Set `command.artifact` to its name, or to null for none.',
     recovery: 'none',
   };
 }

@@ -25,7 +25,7 @@ const UNREADABLE_PATIENCE_MS = 600_000;
 
 export function judge(draft: Draft): void {
   const { job } = draft;
-  if (isFinal(job.status)) return;
+  if (isFinal(job.status) || job.awaiting) return;
   const attempt = currentAttempt(job);
   const driver = driverOf(attempt);
   const over = driver ? isOver(draft, attempt, driver) : draft.rejection !== undefined;

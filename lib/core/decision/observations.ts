@@ -1,7 +1,7 @@
 /** What goes into a decision, and what comes out. */
 import type { BatchJob } from '../batch/batch';
 import type { Claim, Heartbeat, Report } from '../bucket/documents';
-import type { Answer, Attempt, Job, Model, PinnedOutput } from '../records/job';
+import type { Answer, Attempt, Job, Model, PinnedInput, PinnedOutput } from '../records/job';
 import type { Scores } from '../bucket/metrics-file';
 
 /** A Batch job that exists for one of the job's attempts. */
@@ -20,9 +20,20 @@ export interface Rejection {
   readonly byBatch: boolean;
 }
 
+/** A job or a group that others wait for, once it is known whether they may start. */
+export type Dependency =
+  | { readonly succeeded: false; readonly why: string }
+  | {
+      readonly succeeded: true;
+      /** By `job:` location: the file, or why there is none. */
+      readonly files: ReadonlyMap<string, PinnedInput | string>;
+    };
+
 /** What the caller has learnt. All of it may be old or repeated, except that `swept` vouches for `batch`. */
 export interface Observations {
   readonly cancel?: 'job' | 'group';
+  /** By id. One that is absent is still under way. */
+  readonly dependencies?: ReadonlyMap<string, Dependency>;
   /** A task token from the job machine. */
   readonly callback?: { readonly token: string; readonly enteredAt: string };
   /** The caller is about to submit this attempt under this name, if the job still wants that. */
@@ -78,6 +89,7 @@ export type Effect =
   | { readonly kind: 'start' }
   | { readonly kind: 'answer'; readonly token: string; readonly answer: Answer }
   | { readonly kind: 'announce' }
+  | { readonly kind: 'wake' }
   | { readonly kind: 'tombstone'; readonly attempt: number }
   | { readonly kind: 'terminate'; readonly batchJobId: string };
 

@@ -8,6 +8,9 @@ export const TABLE = {
   list: { index: 'list', partition: 'listPartition', sort: 'listSort' },
 } as const;
 
+/** Of the keys of index entries, which are the only rows that every function may delete. */
+export const ENTRY_PREFIX = 'entry#';
+
 /** How a call to the table is repeated after a throttle or a conflict. `chance` is in [0, 1). */
 export const TABLE_TRIES = 16;
 export const tableBackoffMs = (tries: number, chance: number): number =>

@@ -4,6 +4,7 @@ import type { Lane } from '../deployment/config';
 import { transportSchema, warningSchema } from '../bucket/documents';
 import { imageOf, MIN_SPARK_MEMORY_MIB, type Spec } from '../spec/spec';
 import { LOST_CLAIM_EXIT_CODE } from '../deployment/container';
+import { dependenciesOf } from '../spec/references';
 import { intactSpecSchema } from '../spec/stored-spec';
 
 export const JOB_STATUSES = ['queued', 'waiting', 'running', 'succeeded', 'failed', 'canceled'] as const;
@@ -63,6 +64,14 @@ export const MAX_PINNED_NAME_BYTES = 256;
 const pinnedOutputSchema = z.object({ name: z.string(), versionId: z.string(), sizeBytes: z.number() });
 export type PinnedOutput = z.infer<typeof pinnedOutputSchema>;
 
+/** The file that a `job:` location stands for. */
+const pinnedInputSchema = z.object({
+  key: z.string(),
+  versionId: z.string().optional(),
+  sizeBytes: z.number(),
+});
+export type PinnedInput = z.infer<typeof pinnedInputSchema>;
+
 const attemptSchema = z.object({
   number: z.int(),
   resources: sizeSchema,
@@ -108,7 +117,12 @@ export const jobSchema = z.object({
   maxMemoryMiB: z.number().optional(),
   createdAtMs: timeSchema,
   endedAtMs: timeSchema.optional(),
+  /** The jobs and groups that have yet to succeed before this one may be submitted. */
+  awaiting: z.array(z.string()).min(1).optional(),
+  /** By `job:` location. Each is pinned when its job is seen to have succeeded. */
+  inputs: z.record(z.string(), pinnedInputSchema).optional(),
   attempts: z.array(attemptSchema).min(1),
+  /** The verified artifact, also where that is no model. */
   model: z
     .object({
       attempt: z.int(),
@@ -131,7 +145,7 @@ export const jobSchema = z.object({
   callback: z
     .object({ token: z.string(), enteredAt: z.string(), answer: answerSchema.optional() })
     .optional(),
-  /** Set from the final status until its event has been published. */
+  /** Set from the final status until its event has been published, and those that wait for it are woken. */
   unannounced: z.literal(true).optional(),
   /** When the reaper must look next. Absent once nothing is left to do. */
   due: z.object({ atMs: timeSchema, urgency: z.enum(URGENCIES) }).optional(),
@@ -156,11 +170,13 @@ export function newJob(
   },
   nowMs: number,
 ): Job {
+  const awaiting = dependenciesOf(fields.spec);
   return {
     format: 1,
     version: 1,
     status: 'queued',
     ...fields,
+    ...(awaiting.length > 0 && { awaiting }),
     attempts: [{ number: 1, resources: fields.spec.resources, queuedAtMs: nowMs, runs: [] }],
     warnings: [],
     timeline: [{ atMs: nowMs, text: acceptance(fields.spec) }],

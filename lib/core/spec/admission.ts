@@ -2,6 +2,7 @@
 import { choosePool } from '../batch/sizing';
 import { parseS3Uri } from '../bucket/layout';
 import type { Config } from '../deployment/config';
+import { checkReferences, parseJobLocation } from './references';
 import { nearest, quote, refuse } from './refusal';
 import { imageOf, kindOf, locationsOf, MIN_SPARK_MEMORY_MIB, type Spec } from './spec';
 
@@ -9,7 +10,11 @@ function checkLocations(spec: Spec): void {
   const takesUrls = kindOf(spec).kind.inputs === 'data';
   const wanted = takesUrls ? 'an s3:// or http(s):// URL' : 'an s3:// URI';
   for (const { location, field } of locationsOf(spec)) {
-    if (parseS3Uri(location) || (takesUrls && /^https?:\/\//i.test(location) && URL.canParse(location)))
+    if (
+      parseS3Uri(location) ||
+      parseJobLocation(location) ||
+      (takesUrls && /^https?:\/\//i.test(location) && URL.canParse(location))
+    )
       continue;
     refuse(field, `must be ${wanted}. The CLI uploads local files; other callers use POST /v1/uploads`);
   }
@@ -34,6 +39,7 @@ export const hasRunner = (spec: Spec, config: Config): boolean =>
 /** Returns the spec with the size that it will get. Throws a `Refusal`. */
 export function admit(spec: Spec, config: Config): Spec {
   checkLocations(spec);
+  checkReferences(spec);
   checkImage(spec, config);
   const { kind, block } = kindOf(spec);
   kind.checkResources?.(block, spec.resources);

@@ -10,6 +10,7 @@ import { resourcesSchema } from './resources';
 export const MAX_SPEC_BYTES = 32 * 1024;
 export const MAX_SPEC_DEPTH = 8;
 export const MAX_ATTEMPTS = 10;
+export const MAX_DEPENDENCIES = 100;
 /** Node 0 holds five JVMs (Spark's master, worker, driver and executor, and CatBoost's master) besides Python. */
 export const MIN_SPARK_MEMORY_MIB = 4096;
 /** Fargate promises nothing beyond 14 days. */
@@ -52,6 +53,11 @@ export const ONE_OF_THE_KINDS = new Intl.ListFormat('en-GB').format(KIND_NAMES.m
 /** A job spec. Locations may still be local paths here; `admit` refuses those. */
 export const specSchema = closedObject({
   name: text.max(256).optional(),
+  after: z
+    .array(name.max(256))
+    .max(MAX_DEPENDENCIES)
+    .optional()
+    .describe('Jobs or groups that must succeed first, by id or name.'),
   ...blocks,
   resources: resourcesSchema.prefault({}),
   requires: requiresSchema.optional(),

@@ -24,6 +24,13 @@ function dynamodb(operation, body): Need[] {
       need(`dynamodb:${kind}Item`, table(TableName)),
     );
   }
+  // Only the key's kind, so that the calls stay few.
+  if (operation === 'DeleteItem')
+    return [
+      need('dynamodb:DeleteItem', table(body.TableName), {
+        'dynamodb:LeadingKeys': body.Key.pk.S.replace(/#.*/s, '#'),
+      }),
+    ];
   if (body.RequestItems)
     return Object.keys(body.RequestItems).map((name) => need(`dynamodb:${operation}`, table(name)));
   return [

@@ -42,13 +42,14 @@ const matches = (patterns: string | string[], text: string, flags = '') =>
   });
 
 function allows({ Effect, Action, Resource, Condition = {} }: Statement, call: Call): boolean {
-  const { StringEquals = {}, ...others } = Condition;
+  const { StringEquals = {}, 'ForAllValues:StringLike': like = {}, ...others } = Condition;
   if (Effect !== 'Allow' || !Action || !Resource || Object.keys(others).length > 0) {
     throw new Error(`The permission check cannot judge a statement of ${call.role}: ${Effect} ${Action}`);
   }
   return (
     matches(Action, call.action, 'i') &&
     matches(Resource, call.resource) &&
+    Object.entries(like).every(([key, patterns]) => matches(patterns, call.context?.[key] ?? '')) &&
     Object.entries(StringEquals).every(([key, values]) => [values].flat().includes(call.context?.[key]))
   );
 }

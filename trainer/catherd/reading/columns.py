@@ -2,6 +2,7 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
@@ -85,6 +86,12 @@ def select_columns(spec: Train, tables: list[Table]) -> Columns:
     )
 
 
+def default_features(tables: Sequence[Table], target: str) -> list[str]:
+    names = list(dict.fromkeys(name for table in tables for name in table.types))
+    left_out = _default_reasons(names, tables).keys() | {target}
+    return [name for name in names if name not in left_out]
+
+
 def _expand(entries: list[str], names: dict[str, None], matchable: list[str]) -> list[str]:
     """An entry that no column has is tried as a glob.
 
@@ -139,7 +146,7 @@ def _roles(spec: Train) -> dict[str, str]:
     return roles
 
 
-def _default_reasons(names: list[str], tables: list[Table]) -> dict[str, str]:
+def _default_reasons(names: list[str], tables: Sequence[Table]) -> dict[str, str]:
     declared: dict[str, str] = {}
     for table in tables:
         declared |= dict.fromkeys(table.partitions, "partition")
@@ -161,7 +168,7 @@ def _by_name(name: str) -> str | None:
     return next((reason for reason, pattern in _REASONS_BY_NAME.items() if re.fullmatch(pattern, name)), None)
 
 
-def _by_type(name: str, tables: list[Table]) -> str | None:
+def _by_type(name: str, tables: Sequence[Table]) -> str | None:
     """A column with numbers anywhere is a feature: other values in it are then reported, not ignored."""
     types = [table.types[name] for table in tables if name in table.types]
     if any(map(is_number, types)) or any(name in table.mixed for table in tables):

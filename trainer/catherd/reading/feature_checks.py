@@ -39,6 +39,15 @@ class FeatureStats:
         few = {name: set(pc.unique(values)[:2].to_pylist()) for name, values in categories.items()}
         return FeatureStats(lowest, highest, np.isnan(numbers.min(axis=0, initial=0)), suspects, few)
 
+    def ranges(self, columns: Columns) -> dict[str, list[float]]:
+        """The lowest and highest value of each numeric feature that the model uses, where both are finite."""
+        extremes = zip(columns.numeric, np.stack([self.lowest, self.highest], axis=1), strict=True)
+        return {
+            name: [float(str(value)) for value in pair]
+            for name, pair in extremes
+            if np.isfinite(pair).all() and name not in columns.ignored
+        }
+
     def merge(self, other: "FeatureStats") -> "FeatureStats":
         return FeatureStats(
             np.fmin(self.lowest, other.lowest),

@@ -28,7 +28,7 @@ class Geometry:
 
     def points(self) -> Points:
         """One point in each row's shape. NaN where there is none."""
-        x, y = zip(*map(_points_in, self.table.batches(self.name)), strict=True)
+        x, y = zip(*map(points_in, self.table.batches(self.name)), strict=True)
         return np.concatenate(x), np.concatenate(y)
 
 
@@ -108,7 +108,7 @@ def plain_points(geometries: pa.Array) -> Points | None:
     )
 
 
-def _points_in(geometries: pa.Array) -> Points:
+def points_in(geometries: pa.Array) -> Points:
     if pa.types.is_nested(geometries.type):
         while not pa.types.is_struct(geometries.type):
             filled = pc.if_else(pc.equal(pc.list_value_length(geometries), 0), None, geometries)

@@ -3,14 +3,17 @@
 from collections import Counter
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from catherd.console import Console, counted, quoted
 from catherd.problem import Problem
 from catherd.reading.columns import is_id
+from catherd.reading.sites import location_keys
 from catherd.reading.tables import Table, is_text, table_names
 from catherd.reading.values import read_categories
+from catherd.spec import Coordinates
 
 
 @dataclass(frozen=True)
@@ -66,8 +69,8 @@ def warn_of_repeats(inputs: Inputs, console: Console) -> None:
         )
 
 
-def check_label_order(inputs: Inputs) -> None:
-    """Labels are matched by position, so an id that both sides have must come in the same order."""
+def check_label_order(inputs: Inputs, coordinates: Coordinates | None) -> None:
+    """Labels are matched by position, so ids and places that both sides have must be in one order."""
     if not inputs.labels:
         return
     tables = [*inputs.data, *inputs.labels]
@@ -85,3 +88,11 @@ def check_label_order(inputs: Inputs) -> None:
                 f"data and {quoted(theirs[row].as_py())} in the labels."
             )
             raise Problem("BAD_DATA", message, "Labels are matched by position. Sort both by that column.")
+    here, there = np.split(location_keys(tables, coordinates), 2)
+    # Most places are enough, since one sample may have been moved or replaced.
+    if len(moved := np.flatnonzero(here != there)) and np.isin(here[moved], there[moved]).mean() > 0.5:
+        message = (
+            f"{table_names(inputs.data)} and {table_names(inputs.labels)} have the same geometries in "
+            f"different orders: they differ in {counted(len(moved), 'row')}, first in row {moved[0] + 1:,}."
+        )
+        raise Problem("BAD_DATA", message, "Labels are matched by position. Put both in the same order.")

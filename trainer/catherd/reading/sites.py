@@ -4,9 +4,11 @@ latitude.
 
 import re
 from collections.abc import Iterable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from catherd.console import counted, quoted
 from catherd.problem import Problem
@@ -15,6 +17,8 @@ from catherd.reading.tables import Table
 from catherd.reading.values import read_numbers
 from catherd.spec import Coordinates
 
+# About a centimetre, which covers what a change of CRS adds.
+DEGREE_DECIMALS = 7
 _DEGREES = {"longitude": "latitude", "lon": "lat", "long": "lat", "lng": "lat"}
 _OTHER_UNITS = {"x": "y", "xcoord": "ycoord", "easting": "northing"}
 _NAME_THEM = "Name the columns in train.coordinates, with their crs, or give a file whose geometry has one."
@@ -83,3 +87,31 @@ def _transformed(table: Table, x: Any, y: Any, crs: Any) -> Points:
         message = f"{table.name}: {quoted(crs)} is no coordinate system of the Earth that PROJ knows."
         raise Problem("BAD_DATA", message, 'Give one such as "EPSG:32631".') from error
     return np.where(np.isnan(x + y), np.nan, lon), np.where(np.isnan(x + y), np.nan, lat)
+
+
+def location_keys(tables: list[Table], named: Coordinates | None) -> NDArray[np.int64]:
+    """For each row, a number that it shares with the rows at the same place. Negative where it has none."""
+    points = np.concatenate([_own_points(table, named) for table in tables])
+    # Locations play no part in the model, so no fault in them may cost the job.
+    with suppress(Exception):
+        sources = (coordinates_of(table, named) or geometry_of(table) for table in tables)
+        if len({str(source and source.crs) for source in sources}) > 1:
+            lon, lat = lon_lat(tables, named)
+            points = np.round(lon + 1j * lat, DEGREE_DECIMALS)
+    known = np.isfinite(points)
+    keys = np.full(len(points), -1)
+    keys[known] = np.unique(points[known], return_inverse=True)[1]
+    return keys
+
+
+def _own_points(table: Table, named: Coordinates | None) -> NDArray[np.complex128]:
+    """As x + yj, in the file's own coordinates: to find equal ones, no CRS is needed."""
+    pairs = [(named.x, named.y)] if named and named.x in table.types else []
+    geometry = None if pairs else geometry_of(table)
+    x = y = np.full(table.rows, np.nan)
+    with suppress(Exception):
+        if geometry:
+            x, y = geometry.points()
+        elif pairs := pairs or coordinate_pairs(table.types):
+            x, y = read_numbers([table], list(pairs[0]), None, 1, np.float64).T
+    return np.asarray(x + 1j * y)

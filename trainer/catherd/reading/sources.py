@@ -13,6 +13,7 @@ from catherd.console import Console
 from catherd.contract import CONTRACT
 from catherd.problem import Problem
 from catherd.reading.addresses import shown_url
+from catherd.storage import without_version
 
 PARALLEL_DOWNLOADS = 4
 HIVE_NULL = "__HIVE_DEFAULT_PARTITION__"
@@ -44,17 +45,19 @@ class Part:
 
     @property
     def shown(self) -> str:
-        return shown_url(self.location) if _is_url(self.location) else self.location
+        return shown_url(self.location) if _is_url(self.location) else without_version(self.location)
 
     @property
     def name(self) -> str:
-        return re.sub(rf"^s3://[^/]+/{CONTRACT.keys.uploads}[0-9a-z]{{20}}/", "", self.shown)
+        name = re.sub(rf"^s3://[^/]+/{CONTRACT.keys.uploads}[0-9a-z]{{20}}/", "", self.shown)
+        output = CONTRACT.keys.outputs.format(job=r"([\w-]+)", attempt=r"\d+")
+        return re.sub(rf"^s3://[^/]+/{output}", r"job:\1/", name) if self.shown != self.location else name
 
 
-def list_parts(locations: list[str], folder: Path) -> list[Part]:
-    """The files in the order given, with the parts of a folder in the order of their names."""
+def list_parts(locations: list[str], folder: Path, suffixes: tuple[str, ...] = ("",)) -> list[Part]:
+    """The files in the order given. Of a folder, those with these suffixes, in the order of their names."""
     located = (location if "://" in location else str(folder / location) for location in locations)
-    return [part for location in located for part in _parts_at(location)]
+    return [part for location in located for part in _parts_at(location, suffixes)]
 
 
 class Fetcher:
@@ -81,16 +84,14 @@ class Fetcher:
 
     def _side_files(self, part: Part) -> dict[str, Path]:
         if not _is_url(part.location):
-            stem = part.location[: -len("shp")]
+            stem = part.shown[: -len("shp")]
             if stem.startswith("s3://"):
                 from catherd import s3
 
                 beside = [stem + rest for rest in s3.list_names(stem)]
             else:
                 beside = [str(path) for path in Path(stem).parent.iterdir()]
-            return {
-                suffix: self._local(name) for suffix, name in side_files_of(part.location, beside).items()
-            }
+            return {suffix: self._local(name) for suffix, name in side_files_of(part.shown, beside).items()}
         found = {}
         for suffix in FILES.shapefile_side_files:
             try:
@@ -137,7 +138,7 @@ def is_data(name: str) -> bool:
     return not hidden and not is_side_file and path.stem.upper() not in ("README", "LICENSE")
 
 
-def _parts_at(location: str) -> list[Part]:
+def _parts_at(location: str, suffixes: tuple[str, ...]) -> list[Part]:
     folder = location.removesuffix("/") + "/"
     if location.startswith("s3://"):
         from catherd import s3
@@ -152,10 +153,10 @@ def _parts_at(location: str) -> list[Part]:
         names = [file.relative_to(location).as_posix() for file in files]
     else:
         return [Part(location)]
-    return [Part(folder + name, name) for name in _data_names(location, names)]
+    return [Part(folder + name, name) for name in _data_names(location, names, suffixes)]
 
 
-def _data_names(folder: str, names: list[str]) -> list[str]:
+def _data_names(folder: str, names: list[str], suffixes: tuple[str, ...]) -> list[str]:
     for pattern, kind in FILES.table_logs.items():
         if log := next((match[0] for name in names if (match := re.match(pattern, name))), None):
             message = (
@@ -163,9 +164,12 @@ def _data_names(folder: str, names: list[str]) -> list[str]:
                 "replaced."
             )
             raise Problem("BAD_DATA", message, "Export its current rows as Parquet.")
-    if found := sorted(filter(is_data, names)):
+    if found := sorted(name for name in names if is_data(name) and name.lower().endswith(suffixes)):
         return found
-    raise Problem("INPUT_UNREACHABLE", f"There is no data file at or under {folder}.", "Check the location.")
+    kind = " or ".join(suffixes) or "data"
+    raise Problem(
+        "INPUT_UNREACHABLE", f"There is no {kind} file at or under {folder}.", "Check the location."
+    )
 
 
 def _source(part: Part, path: Path, side_files: dict[str, Path]) -> Source:

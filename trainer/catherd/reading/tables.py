@@ -4,10 +4,10 @@ import difflib
 import json
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -19,11 +19,17 @@ from catherd.reading.sources import Source
 MIXED = b"catherd.mixed"
 """Field metadata: the column holds numbers and other values, all as text. The value describes one."""
 EXAMPLE_ROWS = 1000
+# For each column. Without a buffer, a whole row group is read at once.
+SLICE_BUFFER_BYTES = 64 << 10
 
+AnyTable = TypeVar("AnyTable", bound="Table")
 ReadColumn = Callable[[str], pa.ChunkedArray]
 
 
 class Table(ABC):
+    first_row = 0
+    """Of the file, for a table that is only a part of it."""
+
     def __init__(self, source: Source, schema: pa.Schema, rows: int) -> None:
         self.source = source
         self.name = source.name
@@ -107,6 +113,14 @@ class ParquetTable(Table):
             for batch in file.iter_batches(columns=[name], use_threads=False):
                 yield batch.column(name).cast(self.types[name])
 
+    def slices(self, rows: int) -> Iterator["Slice"]:
+        """All columns, so many rows at a time."""
+        first_row = 0
+        with self._open(buffer_size=SLICE_BUFFER_BYTES, pre_buffer=False) as file:
+            for batch in file.iter_batches(rows, use_threads=False):
+                yield Slice(self, batch, first_row)
+                first_row += batch.num_rows
+
     def examples(self, names: list[str]) -> dict[str, pa.Array]:
         with self._open() as file:
 
@@ -123,15 +137,32 @@ class ParquetTable(Table):
             yield lambda name: file.read(columns=[name], use_threads=False).column(name)
 
     @contextmanager
-    def _open(self) -> Iterator[pq.ParquetFile]:
+    def _open(self, **options: Any) -> Iterator[pq.ParquetFile]:
         with (
             _damage_as_problem(self.source),
-            pq.ParquetFile(self._path, metadata=self.footer, page_checksum_verification=True) as file,
+            pq.ParquetFile(
+                self._path, metadata=self.footer, page_checksum_verification=True, **options
+            ) as file,
         ):
             yield file
 
 
-def with_rows(tables: list[Table]) -> list[Table]:
+class Slice(Table):
+    """Some rows of a file, in memory."""
+
+    def __init__(self, whole: Table, batch: pa.RecordBatch, first_row: int) -> None:
+        super().__init__(whole.source, whole.schema, batch.num_rows)
+        self._batch, self.first_row = batch, first_row
+
+    def examples(self, names: list[str]) -> dict[str, pa.Array]:
+        return {name: self.column(name).drop_null().combine_chunks() for name in names}
+
+    @contextmanager
+    def _reading(self) -> Iterator[ReadColumn]:
+        yield lambda name: pa.chunked_array([self._batch.column(name)])
+
+
+def with_rows(tables: list[AnyTable]) -> list[AnyTable]:
     """Drops the files without rows, which Spark and Dask write for empty partitions."""
     if tables and not any(table.rows for table in tables):
         message = f"There are no rows in {table_names(tables)}."
@@ -139,7 +170,7 @@ def with_rows(tables: list[Table]) -> list[Table]:
     return [table for table in tables if table.rows]
 
 
-def table_names(tables: list[Table]) -> str:
+def table_names(tables: Sequence[Table]) -> str:
     return listing((table.name for table in tables), 3)
 
 

@@ -113,7 +113,7 @@ def _copy_numbers(table: Table, name: str, column: pa.ChunkedArray, out: NDArray
     if is_text(column.type) and not example:
         column = without_missing(pc.utf8_trim_whitespace(column))
         others = pc.invert(pc.match_substring_regex(column, _PLAIN_NUMBER))
-        example = first_where(column, others) if pc.any(others).as_py() else None
+        example = first_where(column, others, table.first_row) if pc.any(others).as_py() else None
     elif not is_number(column.type):
         example = example or quoted(column.drop_null()[0].as_py())
     if example:

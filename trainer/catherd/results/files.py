@@ -1,6 +1,7 @@
 """Writes a job's results to S3 or to a local folder."""
 
 import json
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -21,8 +22,8 @@ def as_json(document: Mapping[str, object]) -> bytes:
 class Output:
     uri: str
 
-    def write(self, name: str, content: bytes, media_type: str) -> str:
-        """Gives the file's location."""
+    def write(self, name: str, content: bytes | Path, media_type: str) -> str:
+        """Gives the file's location. A path is of a scratch file, which may be moved away."""
         location = f"{self.uri.removesuffix('/')}/{name}"
         if self.uri.startswith("s3://"):
             # Imported here because it loads boto3.
@@ -32,7 +33,10 @@ class Output:
             return location
         try:
             Path(self.uri).mkdir(parents=True, exist_ok=True)
-            replace_file(Path(location), content)
+            if isinstance(content, Path):
+                shutil.move(content, location)
+            else:
+                replace_file(Path(location), content)
         except OSError as error:
             message = f"Cannot write {location}: {error.strerror}."
             raise Problem("INFRASTRUCTURE", message, "Choose another output folder.") from error

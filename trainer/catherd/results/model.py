@@ -6,8 +6,14 @@ from typing import Any
 
 from catboost import CatBoost
 
-from catherd.reading.columns import Columns
+from catherd.fitting.plan import Plan
 from catherd.reading.values import MISSING_CATEGORY
+
+# What a model's metadata tells whoever predicts with it.
+TARGET_KEY = "catherd.target"
+NODATA_KEY = "catherd.nodata"
+RANGES_KEY = "catherd.feature_ranges"
+MISSING_CATEGORY_KEY = "catherd.missing_category"
 
 _RUN_METADATA = ("model_guid", "train_finish_time")
 _RUN_PARAMS = (
@@ -22,7 +28,7 @@ _RUN_PARAMS = (
 )
 
 
-def export_model(model: CatBoost, columns: Columns, nodata: float | None, scratch: Path) -> bytes:
+def export_model(model: CatBoost, plan: Plan, ranges: dict[str, list[float]], scratch: Path) -> bytes:
     """The bytes of the .cbm file, which depend only on the data and the parameters."""
     metadata = model.get_metadata()
     if "params" in metadata:
@@ -36,11 +42,11 @@ def export_model(model: CatBoost, columns: Columns, nodata: float | None, scratc
     for key in _RUN_METADATA:
         if key in metadata:
             del metadata[key]
-    # Whoever predicts must prepare their input as the training did.
-    if nodata is not None:
-        metadata["catherd.nodata"] = json.dumps(nodata)
-    if columns.categorical:
-        metadata["catherd.missing_category"] = json.dumps(MISSING_CATEGORY)
+    metadata[TARGET_KEY], metadata[RANGES_KEY] = plan.spec.target, json.dumps(ranges)
+    if plan.spec.nodata is not None:
+        metadata[NODATA_KEY] = json.dumps(plan.spec.nodata)
+    if plan.columns.categorical:
+        metadata[MISSING_CATEGORY_KEY] = json.dumps(MISSING_CATEGORY)
     path = scratch / "model.cbm"
     model.save_model(str(path))
     return path.read_bytes()

@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import tarfile
 from datetime import datetime
 from typing import Any
@@ -26,12 +27,21 @@ def model_archive(model: bytes) -> bytes:
 
 
 def stac_item(
-    item_id: str, title: str | None, task: str, box: Box | None, on_gpu: bool, now: datetime
+    item_id: str, title: str | None, summary: dict[str, Any], box: Box | None, now: datetime
 ) -> dict[str, Any]:
+    """`summary` is what metrics.json holds. Back ends read the ml-model fields; MLM is their successor."""
+    nodata = summary["training"]["nodata"]
+    bands = [
+        {"name": name, "data_type": "float32", "nodata": "nan" if nodata is None else nodata}
+        for name in summary["features"]
+    ]
     return {
         "type": "Feature",
         "stac_version": "1.0.0",
-        "stac_extensions": ["https://stac-extensions.github.io/ml-model/v1.0.0/schema.json"],
+        "stac_extensions": [
+            f"https://stac-extensions.github.io/{name}/schema.json"
+            for name in ("ml-model/v1.0.0", "mlm/v1.4.0", "raster/v1.1.0")
+        ],
         "id": item_id,
         **({"bbox": list(box), "geometry": _outline(box)} if box else {"geometry": None}),
         "properties": {
@@ -39,9 +49,10 @@ def stac_item(
             "datetime": now.strftime("%Y-%m-%dT%H:%M:%SZ"),
             "ml-model:type": "ml-model",
             "ml-model:learning_approach": "supervised",
-            "ml-model:prediction_type": task,
+            "ml-model:prediction_type": summary["task"],
             "ml-model:architecture": "catboost",
-            "ml-model:training-processor-type": "gpu" if on_gpu else "cpu",
+            "ml-model:training-processor-type": "gpu" if summary["training"]["gpus"] else "cpu",
+            **_mlm_fields(summary),
         },
         "links": [],
         "assets": {
@@ -49,9 +60,39 @@ def stac_item(
                 "href": ARCHIVE_NAME,
                 "type": "application/gzip",
                 "title": "CatBoost model",
-                "roles": ["ml-model:checkpoint"],
+                "roles": ["ml-model:checkpoint", "mlm:model"],
+                "mlm:artifact_type": "catboost.save_model",
+                "raster:bands": bands,
             }
         },
+    }
+
+
+def _mlm_fields(summary: dict[str, Any]) -> dict[str, Any]:
+    tasks, features, classes = [summary["task"]], summary["features"], summary.get("classes", [])
+    # A name may hold only these characters, so the label itself is the title.
+    legend = [
+        {
+            "value": index,
+            "name": re.sub(r"[^0-9A-Za-z_-]", "_", str(label)),
+            "title": str(label),
+            "description": str(label),
+        }
+        for index, label in enumerate(classes)
+    ]
+    given = {"shape": [-1, len(features)], "dim_order": ["batch", "bands"], "data_type": "float32"}
+    result = {"shape": [-1], "dim_order": ["batch"], "data_type": "int64" if classes else "float64"}
+    return {
+        "mlm:name": "catboost-model",
+        "mlm:architecture": "catboost",
+        "mlm:framework": "CatBoost",
+        "mlm:framework_version": summary["versions"]["catboost"],
+        "mlm:tasks": tasks,
+        "mlm:input": [{"name": "features", "bands": features, "input": given}],
+        "mlm:output": [
+            {"name": summary["target"], "tasks": tasks, "result": result}
+            | ({"classification:classes": legend} if classes else {})
+        ],
     }
 
 

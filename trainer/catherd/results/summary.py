@@ -11,6 +11,17 @@ from catherd.entry import Context
 from catherd.fitting.curves import loss_curve, mean_curve
 from catherd.fitting.fit import Fitted
 from catherd.fitting.plan import Plan
+from catherd.reading.sources import Source
+
+
+def describe_source(role: str, source: Source) -> dict[str, Any]:
+    return {
+        "role": role,
+        "name": source.name,
+        "location": source.location,
+        "sizeBytes": source.size_bytes,
+        "sha256": source.sha256,
+    }
 
 
 def describe_plan(plan: Plan) -> dict[str, Any]:
@@ -29,14 +40,7 @@ def describe_plan(plan: Plan) -> dict[str, Any]:
         },
         "training": {"rows": int(plan.split.trained.sum()), **about_rows, "nodata": plan.spec.nodata},
         "inputs": [
-            {
-                "role": role,
-                "name": table.name,
-                "location": table.source.location,
-                "rows": table.rows,
-                "sizeBytes": table.source.size_bytes,
-                "sha256": table.source.sha256,
-            }
+            describe_source(role, table.source) | {"rows": table.rows}
             for role, table in plan.inputs.with_roles()
         ],
     }

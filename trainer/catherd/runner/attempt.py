@@ -60,9 +60,9 @@ def run_node(node: Node, stop: StopSignal) -> int:
         problem = problem or read_problem(node.space.problem_file) or _unexplained_exit(node, code)
 
     traffic = read_traffic(node.loopback).since(traffic_before)
-    Ending(node, stop).run(Outcome(code != 0, interrupted, problem, traffic))
+    outcome = Ending(node, stop).run(Outcome(code != 0, interrupted, problem, traffic))
     beats.stop()
-    return 1 if code == LOST_CLAIM_EXIT_CODE else code
+    return 1 if outcome.failed and code in (0, LOST_CLAIM_EXIT_CODE) else code
 
 
 def _work(node: Node, stop: StopSignal) -> tuple[int, bool, Problem | None]:

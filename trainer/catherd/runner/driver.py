@@ -48,7 +48,9 @@ class Workspace:
 def driver_argv(spec: Spec, spec_file: Path) -> list[str]:
     if spec.command:
         return spec.command.argv
-    module = "catherd.spark" if spec.train and spec.train.engine == "spark" else "catherd.training"
+    module = "catherd.predicting"
+    if spec.train:
+        module = "catherd.spark" if spec.train.engine == "spark" else "catherd.training"
     return [sys.executable, "-m", module, str(spec_file)]
 
 

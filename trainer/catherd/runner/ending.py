@@ -3,7 +3,7 @@
 import threading
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 from catherd.contract import CONTRACT
@@ -12,6 +12,7 @@ from catherd.runner.documents import S3_ERRORS, patiently, write_document, write
 from catherd.runner.evidence import Evidence, collect_evidence
 from catherd.runner.first_error import FirstError, earliest
 from catherd.runner.node import Node, lost
+from catherd.runner.outputs import OutputUpload
 from catherd.runner.peers import Status
 from catherd.runner.report import Report
 from catherd.runner.stop import StopSignal
@@ -20,6 +21,7 @@ from catherd.runner.transport import Traffic, describe_transport, rdma_use, tran
 # These count from the start of the ending. Dumps and ending the driver take at most 15 s of that.
 LOST_PEERS_UNTIL_SECONDS = 3.0
 PEERS_UNTIL_SECONDS = 18.0
+OUTPUTS_UNTIL_SECONDS = 22.0
 UPLOADS_UNTIL_SECONDS = 26.0
 DRAIN_SECONDS = 1.0
 
@@ -40,14 +42,19 @@ class Ending:
         self._started_at = time.monotonic()
         self._uploads: list[threading.Thread] = []
 
-    def run(self, outcome: Outcome) -> None:
+    def run(self, outcome: Outcome) -> Outcome:
+        """Gives the outcome, which has failed if the driver's outputs could not be delivered."""
         node = self._node
         evidence = self._keep_evidence() if outcome.interrupted and node.working else None
         first_error = self._end_driver(outcome.interrupted)
         if node.assignment.node == 0:
             others = self._hear_from_others()
             self._end_cluster()
+            warnings, undelivered = self._deliver_outputs(outcome)
+            if undelivered and not outcome.failed:
+                outcome = replace(outcome, failed=True, problem=undelivered)
             report = self._report(outcome, first_error, others)
+            report.warnings += warnings
             report.threads = evidence.holders if evidence else None
             self._upload(
                 "the report", write_document, node.assignment.uri(CONTRACT.keys.report), report.to_json()
@@ -61,6 +68,36 @@ class Ending:
                 ended=True, problem=outcome.problem, first_error=first_error, traffic=outcome.traffic
             )
             self._wait_until(lambda: node.peers.published, UPLOADS_UNTIL_SECONDS)
+        return outcome
+
+    def _deliver_outputs(self, outcome: Outcome) -> tuple[list[dict[str, str]], Problem | None]:
+        """Takes as long as it needs, unless Batch has told the runner to stop."""
+        node, command = self._node, self._node.assignment.spec.command
+        if not command or not command.outputs or not node.driver:
+            return [], None
+        upload = OutputUpload(
+            command, node.space.cwd, node.assignment.uri(CONTRACT.keys.outputs), not outcome.failed
+        )
+        upload.start()
+        while upload.is_alive() and not self._stop.received:
+            # An upload is work, though no child of the runner does it.
+            node.activity.touch()
+            self._started_at = time.monotonic()
+            upload.join(0.2)
+        upload.join(self._seconds_until(OUTPUTS_UNTIL_SECONDS))
+        problem = upload.problem
+        if upload.is_alive():
+            problem = Problem(
+                "HOST_LOST", "The job was stopped before its outputs were uploaded.", "Run it again.", True
+            )
+        warnings = upload.warnings + (
+            [{"code": "OUTPUT_SKIPPED", "message": problem.message}] if problem and outcome.failed else []
+        )
+        for warning in warnings:
+            node.console.say(f"Warning: {warning['message']}")
+        if problem and not outcome.failed:
+            node.console.complain(problem)
+        return warnings, problem
 
     def _keep_evidence(self) -> Evidence:
         node = self._node

@@ -7,7 +7,7 @@ from pathlib import Path, PurePosixPath
 from catherd.contract import CONTRACT
 from catherd.problem import Problem
 from catherd.runner.documents import S3_ERRORS, patiently, status_of
-from catherd.storage import s3_client, split_uri
+from catherd.storage import object_at, s3_client, split_uri, without_version
 
 # Files exist before their job is submitted, so a missing one is more likely a typo than a delay.
 FILE_PATIENCE_SECONDS = 10.0
@@ -15,9 +15,11 @@ CHUNK_BYTES = 1 << 20
 
 
 def local_name(uri: str) -> PurePosixPath:
-    """An upload keeps its name, folders included. Any other object lands under its base name."""
-    parts = split_uri(uri)[1].split("/")
+    """An upload or a job's output keeps its name, folders included. Any other object gets its base name."""
+    parts = split_uri(without_version(uri))[1].split("/")
     name = parts[2:] if f"{parts[0]}/" == CONTRACT.keys.uploads and len(parts) > 2 else parts[-1:]
+    if without_version(uri) != uri:
+        name = parts[CONTRACT.keys.outputs.count("/") :]
     if any(part in ("", ".", "..") for part in name):
         raise Problem(
             "BAD_PARAMS",
@@ -55,8 +57,7 @@ def fetch_files(uris: list[str], folder: Path, patience_seconds: float = FILE_PA
 
 
 def _download(uri: str, path: Path) -> None:
-    bucket, key = split_uri(uri)
-    body = s3_client().get_object(Bucket=bucket, Key=key)["Body"]
+    body = s3_client().get_object(**object_at(uri))["Body"]
     path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with path.open("wb") as file:

@@ -21,7 +21,7 @@ from catherd.search.space import draw
 from catherd.spec import Search
 from catherd.tasks.task import Params
 
-REDUCTION = 4
+REDUCTION = 3
 """Each round keeps one trial in this many, and gives it this many times the trees."""
 ROUNDS = 3
 MIN_TREES = 10

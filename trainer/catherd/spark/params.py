@@ -40,6 +40,7 @@ def check_supported(spec: Train, resources: Resources) -> None:
         "train.categorical": spec.categorical,
         "resources.gpus": resources.gpus,
         "train.search": spec.search,
+        "train.join": spec.join,
         "train.task": spec.task != "classification",
         "train.validation.folds": spec.validation.folds,
         "train.validation.blockKm": spec.validation.block_km,

@@ -12,11 +12,9 @@ from numpy.typing import NDArray
 from catherd.console import Console, counted, quoted
 from catherd.problem import Problem
 from catherd.reading.columns import is_id, names_rows
-from catherd.reading.geometry import geometry_of
 from catherd.reading.inputs import Inputs
-from catherd.reading.sites import coordinate_pairs, coordinates_of, lon_lat
+from catherd.reading.sites import location_keys
 from catherd.reading.tables import Table, is_number, is_text
-from catherd.reading.values import read_numbers
 from catherd.spec import Coordinates
 from catherd.splitting.groups import numbered, read_ids
 from catherd.splitting.split import Split
@@ -27,8 +25,6 @@ MIN_SAMPLE_IDS = 20
 _SAMPLE_NAME = re.compile(
     r"(?i)(parcel|field|plot|polygon|sample|location|site|point)[_ .]?(id|no|nr|num|number|code|name)?"
 )
-# About a centimetre, which covers what a change of CRS adds.
-DEGREE_DECIMALS = 7
 
 Keys = NDArray[np.int64]
 """For each row, a number that it shares with the rows of the same sample. Negative where it has none."""
@@ -41,7 +37,7 @@ def warn_of_leaks(
         return
     found, id_columns = [], []
     ids = [(name, keys) for name, keys in _ids(inputs) if keys.max() >= max(MIN_SAMPLE_IDS - 1, strata_count)]
-    for name, keys in [*ids, (None, _locations(inputs.sampled, coordinates))]:
+    for name, keys in [*ids, (None, location_keys(inputs.sampled, coordinates))]:
         if leaked := _leaked_rows(keys, split):
             found.append(f"{leaked:,} share their {'location' if name is None else quoted(name)}")
             id_columns += [] if name is None else [name]
@@ -89,30 +85,3 @@ def _counts_up(table: Table, name: str) -> bool:
         return False
     values = pc.unique(table.column(name)).drop_null().to_numpy()
     return len(values) > 0 and values.min() in (0, 1) and bool(values.max() - values.min() + 1 == len(values))
-
-
-def _locations(tables: list[Table], named: Coordinates | None) -> Keys:
-    points = np.concatenate([_points(table, named) for table in tables])
-    # Locations play no part in the model, so no fault in them may cost the job.
-    with suppress(Exception):
-        sources = (coordinates_of(table, named) or geometry_of(table) for table in tables)
-        if len({str(source and source.crs) for source in sources}) > 1:
-            lon, lat = lon_lat(tables, named)
-            points = np.round(lon + 1j * lat, DEGREE_DECIMALS)
-    known = np.isfinite(points)
-    keys = np.full(len(points), -1)
-    keys[known] = np.unique(points[known], return_inverse=True)[1]
-    return keys
-
-
-def _points(table: Table, named: Coordinates | None) -> NDArray[np.complex128]:
-    """As x + yj, in the file's own coordinates: to find equal ones, no CRS is needed."""
-    pairs = [(named.x, named.y)] if named and named.x in table.types else []
-    geometry = None if pairs else geometry_of(table)
-    x = y = np.full(table.rows, np.nan)
-    with suppress(Exception):
-        if geometry:
-            x, y = geometry.points()
-        elif pairs := pairs or coordinate_pairs(table.types):
-            x, y = read_numbers([table], list(pairs[0]), None, 1, np.float64).T
-    return np.asarray(x + 1j * y)

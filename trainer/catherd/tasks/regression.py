@@ -26,12 +26,12 @@ MAX_STRATA = 10
 MIN_ROWS_PER_STRATUM = 20
 
 
-def _is_logarithmic(loss: str) -> bool:
+def is_logarithmic(loss: str) -> bool:
     return loss.partition(":")[0] in LOGARITHMIC_LOSSES
 
 
 def estimates(raw: Predictions, loss: str) -> NDArray[np.float64]:
-    return np.exp(raw[:, 0]) if _is_logarithmic(loss) else raw[:, 0]
+    return np.exp(raw[:, 0]) if is_logarithmic(loss) else raw[:, 0]
 
 
 def errors(estimated: NDArray[Any], observed: NDArray[Any]) -> dict[str, float]:
@@ -105,10 +105,10 @@ class Regression:
         loss = asked_metrics(raw, targets, {"eval_metric": params["loss_function"]}).values()
         metrics = errors(estimated, targets) | dict(zip(["loss"], loss, strict=False))
         asked = asked_metrics(raw, targets, params)
-        if _is_logarithmic(params["loss_function"]):
+        if is_logarithmic(params["loss_function"]):
             # CatBoost would compare the logarithms with the measurements.
             plain = asked_metrics(estimated, targets, params)
-            asked |= {name: value for name, value in plain.items() if not _is_logarithmic(name)}
+            asked |= {name: value for name, value in plain.items() if not is_logarithmic(name)}
         return Scores(metrics | asked, {"bias": float((estimated - targets).mean())})
 
     def interval(

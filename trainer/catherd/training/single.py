@@ -21,9 +21,10 @@ from catherd.reading.extent import Box, wgs84_extent
 from catherd.reading.feature_checks import FeatureStats
 from catherd.reading.formats.opening import open_tables
 from catherd.reading.inputs import Inputs, check_label_order
+from catherd.reading.joining import joined_where_needed
 from catherd.reading.rows import read_rows
 from catherd.reading.sources import Fetcher
-from catherd.reading.tables import with_rows
+from catherd.reading.tables import Table, with_rows
 from catherd.search.scoring import search_folds
 from catherd.spec import Train
 from catherd.tasks.task import Params
@@ -39,10 +40,12 @@ class SingleEngine:
         fetcher = Fetcher(context.scratch, context.allows_private_urls, context.console)
         roles = [fetcher.fetch(parts) for parts in parts_by_role(spec, context.folder)]
         tables = iter(open_tables([one for role in roles for one in role], hints_for(spec), context.scratch))
-        return Inputs(*(with_rows([next(tables) for _ in role]) for role in roles))
+        by_role: list[list[Table]] = [with_rows([next(tables) for _ in role]) for role in roles]
+        data, labels, validation = by_role
+        return Inputs(joined_where_needed(spec, data, context.scratch, context.console), labels, validation)
 
     def read(self, plan: Plan, params: Params) -> FeatureStats:
-        check_label_order(plan.inputs)
+        check_label_order(plan.inputs, plan.spec.coordinates)
         if plan.split.count > 1:
             for fold in range(1, plan.split.count + 1):
                 rows_of_fold(plan, params, fold)

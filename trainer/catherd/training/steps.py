@@ -3,10 +3,12 @@
 import hashlib
 import time
 from datetime import UTC, datetime
+from pathlib import Path
 
 from catherd.console import counted
 from catherd.contract import CONTRACT, VARIABLES
 from catherd.entry import Context
+from catherd.fitting.fit import Fitted
 from catherd.fitting.params import resolve_params
 from catherd.fitting.plan import Plan, make_plan
 from catherd.problem import Problem
@@ -15,6 +17,7 @@ from catherd.reading.feature_checks import check_features
 from catherd.reading.tables import table_names
 from catherd.results.files import PARQUET, Output, as_json
 from catherd.results.model import export_model
+from catherd.results.onnx_model import ONNX_NAME, NoOnnx, draft_onnx, finish_onnx
 from catherd.results.report import render_report
 from catherd.results.samples import drawn_samples, validation_file
 from catherd.results.stac import ARCHIVE_NAME, model_archive, stac_item
@@ -24,8 +27,8 @@ from catherd.tasks.task import Params
 from catherd.training.engine import Engine
 
 
-def prepare(engine: Engine, context: Context) -> tuple[Plan, Params]:
-    """Reads and checks everything, and fits nothing."""
+def prepare(engine: Engine, context: Context) -> tuple[Plan, Params, dict[str, list[float]]]:
+    """Reads and checks everything, and fits nothing. Also gives the range of each feature."""
     spec, console = context.spec.train, context.console
     if not spec:
         raise Problem("BAD_PARAMS", "The spec has no `train` block.", "Correct the job spec.")
@@ -36,12 +39,30 @@ def prepare(engine: Engine, context: Context) -> tuple[Plan, Params]:
     console.progress("reading")
     plan = make_plan(spec, inputs, console)
     params = plan.task.adapt(params)
-    check_features(engine.read(plan, params), plan.columns, table_names(inputs.data), console)
-    return plan, params
+    stats = engine.read(plan, params)
+    check_features(stats, plan.columns, table_names(inputs.data), console)
+    return plan, params, stats.ranges(plan.columns)
+
+
+def _export(
+    plan: Plan, fitted: Fitted, ranges: dict[str, list[float]], context: Context
+) -> tuple[bytes, bytes | str]:
+    """The model as .cbm, and as ONNX or else the reason why not."""
+    draft: Path | str
+    try:
+        draft = draft_onnx(fitted.model, plan, context.scratch)
+    except NoOnnx as reason:
+        draft = f"There is no {ONNX_NAME}, because {reason}."
+        context.console.say(draft)
+    plan.task.finish(fitted.model, context.console)
+    model = export_model(fitted.model, plan, ranges, context.scratch)
+    return model, draft if isinstance(draft, str) else finish_onnx(
+        draft, fitted.model, fitted.params["loss_function"]
+    )
 
 
 def train(engine: Engine, context: Context) -> None:
-    plan, params = prepare(engine, context)
+    plan, params, ranges = prepare(engine, context)
     console, gpus = context.console, context.spec.resources.gpus
     # Before the fit, so that reading the geometry does not add to the peak of memory.
     box = engine.extent(plan)
@@ -56,16 +77,16 @@ def train(engine: Engine, context: Context) -> None:
     seconds = time.monotonic() - started_at
 
     console.progress("saving")
-    plan.task.finish(fitted.model, console)
-    model = export_model(fitted.model, plan.columns, plan.spec.nodata, context.scratch)
+    model, onnx = _export(plan, fitted, ranges, context)
     sha256 = hashlib.sha256(model).hexdigest()
     summary = summarize(plan, fitted, context, sha256, seconds)
+    summary["model"] |= {"noOnnx": onnx} if isinstance(onnx, str) else {}
     title, job_id, now = (
         context.spec.name and shown_text(context.spec.name),
         context.env.get(VARIABLES.job_id),
         datetime.now(UTC),
     )
-    item = stac_item(job_id or sha256, title, plan.task.name, box, gpus > 0, now)
+    item = stac_item(job_id or sha256, title, summary, box, now)
     page = {"title": title, "job_id": job_id, "date": now, **drawn_samples(plan, fitted)}
     output = Output(context.env[VARIABLES.output_uri])
     output.write(CONTRACT.output_files.metrics, as_json(summary), "application/json")
@@ -75,6 +96,8 @@ def train(engine: Engine, context: Context) -> None:
     if fitted.search:
         output.write("trials.csv", trials_csv(fitted.search), "text/csv; charset=utf-8")
         output.write("best-params.yaml", params_yaml(fitted.search), "application/yaml")
+    if isinstance(onnx, bytes):
+        output.write(ONNX_NAME, onnx, "application/octet-stream")
     output.write("ml_model_metadata.json", as_json(item), "application/geo+json")
     output.write(ARCHIVE_NAME, model_archive(model), "application/gzip")
     # Last, because the model's arrival ends the job, and the rest must be there by then.

@@ -12,6 +12,7 @@ from catboost import CatBoostClassifier
 
 from catherd.entry import run_driver
 from catherd.fitting.snapshots import snapshot_key
+from catherd.predicting import steps as predicting
 from catherd.training import steps
 from catherd.training.single import SingleEngine
 
@@ -135,3 +136,27 @@ def shared(project):
     if not (folder / "data").is_dir():
         pytest.skip("the reference data is not in ../shared")
     return folder
+
+
+@pytest.fixture
+def predict(tmp_path, capsys, monkeypatch):
+    """Runs a prediction in this process. Keywords are fields of the spec's `predict` block."""
+    numbers = itertools.count()
+    monkeypatch.chdir(tmp_path)
+
+    def run(model, vcpus=2, **fields):
+        folder = tmp_path / f"prediction-{next(numbers)}"
+        folder.mkdir()
+        block = {"model": model.file("model.cbm") if isinstance(model, Run) else model, **fields}
+        (folder / "spec.json").write_text(
+            json.dumps({"predict": block, "resources": {"vcpus": vcpus}}, default=str)
+        )
+        variables = {
+            "CATHERD_OUTPUT_URI": str(folder / "out"),
+            "CATHERD_PROBLEM_FILE": str(folder / "problem.json"),
+        }
+        exit_code = run_driver(predicting.predict, [str(folder / "spec.json")], variables)
+        captured = capsys.readouterr()
+        return Run(exit_code, captured.out + captured.err, folder, None)
+
+    return run

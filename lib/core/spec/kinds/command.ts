@@ -10,6 +10,9 @@ import { type Kind, relocateAll } from './kind';
 /** Batch fails a job whose overrides pass 8,192 characters. The rest is room for our own. */
 export const MAX_OVERRIDE_CHARACTERS = 7000;
 
+/** What the runner uploads of `outputs` at most. */
+export const COMMAND_OUTPUTS = { maxFiles: 1000, maxBytes: 5 * 1024 ** 3 };
+
 const variableName = z
   .string()
   .regex(/^[A-Za-z_]\w*$/, 'is not a variable name')
@@ -29,6 +32,11 @@ const schema = closedObject({
     .nullable()
     .default(OUTPUT_FILES.model)
     .describe('The model, under CATHERD_OUTPUT_URI, that ends the job. With null, exit code 0 does.'),
+  outputs: z
+    .array(relativePathSchema)
+    .max(100)
+    .optional()
+    .describe('Files, folders or globs in the working directory, uploaded however the driver ends.'),
 });
 
 export type Command = z.output<typeof schema>;
@@ -45,16 +53,23 @@ export const command = {
   inputs: 'files',
   artifactFormats: [CATBOOST_MODEL],
 
-  mapLocations: (block, relocate) => ({ ...block, files: relocateAll(block.files, 'command.files', relocate) }),
+  mapLocations: (block, relocate) => ({
+    ...block,
+    files: relocateAll(block.files, 'command.files', relocate),
+  }),
   image: ({ image }) => ({ name: image, field: 'command.image' }),
   artifact: ({ artifact }) => (artifact === null ? null : { name: artifact, format: CATBOOST_MODEL }),
-  withoutRunner({ image, files, argv, env }) {
+  withoutRunner({ image, files, outputs, argv, env }) {
     const lack = `image ${quote(image)} has no runner`;
     if (files.length > 0) refuse('command.files', `${lack} to fetch files`);
+    if (outputs?.length) refuse('command.outputs', `${lack} to upload files`);
     if (argv.includes('')) refuse('command.argv', `${lack}, and Batch itself takes no empty argument`);
     const { length } = JSON.stringify([argv, Object.entries(env).map(([name, value]) => ({ name, value }))]);
     if (length > MAX_OVERRIDE_CHARACTERS)
-      refuse('command', `${lack}, so argv and env may have ${MAX_OVERRIDE_CHARACTERS} characters; they have ${length}`);
+      refuse(
+        'command',
+        `${lack}, so argv and env may have ${MAX_OVERRIDE_CHARACTERS} characters; they have ${length}`,
+      );
     return { argv, env };
   },
   redact: (block) => ({

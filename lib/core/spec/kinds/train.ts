@@ -53,6 +53,10 @@ const coordinatesSchema = closedObject({
 
 const schema = closedObject({
   data: locations.describe('Files or folders of parts, stacked by column name.'),
+  join: z
+    .boolean()
+    .optional()
+    .describe('Join the columns of files with the same geometries, instead of stacking them.'),
   labels: locations.optional().describe('Files that hold the target column, matched to the data by row.'),
   target: name.default('target').describe('The column to predict.'),
   task: z.enum(['classification', 'regression']).optional().describe('Default: classification.'),
@@ -114,6 +118,7 @@ export const train = {
       'train.categorical': block.categorical?.length,
       'resources.gpus': gpus,
       'train.search': block.search,
+      'train.join': block.join,
       'train.task': block.task === 'regression',
       'train.validation.folds': block.validation?.folds,
       'train.validation.blockKm': block.validation?.blockKm,

@@ -1,0 +1,96 @@
+/** Finds out how the jobs and groups stand that others wait for. Each is read once, however many wait. */
+import pMap from 'p-map';
+import { outputPrefix } from '../../core/bucket/layout';
+import type { Dependency } from '../../core/decision/observations';
+import { hideUrlSecrets } from '../../core/diagnosis/redact';
+import { type Group, parseMemberId, statusOf, unlaunchedOf } from '../../core/records/group';
+import { isGroupId } from '../../core/records/ids';
+import { isFinal, type Job, type PinnedInput } from '../../core/records/job';
+import { type Reference, referencesOf } from '../../core/spec/references';
+import { quote } from '../../core/spec/refusal';
+import { artifactOf } from '../../core/spec/spec';
+import { groupBy, PARALLEL } from '../collections';
+import type { Ports } from '../ports';
+import { countJobs, loadGroups } from '../stores/group-store';
+import { loadJobs } from '../stores/job-store';
+
+const titleOf = (id: string, name?: string): string => (name ? `${id} (${quote(hideUrlSecrets(name))})` : id);
+const failed = (title: string, how: string): Dependency => ({ succeeded: false, why: `${title}, ${how}` });
+const GONE = 'of which there is no record any more';
+
+export async function findDependencies(
+  ports: Ports,
+  waiters: readonly Job[],
+): Promise<Map<string, Dependency>> {
+  const ids = [...new Set(waiters.flatMap((job) => job.awaiting ?? []))];
+  if (ids.length === 0) return new Map();
+  // Groups first: a job that has no record after its group's launch has ended will never get one.
+  const groupIds = ids.flatMap((id) => (isGroupId(id) ? id : (parseMemberId(id)?.groupId ?? [])));
+  const groups = await loadGroups(ports, groupIds);
+  const jobs = await loadJobs(
+    ports,
+    ids.filter((id) => !isGroupId(id)),
+  );
+  const references = groupBy(
+    waiters.flatMap((job) => referencesOf(job.spec)),
+    ({ to }) => to,
+  );
+
+  const stateOf = async (id: string): Promise<Dependency | undefined> => {
+    const [job, group] = [jobs.get(id), groups.get(parseMemberId(id)?.groupId ?? id)];
+    if (job) return jobState(ports, job, references.get(id) ?? []);
+    if (!group) return failed(id, GONE);
+    return isGroupId(id) ? groupState(ports, group) : unlaunchedState(id, group);
+  };
+  const states = await pMap(ids, stateOf, PARALLEL);
+  return new Map(ids.flatMap((id, i) => (states[i] ? [[id, states[i]]] : [])));
+}
+
+/** Undefined while all may yet succeed. */
+export async function groupState(ports: Ports, group: Group): Promise<Dependency | undefined> {
+  const counts = await countJobs(ports, group);
+  const [status, title] = [statusOf(group, counts), `group ${titleOf(group.id, group.name)}`];
+  if (status === 'rejected' || status === 'canceled') return failed(title, `which was ${status}`);
+  if (counts.failed > 0) return failed(title, `in which ${counts.failed} of ${group.total} jobs failed`);
+  if (counts.canceled > 0)
+    return failed(title, `in which ${counts.canceled} of ${group.total} jobs were canceled`);
+  return status === 'done' ? { succeeded: true, files: new Map() } : undefined;
+}
+
+function unlaunchedState(id: string, group: Group): Dependency | undefined {
+  if ((parseMemberId(id)?.index ?? 0) < group.launched) return failed(id, GONE);
+  if (unlaunchedOf(group)?.status === 'queued') return undefined;
+  return failed(id, `which was never launched, since its group ${group.error ? 'failed' : 'was canceled'}`);
+}
+
+async function jobState(
+  ports: Ports,
+  job: Job,
+  references: readonly Reference[],
+): Promise<Dependency | undefined> {
+  const title = `job ${titleOf(job.id, job.spec.name)}`;
+  if (!isFinal(job.status)) return undefined;
+  if (job.status !== 'succeeded')
+    return failed(title, job.error ? `which failed with ${job.error.code}` : 'which was canceled');
+  const files = new Map<string, PinnedInput | string>();
+  for (const { location, file } of references) {
+    if (location === undefined || files.has(location)) continue;
+    const lack = file === undefined ? 'model' : `output ${quote(file)}`;
+    files.set(location, (await fileOf(ports, job, file)) ?? `${title} succeeded, but has no ${lack}`);
+  }
+  return { succeeded: true, files };
+}
+
+/** The version that was there when the job succeeded. A job pins only so many; any other is taken as it is now. */
+async function fileOf(ports: Ports, job: Job, file?: string): Promise<PinnedInput | undefined> {
+  const { model } = job;
+  const attempt = job.attempts[(model?.attempt ?? job.attempts.length) - 1];
+  const key = outputPrefix(job.id, attempt?.number ?? 1) + (file ?? '');
+  const isArtifact = file === undefined ? artifactOf(job.spec)?.format.noun === 'model' : key === model?.key;
+  if (model && isArtifact) return { key: model.key, versionId: model.versionId, sizeBytes: model.sizeBytes };
+  if (file === undefined) return undefined;
+  const found =
+    attempt?.outputs?.find(({ name }) => name === file) ??
+    (await ports.blobs.latestVersions(key, 1)).find((version) => version.key === key);
+  return found && { key, versionId: found.versionId, sizeBytes: found.sizeBytes };
+}

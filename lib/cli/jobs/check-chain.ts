@@ -1,0 +1,59 @@
+/** For `check`: what stands in for the `job:` inputs of a spec, before any job has run. */
+import { mkdir, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { MemberNames, parseJobLocation, type Reference, referencesOf } from '../../core/spec/references';
+import { mapLocations, type Spec } from '../../core/spec/spec';
+import type { Cli } from '../context';
+import type { Findings } from './check-inputs';
+import { jobIdOf } from './reference';
+
+export class StandIns {
+  /** By the index of the spec. */
+  readonly findings = new Map<number, Findings>();
+  private readonly names: MemberNames;
+
+  /** @param folder Takes the files that stand in. */
+  constructor(
+    private readonly cli: Cli,
+    private readonly specs: readonly Spec[],
+    private readonly folder: string,
+  ) {
+    this.names = new MemberNames(specs.length > 1 ? specs.map(({ name }) => name) : []);
+  }
+
+  /** The spec with files of this machine for its `job:` locations, or the first location that has none. */
+  async inPlaceOf(spec: Spec, index: number): Promise<Spec | string> {
+    const paths = new Map<string, string>();
+    for (const reference of referencesOf(spec)) {
+      if (reference.location === undefined) continue;
+      const member = this.names.find(reference, index);
+      const path = await (member === undefined
+        ? this.fromPlane(reference)
+        : this.fromFindings(reference, member));
+      if (path === undefined) return reference.location;
+      paths.set(reference.location, path);
+    }
+    return mapLocations(spec, (location) => (parseJobLocation(location) && paths.get(location)) ?? location);
+  }
+
+  /** What was found of a training's data says all that a prediction needs to know of its model. */
+  private async fromFindings({ field, file }: Reference, member: number): Promise<string | undefined> {
+    const findings = this.specs[member]?.train && this.findings.get(member);
+    if (!findings || field !== 'predict.model' || (file ?? 'model.cbm') !== 'model.cbm') return undefined;
+    const path = join(this.folder, String(member), 'check.json');
+    await mkdir(join(path, '..'), { recursive: true });
+    await writeFile(path, JSON.stringify(findings));
+    return path;
+  }
+
+  private async fromPlane({ to, file }: Reference): Promise<string | undefined> {
+    const { options, host } = this.cli;
+    if (!(options.url ?? options.local ?? options.stack ?? host.env.CATHERD_URL ?? host.env.CATHERD_STACK))
+      return undefined;
+    const { client } = await this.cli.connect();
+    const { id, status } = await client.getJob(await jobIdOf(client, to));
+    if (status !== 'succeeded') return undefined;
+    const saved = await client.downloadResults(id, join(this.folder, id));
+    return file === undefined ? saved.model : join(saved.folder, file);
+  }
+}

@@ -1,0 +1,51 @@
+/** A `predict` job: catherd applies a model to the rows of tables, or to the pixels of rasters. */
+import { z } from 'zod';
+import { PREDICTED_MAP, PREDICTED_TABLE } from '../../bucket/artifact-formats';
+import { OUTPUT_FILES } from '../../bucket/layout';
+import { locations, name } from '../fields';
+import { closedObject, refuse } from '../refusal';
+import { type Kind, relocateAll } from './kind';
+
+const schema = closedObject({
+  model: name.describe("`job:JOB` for that job's model, or the location of any .cbm file."),
+  data: locations.optional().describe('Tables, whose columns are matched to the features by name.'),
+  rasters: locations.optional().describe('GeoTIFF or JPEG 2000 files, or folders of them, on one grid.'),
+  scale: z
+    .number()
+    .refine((scale) => scale !== 0, 'must not be 0')
+    .optional()
+    .describe('Each value is multiplied by this. Default: what the raster declares.'),
+  offset: z.number().optional().describe('Added after scaling. Default: what the raster declares.'),
+  nodata: z
+    .number()
+    .optional()
+    .describe('Read as missing, before scaling. Default: what the raster declares.'),
+  probabilities: z.boolean().optional().describe('Add a column or a band for each class.'),
+}).refine(({ data, rasters }) => !data !== !rasters, 'give exactly one of "data" and "rasters"');
+
+export type Predict = z.output<typeof schema>;
+
+const texts = z.array(z.string()).optional();
+
+export const predict = {
+  schema,
+  outline: z.looseObject({ model: z.string(), data: texts, rasters: texts }),
+  inputs: 'data',
+  artifactFormats: [PREDICTED_TABLE, PREDICTED_MAP],
+
+  mapLocations(block, relocate) {
+    const [model = block.model] = [relocate(block.model, 'predict.model')].flat();
+    const key = block.rasters ? 'rasters' : 'data';
+    return { ...block, model, [key]: relocateAll(block[key] ?? [], `predict.${key}`, relocate) };
+  },
+  image: () => ({ name: 'default', field: 'predict' }),
+  artifact: ({ rasters }) =>
+    rasters
+      ? { name: OUTPUT_FILES.map, format: PREDICTED_MAP }
+      : { name: OUTPUT_FILES.predictions, format: PREDICTED_TABLE },
+  checkResources(_block, { nodes, gpus }) {
+    if (nodes > 1)
+      refuse('resources.nodes', 'a prediction runs on one node. Give each tile a job of its own');
+    if (gpus > 0) refuse('resources.gpus', 'a prediction runs on CPUs');
+  },
+} satisfies Kind<Predict>;

@@ -1,0 +1,76 @@
+/** How a spec refers to other jobs and groups: in `after`, and in `job:` locations. */
+import { relativePathSchema } from './fields';
+import { quote, refuse } from './refusal';
+import { locationsOf, mapLocations, MAX_DEPENDENCIES, type Spec } from './spec';
+
+/** `job:JOB` is that job's model, and `job:JOB/FILE` one of its outputs. */
+export function parseJobLocation(location: string): { job: string; file?: string } | undefined {
+  const [, job, file] = /^job:([^/]*)(?:\/(.*))?$/s.exec(location) ?? [];
+  return job === undefined ? undefined : { job, file };
+}
+
+export interface Reference {
+  /** An id or a name. */
+  readonly to: string;
+  readonly field: string;
+  /** Set for a `job:` location, which a group cannot serve. */
+  readonly location?: string;
+  readonly file?: string;
+}
+
+export function referencesOf(spec: Spec): Reference[] {
+  const located = locationsOf(spec).flatMap(({ location, field }) => {
+    const parsed = parseJobLocation(location);
+    return parsed ? [{ to: parsed.job, field, location, file: parsed.file }] : [];
+  });
+  return [...(spec.after ?? []).map((to, i) => ({ to, field: `after[${i}]` })), ...located];
+}
+
+/** Of an accepted spec, these are ids. */
+export const dependenciesOf = (spec: Spec): string[] => [...new Set(referencesOf(spec).map(({ to }) => to))];
+
+/** Throws a `Refusal`. */
+export function checkReferences(spec: Spec): void {
+  for (const { to, file, field } of referencesOf(spec)) {
+    if (to === '' || (file !== undefined && !relativePathSchema.safeParse(file).success))
+      refuse(field, "must be job:JOB for a job's model, or job:JOB/FILE for one of its files");
+  }
+  if (dependenciesOf(spec).length > MAX_DEPENDENCIES)
+    refuse('after', `a job may wait for at most ${MAX_DEPENDENCIES} others. Wait for their group instead`);
+}
+
+/** `idOf` is given each reference's field. */
+export function withIds(spec: Spec, idOf: (field: string) => string): Spec {
+  const located = mapLocations(spec, (location, field) => {
+    const parsed = parseJobLocation(location);
+    return parsed ? `job:${[idOf(field), parsed.file].filter(Boolean).join('/')}` : location;
+  });
+  return spec.after ? { ...located, after: spec.after.map((_, i) => idOf(`after[${i}]`)) } : located;
+}
+
+/** The names of one group's jobs. A job may only wait for one above it, so there can be no cycle. */
+export class MemberNames {
+  private readonly indexes = new Map<string, number[]>();
+
+  constructor(names: Iterable<string | undefined>) {
+    let index = 0;
+    for (const name of names) {
+      // Two are enough to tell that a name is ambiguous.
+      if (name !== undefined) this.indexes.set(name, [...(this.indexes.get(name) ?? []), index].slice(0, 2));
+      index += 1;
+    }
+  }
+
+  /** The member that the job at `own` refers to. Undefined where none has the name. Throws a `Refusal`. */
+  find({ to, field }: Reference, own: number): number | undefined {
+    const [first, second = Infinity] = this.indexes.get(to) ?? [];
+    if (first === own) refuse(field, `${quote(to)} is this job itself, and that is a cycle`);
+    if (first !== undefined && first > own)
+      refuse(
+        field,
+        `${quote(to)} comes later in the group. A job can only wait for one above it, so that there is no cycle`,
+      );
+    if (second < own) refuse(field, `several jobs of the group are named ${quote(to)}`);
+    return first;
+  }
+}

@@ -1,0 +1,64 @@
+"""What predicting on tables and on rasters have in common."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from catherd.predicting.model import Model, Prediction
+from catherd.predicting.scaling import Scaling
+
+
+class Tally:
+    """Counts the predictions of each class, or keeps the extremes and the sum of an estimate."""
+
+    def __init__(self, model: Model) -> None:
+        self.total = 0
+        self._classes = model.facts.classes
+        self._counts = np.zeros(len(self._classes or []), np.int64)
+        self._lowest, self._highest, self._sum = np.inf, -np.inf, 0.0
+
+    def add(self, prediction: Prediction) -> None:
+        values = prediction.values[0]
+        self.total += len(values)
+        if self._classes:
+            self._counts += np.bincount(values, minlength=len(self._counts))
+        else:
+            self._lowest, self._highest = min(self._lowest, values.min()), max(self._highest, values.max())
+            self._sum += values.sum()
+
+    def describe(self) -> dict[str, Any]:
+        if self._classes:
+            return {"counts": self._counts.tolist()}
+        figures = {"lowest": self._lowest, "mean": self._sum / self.total, "highest": self._highest}
+        return {name: float(value) if np.isfinite(value) else None for name, value in figures.items()}
+
+
+@dataclass(frozen=True)
+class Predicted:
+    tally: Tally
+    sample: NDArray[np.float32]
+    """Of the numeric features, from all over the input."""
+    metrics: dict[str, float]
+    files: dict[str, tuple[Path, str]]
+    """By name, each with its media type. The artifact comes last."""
+    picture: NDArray[np.float32] | None
+    """A small map of class indices or of estimates, with NaN where there is none."""
+    details: dict[str, Any] = field(default_factory=dict)
+
+
+class Input(Protocol):
+    """A job's tables or its rasters, once they are known to fit the model."""
+
+    scalings: list[Scaling]
+    """For each numeric feature."""
+
+    def describe(self) -> dict[str, Any]:
+        """`inputs`, and under `pairing` where each feature comes from."""
+
+    def sample(self) -> NDArray[np.float32]:
+        """As `Predicted.sample`, but from a quick look."""
+
+    def predict(self, model: Model) -> Predicted: ...

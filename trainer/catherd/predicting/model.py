@@ -1,0 +1,182 @@
+"""Any CatBoost model, and how its raw output becomes a prediction."""
+
+import json
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from catboost import CatBoost, CatBoostError, Pool
+from numpy.typing import NDArray
+
+from catherd.problem import Problem
+from catherd.reading.sources import Source
+from catherd.results.model import NODATA_KEY, RANGES_KEY, TARGET_KEY
+from catherd.tasks.labels import Label
+from catherd.tasks.regression import is_logarithmic
+
+_TWO_CLASS_LOSSES = ("Logloss", "CrossEntropy", "Focal")
+_MULTI_LABEL_LOSSES = ("MultiLogloss", "MultiCrossEntropy")
+
+
+@dataclass(frozen=True)
+class ModelFacts:
+    """What it takes to prepare a model's input. `check` knows these before the model exists."""
+
+    features: list[str]
+    categorical: list[str]
+    """Text features too, which are read in the same way."""
+    classes: list[Label] | None
+    target: str
+    nodata: float | None
+    ranges: dict[str, tuple[float, float]]
+    """The lowest and highest training value of the numeric features."""
+    embeddings: list[str] = field(default_factory=list)
+
+    @property
+    def numeric(self) -> list[str]:
+        others = {*self.categorical, *self.embeddings}
+        return [name for name in self.features if name not in others]
+
+    @property
+    def is_nameless(self) -> bool:
+        """CatBoost numbers the features of a model that was trained on a bare array."""
+        return self.features == [str(index) for index in range(len(self.features))]
+
+
+@dataclass(frozen=True)
+class Features:
+    """Some rows or pixels, as the model takes them."""
+
+    numbers: NDArray[np.float32]
+    """Column-major, with a column for each numeric feature. Missing values are NaN."""
+    others: dict[str, pa.ChunkedArray]
+
+
+@dataclass(frozen=True)
+class Prediction:
+    """Each array has a column for each row or pixel."""
+
+    values: NDArray[Any]
+    """A row for each of the model's outputs. A classifier has one, the index of the class."""
+    probabilities: NDArray[np.float32] | None = None
+    """A row for each class."""
+
+    @property
+    def confidence(self) -> NDArray[np.float32]:
+        """The probability of the predicted class.
+
+        With a threshold of its own, that need not be the highest.
+        """
+        assert self.probabilities is not None
+        return np.asarray(np.take_along_axis(self.probabilities, self.values, axis=0)[0])
+
+
+class Model:
+    def __init__(self, source: Source) -> None:
+        try:
+            self._model = model = CatBoost().load_model(str(source.path))
+        except CatBoostError as error:
+            message = f"{source.name} is no whole CatBoost model: {str(error).rpartition(': ')[2]}"
+            raise Problem("BAD_DATA", message, "Set predict.model to a file in the cbm format.") from error
+        metadata, names = dict(model.get_metadata()), model.feature_names_
+        params = _parsed(metadata.get("params"), dict) or {}
+        self._loss = str(params.get("loss_function", {}).get("type", ""))
+        self._threshold = float(metadata.get("binclass_probability_threshold", 0.5))
+        self._width = max(len(model.get_leaf_values()) // max(int(model.get_tree_leaf_counts().sum()), 1), 1)
+        self._kinds = {
+            "cat_features": model.get_cat_feature_indices(),
+            "text_features": model.get_text_feature_indices(),
+            "embedding_features": model.get_embedding_feature_indices(),
+        }
+        ranges = _parsed(metadata.get(RANGES_KEY), dict) or _ranges_from_splits(model)
+        self.facts = ModelFacts(
+            features=names,
+            categorical=[
+                names[index] for index in self._kinds["cat_features"] + self._kinds["text_features"]
+            ],
+            classes=self._classes(),
+            target=metadata.get(TARGET_KEY, "target"),
+            nodata=_parsed(metadata.get(NODATA_KEY), int | float),
+            ranges={name: (low, high) for name, (low, high) in ranges.items()},
+            embeddings=[names[index] for index in self._kinds["embedding_features"]],
+        )
+
+    def _classes(self) -> list[Label] | None:
+        if self._loss in _MULTI_LABEL_LOSSES:
+            return None
+        classes: list[Label] = np.asarray(self._model.classes_).tolist()
+        return classes or ([0, 1] if self._loss in _TWO_CLASS_LOSSES else None)
+
+    @property
+    def outputs(self) -> int:
+        """The rows of a prediction's `values`."""
+        return 1 if self.facts.classes or self._loss == "RMSEWithUncertainty" else self._width
+
+    def predict(self, features: Features, threads: int) -> Prediction:
+        try:
+            raw = self._model.predict(self._pool(features, threads), "RawFormulaVal", thread_count=threads)
+        except CatBoostError as error:
+            message = f"The model refuses its input: {str(error).rpartition(': ')[2]}"
+            raise Problem("BAD_DATA", message, "Give the features as the training had them.") from error
+        # NumPy is many times faster along long rows than along short ones.
+        raw = np.ascontiguousarray(np.reshape(raw, (len(features.numbers), -1)).T)
+        if self.facts.classes:
+            return self._classified(raw)
+        if self._loss in _MULTI_LABEL_LOSSES:
+            return Prediction(_sigmoid(raw))
+        return Prediction((np.exp(raw) if is_logarithmic(self._loss) else raw)[: self.outputs])
+
+    def _classified(self, raw: NDArray[np.float64]) -> Prediction:
+        if len(raw) == 1:
+            second = _sigmoid(raw)
+            return Prediction(
+                (second > self._threshold) * 1, np.vstack([1 - second, second], dtype=np.float32)
+            )
+        # A model that was told of classes that it never saw gives those minus infinity.
+        if len(raw) > len(self.facts.classes or []):
+            raw = raw[np.isfinite(raw[:, 0])]
+        best, top = np.zeros(raw.shape[1], np.int32), raw[0].copy()
+        for index, scores in enumerate(raw[1:], 1):
+            np.maximum(best, (scores > top) * np.int32(index), out=best)
+            np.maximum(top, scores, out=top)
+        if self._loss == "MultiClassOneVsAll":
+            return Prediction(best[None], _sigmoid(raw).astype(np.float32))
+        odds = np.exp(raw - top, dtype=np.float32)
+        return Prediction(best[None], odds / odds.sum(axis=0))
+
+    def _pool(self, features: Features, threads: int) -> Pool:
+        if not features.others:
+            return Pool(features.numbers, thread_count=threads)
+        series = dict(zip(self.facts.numeric, features.numbers.T, strict=True))
+        series |= {
+            name: pd.Series(values.to_numpy(), dtype=object) for name, values in features.others.items()
+        }
+        frame = pd.DataFrame({name: series[name] for name in self.facts.features}, copy=False)
+        kinds = {kind: indices for kind, indices in self._kinds.items() if indices}
+        return Pool(frame, thread_count=threads, **kinds)
+
+
+def _sigmoid(raw: NDArray[np.float64]) -> NDArray[np.float64]:
+    return np.asarray(0.5 + 0.5 * np.tanh(raw / 2))
+
+
+def _parsed(text: str | None, kind: Any) -> Any:
+    try:
+        value = json.loads(text or "")
+    except ValueError:
+        return None
+    return value if isinstance(value, kind) else None
+
+
+def _ranges_from_splits(model: CatBoost) -> dict[str, tuple[float, float]]:
+    """For a model that others trained. Its splits lie inside the training values, so this is generous."""
+    ranges = {}
+    for index, borders in model.get_borders().items():
+        # The largest floats mark where missing values go.
+        splits = [border for border in borders if abs(border) < 3e38]
+        if len(splits) > 1:
+            margin = max(splits[-1] - splits[0], abs(splits[-1]) / 10)
+            ranges[model.feature_names_[index]] = (splits[0] - margin, splits[-1] + margin)
+    return ranges

@@ -1,0 +1,138 @@
+"""preview.png: a small map with its legend."""
+
+import colorsys
+import io
+import math
+from importlib.util import find_spec
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from PIL import Image, ImageDraw, ImageFont
+
+from catherd.console import printable
+from catherd.results.charts import short_number
+from catherd.tasks.labels import Label
+
+MAX_SIDE = 720
+MARGIN, LINE, LEGEND_WIDTH = 16, 24, 280
+MAX_LEGEND_LINES = 24
+MAX_LABEL_CHARACTERS = 22
+MIN_POINT_CELLS, MAX_POINT_CELLS = 40, 360
+# Okabe and Ito's colours, which colour-blind people tell apart, and then some of Paul Tol's.
+_DISTINCT = [
+    "009e73",
+    "e69f00",
+    "0072b2",
+    "f0e442",
+    "d55e00",
+    "56b4e9",
+    "cc79a7",
+    "332288",
+    "999933",
+    "882255",
+]
+# Five steps of viridis.
+_RAMP = np.array([(68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (253, 231, 37)])
+
+Colour = tuple[int, ...]
+
+
+def class_colours(count: int) -> list[Colour]:
+    # Steps of the golden ratio keep any number of hues apart.
+    hues = (colorsys.hsv_to_rgb(n * 0.618 % 1, 0.45 + n % 3 / 5, 0.85) for n in range(count))
+    others = [tuple(round(255 * part) for part in colour) for colour in hues]
+    return [*(tuple(bytes.fromhex(code)) for code in _DISTINCT), *others][:count]
+
+
+class Thumbnail:
+    """Every so many pixels of a raster, gathered from its windows."""
+
+    def __init__(self, height: int, width: int) -> None:
+        self._step = math.ceil(max(height, width) / MAX_SIDE)
+        self.values = np.full(
+            (math.ceil(height / self._step), math.ceil(width / self._step)), np.nan, np.float32
+        )
+
+    def paste(self, top: int, left: int, valid: NDArray[np.bool_], values: NDArray[Any]) -> None:
+        window, step = np.full(valid.shape, np.nan, np.float32), self._step
+        window[valid] = values
+        some, row, column = (
+            window[-top % step :: step, -left % step :: step],
+            -(-top // step),
+            -(-left // step),
+        )
+        self.values[row : row + some.shape[0], column : column + some.shape[1]] = some
+
+
+def gridded(x: NDArray[Any], y: NDArray[Any], values: NDArray[Any]) -> NDArray[np.float32] | None:
+    """Points as the cells of a small raster. Points that lie on a grid get that grid."""
+    known = np.isfinite(x + y)
+    x, y, values = x[known], y[known], values[known]
+    if not len(x) or not (span := max(np.ptp(x), np.ptp(y))):
+        return None
+    spacing = max(np.diff(np.unique(axis)).min() for axis in (x, y) if np.ptp(axis))
+    if span / spacing > MAX_POINT_CELLS:
+        spacing = span / np.clip(math.sqrt(len(x)), MIN_POINT_CELLS, MAX_POINT_CELLS)
+    rows, columns = (np.rint(offsets / spacing).astype(int) for offsets in (y.max() - y, x - x.min()))
+    cells = np.full((rows.max() + 1, columns.max() + 1), np.nan, np.float32)
+    cells[rows, columns] = values
+    return cells
+
+
+def draw_preview(cells: NDArray[np.float32], classes: list[Label] | None, counts: list[int]) -> bytes:
+    """`cells` holds class indices or estimates, and NaN where there is none."""
+    known = np.isfinite(cells)
+    pixels = np.full((*cells.shape, 3), 255, np.uint8)
+    pixels[known], legend = _by_class(cells[known], classes, counts) if classes else _by_value(cells[known])
+    zoom = max(MAX_SIDE // max(cells.shape), 1)
+    picture = Image.fromarray(pixels.repeat(zoom, axis=0).repeat(zoom, axis=1))
+    height = max(picture.height, LINE * len(legend)) + 2 * MARGIN
+    page = Image.new("RGB", (picture.width + LEGEND_WIDTH + 2 * MARGIN, height), "white")
+    page.paste(picture, (MARGIN, MARGIN))
+    pen, left, font = ImageDraw.Draw(page), picture.width + 2 * MARGIN, _font()
+    for line, (colour, text) in enumerate(legend):
+        top = MARGIN + line * LINE
+        pen.rectangle((left, top, left + 16, top + 16), fill=colour)
+        pen.text((left + LINE, top), text, fill="black", font=font)
+    buffer = io.BytesIO()
+    page.save(buffer, "PNG")
+    return buffer.getvalue()
+
+
+def _by_class(
+    indices: NDArray[Any], classes: list[Label], counts: list[int]
+) -> tuple[Any, list[tuple[Colour, str]]]:
+    colours = class_colours(len(classes))
+    commonest = sorted(range(len(classes)), key=lambda index: -counts[index])[:MAX_LEGEND_LINES]
+    legend = [
+        (
+            colours[index],
+            f"{printable(str(classes[index]))[:MAX_LABEL_CHARACTERS]}  {counts[index] / sum(counts):.1%}",
+        )
+        for index in commonest
+    ]
+    if rest := len(classes) - len(legend):
+        legend.append(((255, 255, 255), f"and {rest:,} rarer classes"))
+    return np.array(colours)[indices.astype(int)], legend
+
+
+def _by_value(values: NDArray[Any]) -> tuple[Any, list[tuple[Colour, str]]]:
+    # A few extremes must not take all the colours.
+    low, high = np.quantile(values, [0.02, 0.98]) if len(values) else (0, 0)
+    stops = np.linspace(low, high, len(_RAMP))
+    ends = [" or less", "", "", "", " or more"]
+    legend = [
+        (tuple(rgb), short_number(stop) + end)
+        for rgb, stop, end in zip(_RAMP.tolist(), stops, ends, strict=True)
+    ]
+    return np.stack([np.interp(values, stops, part) for part in _RAMP.T], axis=1), legend[::-1]
+
+
+def _font() -> ImageFont.FreeTypeFont:
+    """Matplotlib's, which has most alphabets. Importing Matplotlib itself would take a second."""
+    found = find_spec("matplotlib")
+    return ImageFont.truetype(
+        Path((found and found.origin) or "").parent / "mpl-data/fonts/ttf/DejaVuSans.ttf", 14
+    )

@@ -1,0 +1,126 @@
+"""The steps of a `predict` job, around whichever kind of input it has."""
+
+import base64
+from datetime import UTC, datetime
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from catherd.console import counted
+from catherd.contract import CONTRACT, VARIABLES
+from catherd.entry import Context
+from catherd.predicting.job import Input
+from catherd.predicting.model import Model, ModelFacts
+from catherd.predicting.preview import class_colours, draw_preview
+from catherd.predicting.ranges import check_nodata, check_ranges
+from catherd.problem import Problem
+from catherd.reading.addresses import shown_text
+from catherd.reading.sources import Fetcher, Part, Source, list_parts
+from catherd.results.files import Output, as_json
+from catherd.results.report import render_report
+from catherd.results.summary import describe_source
+from catherd.spec import Predict
+
+
+def spec_of(context: Context) -> Predict:
+    if not context.spec.predict:
+        raise Problem("BAD_PARAMS", "The spec has no `predict` block.", "Correct the job spec.")
+    return context.spec.predict
+
+
+def _fetch(parts: list[Part], context: Context) -> list[Source]:
+    context.console.progress("downloading")
+    return Fetcher(context.scratch, context.allows_private_urls, context.console).fetch(parts)
+
+
+def fetch_model(context: Context) -> Source:
+    parts = list_parts([spec_of(context).model], context.folder)
+    if len(parts) > 1:
+        raise Problem(
+            "BAD_DATA", f"predict.model is a folder of {len(parts):,} files.", "Name the .cbm file."
+        )
+    return _fetch(parts, context)[0]
+
+
+def open_input(facts: ModelFacts, context: Context) -> Input:
+    """Imports only what this kind of input needs: GDAL takes a while to load."""
+    spec = spec_of(context)
+    if spec.probabilities and not facts.classes:
+        raise Problem(
+            "BAD_PARAMS",
+            "The model has no classes to give probabilities for.",
+            "Leave out predict.probabilities.",
+        )
+    given: Input
+    if spec.rasters:
+        from catherd.predicting.on_rasters import Rasters
+        from catherd.predicting.rasters import SUFFIXES
+
+        given = Rasters(
+            _fetch(list_parts(spec.rasters, context.folder, SUFFIXES), context), facts, spec, context
+        )
+    else:
+        from catherd.predicting.on_tables import Tables
+
+        given = Tables(_fetch(list_parts(spec.data, context.folder), context), facts, spec, context)
+    described = given.describe()
+    context.console.say(f"Features are matched by {described['matchedBy']}:")
+    for name, origin in described["pairing"].items():
+        context.console.say(f"  {name} <- {origin}")
+    return given
+
+
+def check_values(sample: NDArray[np.float32], given: Input, facts: ModelFacts, context: Context) -> None:
+    scales = {scaling.scale for scaling in given.scalings}
+    check_ranges(sample, facts, scales.pop() if len(scales) == 1 else None, context.console)
+    check_nodata(sample, facts, given.scalings, context.console)
+
+
+def describe(given: Input, facts: ModelFacts) -> dict[str, Any]:
+    """What is known before the prediction."""
+    return {
+        "task": "classification" if facts.classes else "regression",
+        "target": facts.target,
+        **({"classes": facts.classes} if facts.classes else {}),
+        "features": facts.features,
+        "categorical": facts.categorical,
+        **given.describe(),
+    }
+
+
+def predict(context: Context) -> None:
+    console, source = context.console, fetch_model(context)
+    model = Model(source)
+    given = open_input(model.facts, context)
+    predicted = given.predict(model)
+    check_values(predicted.sample, given, model.facts, context)
+
+    console.progress("saving")
+    summary = {
+        "format": 1,
+        **predicted.metrics,
+        "warnings": console.warnings,
+        "model": describe_source("model", source),
+        **describe(given, model.facts),
+        "prediction": predicted.tally.describe() | predicted.details,
+    }
+    output, classes, preview = Output(context.env[VARIABLES.output_uri]), model.facts.classes, None
+    if predicted.picture is not None:
+        preview = draw_preview(predicted.picture, classes, predicted.tally.describe().get("counts", []))
+        output.write("preview.png", preview, "image/png")
+    page = {
+        "title": context.spec.name and shown_text(context.spec.name),
+        "job_id": context.env.get(VARIABLES.job_id),
+        "date": datetime.now(UTC),
+        "preview": preview and base64.b64encode(preview).decode(),
+        "colours": [bytes(colour).hex() for colour in class_colours(len(classes or []))],
+    }
+    output.write(CONTRACT.output_files.metrics, as_json(summary), "application/json")
+    output.write("report.html", render_report("prediction", summary | page), "text/html; charset=utf-8")
+    for name, (path, media_type) in predicted.files.items():
+        location = output.write(name, path, media_type)
+    console.say(
+        f"Wrote {location} "
+        f"({counted(predicted.tally.total, 'pixel' if spec_of(context).rasters else 'row')})."
+    )
