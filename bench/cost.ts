@@ -18,8 +18,8 @@ const LOG_BYTES_PER_INVOCATION = 700;
 const USD_PER_PUT = 5 / MILLION;
 /** S3 tells EventBridge of every new object, whether or not a rule wants it. */
 const USD_PER_EVENT = 1 / MILLION;
-/** The runner's claim and report, and the job's model and metrics. */
-const FILES_PER_ATTEMPT = 4;
+/** The job's model and metrics. The runner's own files are counted as it writes them. */
+const FILES_PER_ATTEMPT = 2;
 
 export const total = (dollars: Dollars): number => Object.values(dollars).reduce((a, b) => a + b);
 export const times = (dollars: Dollars, factor: number): Dollars =>
@@ -36,24 +36,25 @@ function heartbeatsIn(seconds: number, inGroup: boolean): number {
 }
 
 /** What an ended job's container wrote to S3. The simulation writes only what is read, so this is worked out. */
-const writesOf = ({ group, endedAtMs }: Job): number =>
-  endedAtMs ? FILES_PER_ATTEMPT + heartbeatsIn(WORK_SECONDS, group !== undefined) : 0;
+const writesOf = ({ group, endedAtMs }: Job, workSeconds: number): number =>
+  endedAtMs ? FILES_PER_ATTEMPT + heartbeatsIn(workSeconds, group !== undefined) : 0;
 
-/** All that a world of jobs that work for WORK_SECONDS has cost so far. */
-export function costOf(world: World): Dollars {
+/** All that the control plane of a world has cost so far, where each job works for this long. */
+export function costOf(world: World, workSeconds = WORK_SECONDS): Dollars {
   const { network, table, workflows } = world;
   const usage = [...world.usage];
   const invocations = usage.reduce((sum, [, one]) => sum + one.invocations, 0);
   const gbSeconds = usage.reduce((sum, [name, one]) => sum + (one.ms / 1000) * (MEMORY_MIB[name] / 1024), 0);
   const logBytes = world.logLines * LOG_BYTES_PER_LINE + invocations * LOG_BYTES_PER_INVOCATION;
   const jobs = [...world.jobs()];
-  const puts = jobs.reduce((sum, job) => sum + writesOf(job), network.total('s3:PUT'));
+  const calls = (kind: string) => network.total(`s3:${kind}`) + network.total(`runner:${kind}`);
+  const puts = jobs.reduce((sum, job) => sum + writesOf(job, workSeconds), calls('PUT'));
   const events = puts + jobs.filter((job) => job.endedAtMs).length;
   return {
     'Step Functions': (workflows.transitions * 25) / MILLION,
     Lambda: (invocations * 0.2) / MILLION + gbSeconds * 0.0000133334,
     DynamoDB: (table.units.write * 0.625 + table.units.read * 0.125) / MILLION,
-    S3: (puts + network.total('s3:LIST')) * USD_PER_PUT + (network.total('s3:GET') * 0.4) / MILLION,
+    S3: (puts + calls('LIST')) * USD_PER_PUT + (calls('GET') * 0.4) / MILLION,
     SQS: (network.total('sqs:') * 0.4) / MILLION,
     EventBridge: events * USD_PER_EVENT,
     'HTTP API': (world.usage.get('api')?.invocations ?? 0) / MILLION,

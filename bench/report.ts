@@ -3,6 +3,7 @@ import { QUOTAS } from '../test/simulation/fakes/workflows';
 import { total } from './cost';
 import { HEAD_NODE_CPUS } from './nextflow';
 import { type Results, UNLIKE_JOBS } from './runs';
+import { bestChunks, type Case, CASES, inChunks, START_SECONDS } from './short-jobs';
 
 export interface Line {
   readonly figure: string;
@@ -49,6 +50,70 @@ const beside = (line: Line, runs: Runs, figure: Figure, show: Format): Line => (
   ...line,
   nextflow: rangeOf(runs, figure, show),
 });
+
+function shortLines(r: Results): Line[] {
+  const peers = (one: Case): string => {
+    const chunks = bestChunks(one);
+    return `arrays ${minutes(inChunks(one, 1).minutes)}; chunks of ${chunks.size}, ${minutes(chunks.minutes)}`;
+  };
+  const ratio = (n: number) => n.toFixed(2);
+  const runs = [r.short, r.wide, r.mixed, r.long];
+  return [
+    {
+      ...atMost('10,000 jobs of 10 s on 256 vCPUs', r.short.minutes, 9, minutes),
+      nextflow: peers(CASES.short),
+    },
+    { figure: '… without reuseContainers', catherd: minutes(r.shortAlone.minutes) },
+    atLeast('… sooner than arrays', inChunks(CASES.short, 1).minutes / r.short.minutes, 4, times),
+    atMost('… against the best chunks', r.short.minutes / bestChunks(CASES.short).minutes, 1.25, ratio),
+    { figure: '… containers', catherd: whole(r.short.containers) },
+    {
+      figure: '… the whole bill, with reuse; without',
+      catherd: `${r.short.dollars.toFixed(2)}; ${r.shortAlone.dollars.toFixed(2)} USD`,
+      nextflow: `compute alone: arrays ${dollars(inChunks(CASES.short, 1).dollars)}; chunks ${dollars(bestChunks(CASES.short).dollars)}`,
+    },
+    atMost('… the one against the other', r.short.dollars / r.shortAlone.dollars, 0.45, ratio),
+    atMost(
+      '… a standalone job meanwhile runs, at worst, after',
+      r.shortWithOthers.standaloneSeconds,
+      180,
+      seconds,
+    ),
+    {
+      ...atMost('50,000 jobs of 10 s on 5,000 vCPUs', r.wide.minutes, 14, minutes),
+      nextflow: peers(CASES.wide),
+    },
+    {
+      ...atMost(
+        '10,000 of 5 s or, one in ten, 5 min, on 256 vCPUs',
+        r.mixed.minutes,
+        bestChunks(CASES.mixed).minutes,
+        minutes,
+      ),
+      nextflow: peers(CASES.mixed),
+    },
+    {
+      ...atMost(
+        '1,000 of 30 min on 256 vCPUs, no reuse + 2 s of noise',
+        r.long.minutes,
+        r.longAlone.minutes + 2 / 60,
+        minutes,
+      ),
+      nextflow: peers(CASES.long),
+    },
+    atMost(
+      'Jobs that do not succeed',
+      runs.reduce((sum, run) => sum + run.notSucceeded, 0),
+      0,
+      whole,
+    ),
+  ];
+}
+
+const waiterLines = ({ waiters }: Results): Line[] => [
+  { figure: 'From its end until all are in Batch', catherd: minutes(waiters.minutes) },
+  { figure: 'Writes of its record, in its ten minutes', catherd: whole(waiters.writesOfTheOne) },
+];
 
 function likeLines(r: Results, jobs: number): Line[] {
   const [burst, perSecond] = QUOTAS.large.start;
@@ -167,7 +232,12 @@ const costLines = ({ like, costs }: Results): Line[] => [
   })),
   atMost('In a group', total(like.cost), 0.25, dollars),
   { figure: 'Each alone', catherd: dollars(total(costs.thousandLoneJobs)) },
-  atMost('… less their live progress', total(costs.thousandLoneJobs) - costs.thousandLoneJobsHeartbeats, 0.25, dollars),
+  atMost(
+    '… less their live progress',
+    total(costs.thousandLoneJobs) - costs.thousandLoneJobsHeartbeats,
+    0.25,
+    dollars,
+  ),
   {
     figure: 'Heartbeats for 1,000 running hours: in a group; alone',
     catherd: costs.heartbeatsPerRunningHour.map((amount) => (1000 * amount).toFixed(3)).join('; '),
@@ -184,11 +254,13 @@ const idleLines = ({ costs }: Results): Line[] => [
 ];
 
 export const sectionsOf = (r: Results, jobs: number): [string, Line[]][] => [
+  [`To the last result, where a container takes ${START_SECONDS} s to start`, shortLines(r)],
   [`${whole(jobs)} jobs that can share arrays, Batch at 50/s, 5,000 running at a time`, likeLines(r, jobs)],
   [`${whole(UNLIKE_JOBS)} jobs that cannot share an array, a hidden limit of 20/s`, unlikeLines(r)],
   ['The same jobs; the limit drops from 50/s to 10/s for five minutes', dropLines(r)],
   [`Cancel with ${whole(r.cancel.inBatch)} in Batch and the rest of ${whole(jobs)} to come`, cancelLines(r)],
   [`${whole(jobs)} jobs against ${whole(jobs / 10)}`, scaleLines(r)],
+  [`${whole(r.waiters.count)} jobs that wait for one`, waiterLines(r)],
   ['Control plane cost of 1,000 four-minute jobs, all-in', costLines(r)],
   ['An idle month', idleLines(r)],
 ];

@@ -6,6 +6,7 @@ import { costs } from './cost';
 import { launcherHeap } from './memory';
 import { nextflow } from './nextflow';
 import * as scenarios from './scenarios';
+import { CASES, toLastResult } from './short-jobs';
 
 const NEXTFLOW_ARRAY = 10_000;
 export const UNLIKE_JOBS = 50_000;
@@ -17,6 +18,14 @@ const planOf = (jobs: number) => ({
   drop: () => scenarios.limitDrops(UNLIKE_JOBS),
   separate: () => scenarios.unlikeJobs(UNLIKE_JOBS, 20, false),
   shared: () => scenarios.unlikeJobs(UNLIKE_JOBS, 20, true),
+  wide: () => toLastResult(CASES.wide, true),
+  short: () => toLastResult(CASES.short, true),
+  shortAlone: () => toLastResult(CASES.short, false),
+  shortWithOthers: () => toLastResult(CASES.short, true, true),
+  mixed: () => toLastResult(CASES.mixed, true),
+  long: () => toLastResult(CASES.long, true),
+  longAlone: () => toLastResult(CASES.long, false),
+  waiters: () => scenarios.manyWaitForOne(10_000),
   tenth: () => scenarios.likeJobs(jobs / 10),
   cancel: () => scenarios.cancelMidway(jobs),
   nextflowLike: () => nextflow(jobs, 50),

@@ -1,13 +1,14 @@
 /** catherd's production logic on the simulated services. Each scenario returns plain figures. */
 import { countJobs } from '../lib/app/stores/group-store';
 import { cancelGroup } from '../lib/app/groups/accept';
+import { acceptJob } from '../lib/app/jobs/accept';
 import { spread } from '../lib/core/hash';
 import type { Job } from '../lib/core/records/job';
 import type { Script } from '../test/simulation/containers';
 import { LATENCY_MS } from '../test/simulation/wire';
 import { World } from '../test/simulation/world';
 import { costOf, times } from './cost';
-import { Backlog, likeJob, succeedsAfter, unlikeJob, WORK_SECONDS } from './workloads';
+import { Backlog, likeJob, putData, succeedsAfter, unlikeJob, WORK_SECONDS } from './workloads';
 
 const MINUTE_MS = 60_000;
 
@@ -158,5 +159,18 @@ export async function cancelMidway(count: number) {
     quietMinutes: world.isQuiet ? (time.nowMs - askedAtMs) / MINUTE_MS : Infinity,
     notCanceled: count - (await countsOf(world, backlog)).canceled,
     terminateCalls: world.network.total('batch:TerminateJobs'),
+  };
+}
+
+export async function manyWaitForOne(count: number) {
+  const world = new World({ encodesRows: false, script: succeedsAfter(600) });
+  putData(world);
+  const { id } = await world.call((ports) => acceptJob(ports, likeJob(0)));
+  const backlog = await new Backlog(world, count).start((i) => ({ ...likeJob(i), after: [id] }));
+  await backlog.untilSubmitted();
+  return {
+    count,
+    minutes: (backlog.lastSubmitMs - world.job(id).endedAtMs!) / MINUTE_MS,
+    writesOfTheOne: world.job(id).version,
   };
 }

@@ -70,10 +70,10 @@ export class Backlog {
     return this.isSubmitted ? (this.lastSubmitMs - this.startMs) / 60_000 : Infinity;
   }
 
-  async start(specOf: (i: number) => object): Promise<this> {
+  async start(specOf: (i: number) => object, reuseContainers?: boolean): Promise<this> {
     const source = putSource(this.world, this.count, specOf);
     this.startMs = this.world.time.nowMs;
-    this.groupId = (await this.world.call((ports) => acceptGroup(ports, { source }))).id;
+    this.groupId = (await this.world.call((ports) => acceptGroup(ports, { source, reuseContainers }))).id;
     return this;
   }
 

@@ -4,7 +4,7 @@ import path from 'node:path';
 import { z } from 'zod';
 import { HEARTBEAT, MAX_DOCUMENT_BYTES } from '../lib/core/bucket/documents';
 import * as layout from '../lib/core/bucket/layout';
-import { LOST_CLAIM_EXIT_CODE, VARIABLES } from '../lib/core/deployment/container';
+import { LOST_CLAIM_EXIT_CODE, SHARING, VARIABLES } from '../lib/core/deployment/container';
 import catboost from '../lib/core/spec/catboost-params.json';
 import { DATA_FILES } from '../lib/core/spec/data-files';
 import { COMMAND_OUTPUTS } from '../lib/core/spec/kinds/command';
@@ -32,6 +32,9 @@ export const contract = (): object => ({
   keys: {
     outputs: template(layout.outputPrefix),
     claim: template(layout.claimKey),
+    turnEnd: template(layout.turnEndKey),
+    offers: layout.offerKey('{board}', '', 0).replace(/\d+\.$/, ''),
+    taken: layout.takenPrefix('{board}', '{name}'),
     heartbeat: template(layout.heartbeatKey),
     report: template(layout.reportKey),
     snapshots: template(layout.snapshotPrefix),
@@ -43,6 +46,7 @@ export const contract = (): object => ({
   maxDocumentBytes: MAX_DOCUMENT_BYTES,
   commandOutputs: COMMAND_OUTPUTS,
   heartbeat: HEARTBEAT,
+  sharing: SHARING,
   dataFiles: DATA_FILES,
   specDefaults: defaultsIn(z.toJSONSchema(specSchema, { io: 'input' })),
   catboost,

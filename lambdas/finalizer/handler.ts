@@ -1,4 +1,5 @@
+/** Ends a job when its artifact appears in S3. */
+import { followObjects, objectCreatedSchema } from '../../lib/app/jobs/object-events';
 import { queueHandler } from '../../lib/aws/middleware';
-import { objectCreatedSchema, finalize } from './finalizer';
 
-export const handler = queueHandler(objectCreatedSchema, finalize);
+export const handler = queueHandler(objectCreatedSchema, followObjects);

@@ -1,5 +1,5 @@
 /** Creates a group's jobs and starts their executions, a chunk at a time. Doing a chunk twice does no harm. */
-import { admit } from '../../lib/core/spec/admission';
+import { admit, hasRunner, sharesContainers } from '../../lib/core/spec/admission';
 import { finished, type Group, memberId } from '../../lib/core/records/group';
 import { newJob } from '../../lib/core/records/job';
 import { s3Uri } from '../../lib/core/bucket/layout';
@@ -8,7 +8,6 @@ import type { Spec } from '../../lib/core/spec/spec';
 import type { Resolver } from '../../lib/app/chains/resolve';
 import { countJobs } from '../../lib/app/stores/group-store';
 import { createJob } from '../../lib/app/stores/job-store';
-import { hasRunner } from '../../lib/core/spec/admission';
 import { type Limit, pace } from '../../lib/app/batch/limiter';
 import type { BlobInfo, Ports } from '../../lib/app/ports';
 import { CHUNK_JOBS, countNeverLaunched } from '../../lib/app/groups/unlaunched';
@@ -124,5 +123,8 @@ async function createMember(ports: Ports, group: Group, index: number, given: Sp
     group: { id, index },
     createdAtMs,
   };
-  await createJob(ports, newJob(fields, ports.clock.now()));
+  await createJob(
+    ports,
+    newJob(fields, ports.clock.now(), sharesContainers(spec, ports.config, group.reuseContainers)),
+  );
 }

@@ -1,6 +1,7 @@
 /** Checks waiting jobs by their array: one id to describe for a thousand jobs, until something in it moves. */
 import pMap from 'p-map';
 import { type BatchJob, childId, hasEnded, isWaiting } from '../../lib/core/batch/batch';
+import { takenPrefix } from '../../lib/core/bucket/layout';
 import { NEXT_SWEEP_MS } from '../../lib/core/decision/due';
 import type { Job } from '../../lib/core/records/job';
 import { PARALLEL } from '../../lib/app/collections';
@@ -55,11 +56,19 @@ export async function watchArrays(
     STOP_REASON,
   );
 
+  const taken = new Map(
+    await pMap(arrays, async (array) => [array, await takenOf(ports, array)] as const, PARALLEL),
+  );
+  const hasNews = (array: Watched): boolean =>
+    hasMoved(array, batchJobs) || (taken.get(array)?.size ?? 0) > (array.watch.taken ?? 0);
+
   let failed = 0;
   const check = async (array: Watched): Promise<void> => {
     try {
       if (!batchJobs.has(array.batchJobId)) throw new Error('Batch could not be asked');
-      const watch = hasNews(array, batchJobs) ? await tellMembers(ports, array, deadlineMs) : array.watch;
+      const watch = hasNews(array)
+        ? await tellMembers(ports, array, taken.get(array) ?? new Set(), deadlineMs)
+        : array.watch;
       const nowMs = ports.clock.now();
       const standing = watch?.moved === 0 && nowMs - array.atMs > LONG_WAIT_MS;
       const dueAtMs = nowMs + NEXT_SWEEP_MS + (standing ? SKIP_A_SWEEP_MS : 0);
@@ -74,22 +83,27 @@ export async function watchArrays(
     }
   };
   await pMap(
-    arrays.filter((array) => !hasNews(array, batchJobs)),
+    arrays.filter((array) => !hasNews(array)),
     check,
     PARALLEL,
   );
   // Each of these may load a thousand jobs. Those that time does not reach stay due.
   const inTime = (array: Watched): Promise<void> | undefined =>
     ports.clock.now() < deadlineMs ? check(array) : undefined;
-  await pMap(
-    arrays.filter((array) => hasNews(array, batchJobs)),
-    inTime,
-    { concurrency: 4 },
-  );
+  await pMap(arrays.filter(hasNews), inTime, { concurrency: 4 });
   return failed;
 }
 
-function hasNews(array: Watched, batchJobs: BatchJobs): boolean {
+/** The indexes of the members that warm containers have gone for. Batch shows nothing of that. */
+async function takenOf(ports: Ports, { name, size, watch: { board } }: Watched): Promise<Set<number>> {
+  if (!board) return new Set();
+  const prefix = takenPrefix(board, name);
+  return new Set(
+    (await ports.blobs.latestVersions(prefix, size)).map(({ key }) => Number(key.slice(prefix.length))),
+  );
+}
+
+function hasMoved(array: Watched, batchJobs: BatchJobs): boolean {
   const parent = batchJobs.get(array.batchJobId);
   if (!parent || hasEnded(parent) || parent.statusReason) return true;
   const { RUNNING = 0, SUCCEEDED = 0, FAILED = 0 } = parent.arrayProperties?.statusSummary ?? {};
@@ -100,7 +114,12 @@ function hasNews(array: Watched, batchJobs: BatchJobs): boolean {
 }
 
 /** Brings each member that no longer just waits up to date. Returns what is left to watch. */
-async function tellMembers(ports: Ports, array: Watched, deadlineMs: number): Promise<Watch | undefined> {
+async function tellMembers(
+  ports: Ports,
+  array: Watched,
+  taken: ReadonlySet<number>,
+  deadlineMs: number,
+): Promise<Watch | undefined> {
   const manifest = await loadManifest(ports, array.name);
   if (!manifest) return undefined;
   const { firstWaiting } = array.watch;
@@ -110,7 +129,7 @@ async function tellMembers(ports: Ports, array: Watched, deadlineMs: number): Pr
   const { batchJobs, error } = await pacedBatch(ports, deadlineMs).ask(children.map((child) => child.id));
   if (error) throw error as Error;
 
-  const changed = children.filter((child) => !isQuiet(batchJobs.get(child.id)));
+  const changed = children.filter((child) => taken.has(child.index) || !isQuiet(batchJobs.get(child.id)));
   const jobs = await loadJobs(
     ports,
     changed.map((child) => child.jobId),
@@ -128,5 +147,16 @@ async function tellMembers(ports: Ports, array: Watched, deadlineMs: number): Pr
     ({ jobId, id }) => isQuiet(batchJobs.get(id)) || waits(advanced.jobs.get(jobId), id),
   );
   const [first] = waiting;
-  return first && { ...array.watch, firstWaiting: first.index, moved: array.size - waiting.length };
+  // A container marks a job just before it claims it. One that was caught in between is looked at again.
+  const unclaimed = changed.filter(
+    ({ jobId, index }) => taken.has(index) && advanced.jobs.get(jobId)?.status === 'waiting',
+  );
+  return (
+    first && {
+      ...array.watch,
+      firstWaiting: first.index,
+      moved: array.size - waiting.length,
+      taken: taken.size - unclaimed.length,
+    }
+  );
 }

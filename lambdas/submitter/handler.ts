@@ -1,4 +1,4 @@
 import { queueHandler } from '../../lib/aws/middleware';
-import { ticketSchema, submitQueued } from './submitter';
+import { handleLane, laneMessageSchema } from './messages';
 
-export const handler = queueHandler(ticketSchema, submitQueued);
+export const handler = queueHandler(laneMessageSchema, handleLane);

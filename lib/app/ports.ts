@@ -102,11 +102,14 @@ export interface Blobs {
     key: string,
     schema: z.ZodType<T>,
     maxBytes: number,
+    versionId?: string,
   ): Promise<{ value: T; writtenAtMs: number } | { unreadable: string } | undefined>;
   /** The bytes of one version. The caller may stop reading early. */
   stream(key: string, versionId: string): Promise<AsyncIterable<Uint8Array> | Iterable<Uint8Array>>;
   /** The current version of the first `limit` objects under the prefix, in the order of their keys. */
   latestVersions(prefix: string, limit: number): Promise<BlobVersion[]>;
+  /** The version that created the object, whatever has been written over it. Undefined where it is missing. */
+  firstVersion(key: string): Promise<string | undefined>;
   /** Fails if the object no longer has that ETag. The range must start inside the object. */
   readRange(key: string, etag: string, offset: number, length: number): Promise<Uint8Array>;
   write(key: string, text: string): Promise<void>;

@@ -14,6 +14,7 @@ import { type BlobInfo, type Blobs, type BlobVersion, Rejected } from '../app/po
 import { httpStatusOf } from './errors';
 
 const COPY_TIMEOUT_MS = 100_000;
+const MAX_VERSION_PAGES = 20;
 
 /** Listings ask for URL-encoded keys, because a job can put characters in a key that XML cannot hold. */
 export const listedKey = (page: { EncodingType?: string }, key = ''): string =>
@@ -60,9 +61,10 @@ export class S3Blobs implements Blobs {
     key: string,
     schema: z.ZodType<T>,
     maxBytes: number,
+    VersionId?: string,
   ): Promise<{ value: T; writtenAtMs: number } | { unreadable: string } | undefined> {
     const object = await unlessMissing(
-      this.client.send(new GetObjectCommand({ Bucket: this.bucket, Key: key })),
+      this.client.send(new GetObjectCommand({ Bucket: this.bucket, Key: key, VersionId })),
     );
     if (!object?.Body) return undefined;
     if ((object.ContentLength ?? 0) > maxBytes) {
@@ -100,6 +102,21 @@ export class S3Blobs implements Blobs {
       KeyMarker = listedKey(page, page.NextKeyMarker);
     }
     return versions.slice(0, limit);
+  }
+
+  async firstVersion(key: string): Promise<string | undefined> {
+    let oldest: string | undefined;
+    // A key's versions are listed together, newest first.
+    for (let pages = 0; pages < MAX_VERSION_PAGES; pages++) {
+      const after = oldest === undefined ? {} : { KeyMarker: key, VersionIdMarker: oldest };
+      const page = await this.client.send(
+        new ListObjectVersionsCommand({ Bucket: this.bucket, Prefix: key, EncodingType: 'url', ...after }),
+      );
+      const own = (page.Versions ?? []).filter(({ Key }) => listedKey(page, Key) === key);
+      oldest = own.at(-1)?.VersionId ?? oldest;
+      if (!page.IsTruncated || listedKey(page, page.NextKeyMarker) !== key) return oldest;
+    }
+    throw new Rejected(`it has more than ${MAX_VERSION_PAGES} pages of versions`);
   }
 
   async readRange(key: string, etag: string, offset: number, length: number): Promise<Uint8Array> {

@@ -6,13 +6,14 @@ import { nameOf, rethrowThrottled } from './errors';
 const PAGE_EVENTS = 5000;
 
 export const cloudWatchStreams = (client: CloudWatchLogsClient, logGroupName: string): LogStreams => ({
-  async read(logStreamName, nextToken) {
+  async read(logStreamName, nextToken, startTime) {
     try {
       const page = await client.send(
         new GetLogEventsCommand({
           logGroupName,
           logStreamName,
           nextToken,
+          startTime,
           startFromHead: true,
           limit: PAGE_EVENTS,
         }),

@@ -16,13 +16,17 @@ const executionName = (id: string, execution: number): string => `${id}_${execut
 export class StepFunctions implements Workflows {
   constructor(
     private readonly clients: { retrying: SFNClient; single: SFNClient },
-    private readonly config: Pick<Config, 'jobMachineArn' | 'launchMachineArn'>,
+    private readonly config: Pick<Config, 'jobMachineArn' | 'launchMachineArn' | 'submitQueueUrls'>,
   ) {}
 
   startJob(jobId: string, execution: number, lane: Lane): Promise<void> {
     // The launcher paces a group's starts by their throttles, so the SDK must not hide those.
     const client = lane === 'group' ? this.clients.single : this.clients.retrying;
-    return start(client, this.config.jobMachineArn, executionName(jobId, execution), { jobId, lane });
+    return start(client, this.config.jobMachineArn, executionName(jobId, execution), {
+      jobId,
+      lane,
+      queueUrl: this.config.submitQueueUrls[lane],
+    });
   }
 
   startLauncher(groupId: string, execution: number): Promise<void> {

@@ -30,6 +30,7 @@ const MAX_IN_FLIGHT = [
   "run at most n of a group's jobs at once",
   wholeFrom(1),
 ] as const;
+const REUSE = ['--reuse-containers', 'let a container go on to further jobs of the group'] as const;
 const OUT = ['--out <dir>', 'where to save results (default: catherd-out/<id>)'] as const;
 
 /** A command that ranks a group's jobs. */
@@ -73,10 +74,12 @@ function declareStarting(program: Command, lazy: Lazy): void {
     .argument('<spec>', SPEC)
     .option(...OUT)
     .option(...MAX_IN_FLIGHT)
+    .option(...REUSE)
     .action(lazy(async () => (await import('./commands/run')).run));
   remote(program, 'submit', 'Submit a job or a group, and print its id')
     .argument('<spec>', SPEC)
     .option(...MAX_IN_FLIGHT)
+    .option(...REUSE)
     .action(lazy(async () => (await import('./commands/submit')).submit));
   remote(program, 'rerun', 'Submit a job again, or run it on this machine')
     .argument('<job>', JOB)

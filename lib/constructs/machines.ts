@@ -1,7 +1,8 @@
 /** The state machines only wait and loop. What to do next is always a function's answer. */
 import { ArnFormat, Duration, Stack } from 'aws-cdk-lib';
+import { PolicyStatement } from 'aws-cdk-lib/aws-iam';
 import type { IFunction } from 'aws-cdk-lib/aws-lambda';
-import type { IQueue } from 'aws-cdk-lib/aws-sqs';
+import { type IQueue, Queue } from 'aws-cdk-lib/aws-sqs';
 import * as sfn from 'aws-cdk-lib/aws-stepfunctions';
 import { LambdaInvoke, SqsSendMessage } from 'aws-cdk-lib/aws-stepfunctions-tasks';
 import { Construct } from 'constructs';
@@ -21,37 +22,35 @@ export const launchMachineArn = (scope: Construct, prefix: string): string =>
     arnFormat: ArnFormat.COLON_RESOURCE_NAME,
   });
 
-/** One execution for each job. Input: `{jobId, lane}`. */
+/** One execution for each job. Input: `{jobId, lane, queueUrl}`. Each state is paid for, so none chooses the queue. */
 export function jobMachine(
   parent: Construct,
   prefix: string,
   queues: Record<Lane, IQueue>,
 ): sfn.StateMachine {
   const scope = new Construct(parent, 'Job');
-  const chooseLane = new sfn.Choice(scope, 'Which lane?');
-  const answered = doneOrWait(scope, chooseLane);
+  const queueUrl = sfn.JsonPath.stringAt('$.queueUrl');
+  const attempt = new SqsSendMessage(scope, 'Attempt', {
+    queue: Queue.fromQueueAttributes(scope, 'Lane', { queueArn: queues.group.queueArn, queueUrl }),
+    integrationPattern: sfn.IntegrationPattern.WAIT_FOR_TASK_TOKEN,
+    messageBody: sfn.TaskInput.fromObject({
+      jobId: sfn.JsonPath.stringAt('$.jobId'),
+      lane: sfn.JsonPath.stringAt('$.lane'),
+      token: sfn.JsonPath.taskToken,
+      enteredAt: sfn.JsonPath.stateEnteredTime,
+    }),
+    taskTimeout: sfn.Timeout.duration(Duration.seconds(CALLBACK_TIMEOUT_SECONDS)),
+    resultPath: ANSWER,
+  });
   const pause = new sfn.Wait(scope, 'Pause', { time: sfn.WaitTime.duration(PAUSE_AFTER_ERROR) });
-  pause.next(chooseLane);
-
   // Catch, not Retry: a retry would keep `enteredAt`, by which the newest token is known.
-  const attempt = (lane: Lane): sfn.IChainable =>
-    new SqsSendMessage(scope, `Attempt (${lane})`, {
-      queue: queues[lane],
-      integrationPattern: sfn.IntegrationPattern.WAIT_FOR_TASK_TOKEN,
-      messageBody: sfn.TaskInput.fromObject({
-        jobId: sfn.JsonPath.stringAt('$.jobId'),
-        lane,
-        token: sfn.JsonPath.taskToken,
-        enteredAt: sfn.JsonPath.stateEnteredTime,
-      }),
-      taskTimeout: sfn.Timeout.duration(Duration.seconds(CALLBACK_TIMEOUT_SECONDS)),
-      resultPath: ANSWER,
-    })
-      .addCatch(pause, { resultPath: '$.error' })
-      .next(answered);
+  attempt.addCatch(pause.next(attempt), { resultPath: '$.error' }).next(doneOrWait(scope, attempt));
 
-  chooseLane.when(sfn.Condition.stringEquals('$.lane', 'group'), attempt('group')).otherwise(attempt('lone'));
-  return machine(scope, `${prefix}-job`, chooseLane);
+  const result = machine(scope, `${prefix}-job`, attempt);
+  result.addToRolePolicy(
+    new PolicyStatement({ actions: ['sqs:SendMessage'], resources: [queues.lone.queueArn] }),
+  );
+  return result;
 }
 
 /** One execution at a time for each group. Input: `{groupId, execution}`. */

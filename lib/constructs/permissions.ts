@@ -73,7 +73,7 @@ const reconcile: Grant = (role, resources) => {
     'ForAllValues:StringLike': { 'dynamodb:LeadingKeys': [`${ENTRY_PREFIX}*`] },
   });
   objects(['s3:GetObject'], 'manifests', 'outputs', 'claims', 'heartbeats', 'reports')(role, resources);
-  objects(['s3:GetObjectVersion'], 'outputs')(role, resources);
+  objects(['s3:GetObjectVersion'], 'outputs', 'claims')(role, resources);
   objects(['s3:PutObject'], 'claims')(role, resources);
   // Without this, a missing key is a 403. A condition on the prefix would bring that back.
   allow(role, ['s3:ListBucket', 's3:ListBucketVersions'], [storage.bucket.bucketArn]);

@@ -33,24 +33,32 @@ export function addTriggers(
   for (const lane of LANES) consume(handlers.submitter, queues.submit[lane], SUBMIT_QUEUE[lane]);
 
   // Events pass through a queue, so that a burst of them cannot take all of the account's concurrency.
-  const forward = (id: string, queue: IQueue, handler: Handler, pattern: EventPattern): void => {
+  const forward = (id: string, queue: IQueue, pattern: EventPattern): void => {
     new Rule(scope, id, {
       eventPattern: { account: [Stack.of(scope).account], ...pattern },
       targets: [new SqsQueue(queue, { deadLetterQueue: queues.deadLetters })],
     });
-    consume(handler, queue, EVENT_QUEUE);
   };
-  const formats = Object.values(KINDS).flatMap((kind) => kind.artifactFormats);
-  const suffixes = new Set(formats.map((format) => format.suffix));
-  forward('ModelWritten', queues.artifacts, handlers.finalizer, {
+  const created = (...patterns: string[]): EventPattern => ({
     source: ['aws.s3'],
     detailType: ['Object Created'],
     detail: {
       bucket: { name: [storage.bucket.bucketName] },
-      object: { key: [...suffixes].flatMap((suffix) => Match.wildcard(`${PREFIX.outputs}*${suffix}`)) },
+      object: { key: patterns.flatMap((pattern) => Match.wildcard(pattern)) },
     },
   });
-  forward('BatchStateChanged', queues.batchStates, handlers.tracker, {
+  const formats = Object.values(KINDS).flatMap((kind) => kind.artifactFormats);
+  const suffixes = new Set(formats.map((format) => format.suffix));
+  forward(
+    'ModelWritten',
+    queues.artifacts,
+    created(...[...suffixes].map((suffix) => `${PREFIX.outputs}*${suffix}`)),
+  );
+  consume(handlers.finalizer, queues.artifacts, EVENT_QUEUE);
+  // Only a group's jobs share containers, and their ids begin with g.
+  forward('TurnChanged', queues.submit.group, created(`${PREFIX.claims}g*`));
+  consume(handlers.tracker, queues.batchStates, EVENT_QUEUE);
+  forward('BatchStateChanged', queues.batchStates, {
     source: ['aws.batch'],
     detailType: ['Batch Job State Change'],
     // Batch announces every job of the account.

@@ -7,7 +7,10 @@ import { z } from 'zod';
 import type { LogLine, LogPage } from '../core/api/schemas';
 import { containerOf, nodeId } from '../core/batch/batch';
 import { type Attempt, driverOf, isFinal, isLive, type Job, type Run } from '../core/records/job';
+import { needsSealing } from '../core/decision/sharing';
 import { classify, visibleText } from '../core/diagnosis/log-lines';
+import { boundaryIn } from '../core/diagnosis/turn-lines';
+import { loadJob } from '../app/stores/job-store';
 import { isoTime } from '../core/api/view';
 import { pacedBatch } from '../app/batch/paced-batch';
 import { Rejected, Throttled } from '../app/ports';
@@ -26,6 +29,8 @@ const positionSchema = z.object({
   /** The events after `token` that have been given out. */
   skip: z.int().min(0),
   open: z.array(z.string()),
+  /** In a shared container's log: the last boundary of this job's part that has been passed. */
+  passed: z.enum(['begin', 'end']).optional(),
 });
 type Position = z.infer<typeof positionSchema>;
 
@@ -54,6 +59,8 @@ const nodeStreams = new LRUCache<string, string>({ max: 10_000 });
 function isClosed(job: Job, attempt: Attempt, nowMs: number): boolean {
   const later = job.attempts.slice(attempt.number);
   if (later.some(({ runs }) => runs.some((run) => run.logStream))) return true;
+  // A container may have taken it before anyone knew.
+  if (needsSealing(job, attempt)) return false;
   const driver = driverOf(attempt);
   if (!driver) return later.length > 0 || (isFinal(job.status) && !attempt.intent);
   return !isLive(driver) && (driver.stoppedAtMs ?? -Infinity) + LATE_LINES_MS <= nowMs;
@@ -99,7 +106,7 @@ class LogReader {
     for (const node of nodes.slice(round.turn)) {
       if (this.reads >= MAX_READS || this.bytes >= MAX_PAGE_BYTES) return undefined;
       const stream = run && (await this.streamOf(attempt, run, node, closed));
-      if (stream && !(await this.readStream(stream, node))) round.outcome = 'again';
+      if (stream && !(await this.readStream(stream, node, run))) round.outcome = 'again';
       round.turn += 1;
     }
     this.cursor.round = undefined;
@@ -113,6 +120,7 @@ class LogReader {
     closed: boolean,
   ): Promise<string | undefined> {
     if (node === 0 && run.logStream) return run.logStream;
+    if (run.turn) return this.sharedStream(run);
     if (attempt.resources.nodes === 1 || (run.state === 'waiting' && !run.logStream)) return undefined;
     const id = nodeId(run.id, node);
     if (nodeStreams.has(id)) return nodeStreams.get(id);
@@ -126,6 +134,20 @@ class LogReader {
     return nodeStreams.get(id);
   }
 
+  /** Batch tells of a container only to the job that it was started for. */
+  private async sharedStream({ id, turn }: Run): Promise<string | undefined> {
+    const { ports } = this.services;
+    const host = turn?.host && !nodeStreams.has(id) ? await loadJob(ports, turn.host) : undefined;
+    nodeStreams.set(
+      id,
+      nodeStreams.get(id) ?? host?.attempts[0]?.runs.find((run) => run.id === id)?.logStream,
+    );
+    if (nodeStreams.has(id)) return nodeStreams.get(id);
+    for (const batchJob of (await pacedBatch(ports).describe([id])).values())
+      nodeStreams.set(id, containerOf(batchJob).logStreamName);
+    return nodeStreams.get(id);
+  }
+
   private async describeNodes(run: Run, count: number): Promise<Set<string>> {
     const ids = Array.from({ length: count }, (_, node) => nodeId(run.id, node));
     const found = await pacedBatch(this.services.ports).describe(ids);
@@ -136,15 +158,20 @@ class LogReader {
   }
 
   /** Whether the stream is at its end. */
-  private async readStream(stream: string, node: number): Promise<boolean> {
+  private async readStream(stream: string, node: number, { turn, startedAtMs = 0 }: Run): Promise<boolean> {
     const position: Position = this.cursor.positions[node] ?? { skip: 0, open: [] };
+    if (position.passed === 'end') return true;
     this.reads += 1;
-    const page = await this.services.streams.read(stream, position.token);
+    const fromMs = turn?.host ? Math.floor(startedAtMs - LATE_LINES_MS) : undefined;
+    const page = await this.services.streams.read(stream, position.token, fromMs);
     if (!page) return true;
     this.cursor.positions[node] = position;
     for (const event of page.events.slice(position.skip)) {
       if (this.bytes >= MAX_PAGE_BYTES) return false;
-      position.open = this.add(event, node, position.open);
+      const boundary = turn && boundaryIn(event.message, turn.mark);
+      position.passed = boundary ?? position.passed;
+      if (boundary === 'end') return true;
+      if (!boundary && (!turn?.host || position.passed)) position.open = this.add(event, node, position.open);
       position.skip += 1;
     }
     if (page.token === undefined || page.token === position.token) return true;

@@ -25,7 +25,11 @@ export interface LogStreams {
    * One page, forwards from `token`; the stream's end gives the same token back. A page may be empty before that.
    * Undefined where there is no such stream. Throws `Throttled`, or `Rejected` for a token that is no good.
    */
-  read(stream: string, token?: string): Promise<{ events: LogEvent[]; token?: string } | undefined>;
+  read(
+    stream: string,
+    token?: string,
+    fromMs?: number,
+  ): Promise<{ events: LogEvent[]; token?: string } | undefined>;
 }
 
 export interface Services {

@@ -197,3 +197,23 @@ test("a cursor that is garbled, expired or another job's is refused", async () =
   services.streams.read = () => Promise.reject(new Rejected('expired'));
   await expect(readLogs(services, ended(), { cursor })).rejects.toMatchObject(refused);
 });
+
+test("a job in a shared container has only its own part of that container's log", async () => {
+  const services = memoryServices();
+  const marks = ['a', 'b', 'c'].map((letter) => letter.repeat(64));
+  for (const mark of marks)
+    services.log(
+      'a',
+      `[runner] catherd begins turn ${mark}`,
+      `of ${mark[0]}`,
+      `[runner] catherd ends turn ${mark}`,
+    );
+  services.streams.pageSize = () => 2;
+  const turns = [{ mark: marks[0] }, { mark: marks[1], host: 'first' }];
+
+  const logs = await Promise.all(
+    turns.map((turn) => readAll(services, ended({ attempts: [{ runs: [stopped({ turn })] }] }))),
+  );
+
+  expect(logs.map(texts)).toEqual([['of a'], ['of b']]);
+});

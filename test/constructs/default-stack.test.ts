@@ -290,26 +290,23 @@ describe('the flow', () => {
     );
   });
 
-  test.each(['lone', 'group'])(
-    'the job machine asks the %s lane with a fresh token until it is done',
-    (lane) => {
-      const { States, StartAt } = stack.machine('Job');
-      const attempt = States[`Attempt (${lane})`];
-      expect(attempt.Parameters).toEqual({
-        QueueUrl: config.submitQueueUrls[lane],
-        MessageBody: {
-          'jobId.$': '$.jobId',
-          lane,
-          'token.$': '$$.Task.Token',
-          'enteredAt.$': '$$.State.EnteredTime',
-        },
-      });
-      expect(attempt).toMatchObject({ TimeoutSeconds: CALLBACK_TIMEOUT_SECONDS, ResultPath: '$.answer' });
-      expect(attempt.Retry).toBeUndefined();
-      expect(attempt.Catch).toEqual([{ ErrorEquals: ['States.ALL'], ResultPath: '$.error', Next: 'Pause' }]);
-      expect([States.Pause.Next, States[States[attempt.Next].Default].Next]).toEqual([StartAt, StartAt]);
-    },
-  );
+  test("the job machine asks its lane's queue with a fresh token until it is done", () => {
+    const { States, StartAt } = stack.machine('Job');
+    const attempt = States.Attempt;
+    expect(attempt.Parameters).toEqual({
+      'QueueUrl.$': '$.queueUrl',
+      MessageBody: {
+        'jobId.$': '$.jobId',
+        'lane.$': '$.lane',
+        'token.$': '$$.Task.Token',
+        'enteredAt.$': '$$.State.EnteredTime',
+      },
+    });
+    expect(attempt).toMatchObject({ TimeoutSeconds: CALLBACK_TIMEOUT_SECONDS, ResultPath: '$.answer' });
+    expect(attempt.Retry).toBeUndefined();
+    expect(attempt.Catch).toEqual([{ ErrorEquals: ['States.ALL'], ResultPath: '$.error', Next: 'Pause' }]);
+    expect([States.Pause.Next, States[States[attempt.Next].Default].Next]).toEqual([StartAt, StartAt]);
+  });
 
   test('the functions know the launch machine by the name that it has', () => {
     const { StateMachineName } = stack.props('LaunchMachine');

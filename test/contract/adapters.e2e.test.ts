@@ -32,21 +32,12 @@ beforeAll(async () => {
   );
   const config = configSchema.parse(JSON.parse(reaper.Environment.Variables[CONFIG_VARIABLE]));
 
-  // The deployed job machine again, but sending to a queue that the submitter does not read.
+  // A queue that the submitter does not read.
   const name = `contract-${randomUUID()}`;
   ({ QueueUrl } = await sqs.send(
     new CreateQueueCommand({ QueueName: name, Attributes: { VisibilityTimeout: '600' } }),
   ));
-  const { definition, roleArn } = await sfn.send(
-    new DescribeStateMachineCommand({ stateMachineArn: config.jobMachineArn }),
-  );
-  const copy = await sfn.send(
-    new CreateStateMachineCommand({
-      name,
-      roleArn,
-      definition: definition.replaceAll(config.submitQueueUrls.lone, QueueUrl),
-    }),
-  );
+  const submitQueueUrls = { lone: QueueUrl, group: QueueUrl };
 
   ports = {
     config,
@@ -61,11 +52,8 @@ beforeAll(async () => {
       config.bucket,
     ),
     batch: new AwsBatch(new BatchClient(localClientConfig(address.batchEndpoint))),
-    workflows: new StepFunctions(
-      { retrying: sfn, single: sfn },
-      { ...config, jobMachineArn: copy.stateMachineArn },
-    ),
-    queues: new SqsSubmitQueues(sqs, { lone: QueueUrl, group: QueueUrl }),
+    workflows: new StepFunctions({ retrying: sfn, single: sfn }, { ...config, submitQueueUrls }),
+    queues: new SqsSubmitQueues(sqs, submitQueueUrls),
   } as Partial<Ports> as Ports;
 });
 

@@ -169,6 +169,17 @@ function blobContract(check: Check): void {
     },
   );
 
+  check('reads the version that created a claim', async ({ blobs }) => {
+    const claim = `claims/${unique()}/1`;
+    await blobs.write(`${claim}.end`, '{"version":9}');
+    expect(await blobs.firstVersion(claim)).toBeUndefined();
+    for (const version of [1, 2, 3]) await blobs.write(claim, JSON.stringify({ version }));
+
+    expect((await blobs.readJson(claim, schema, 100, await blobs.firstVersion(claim))).value).toEqual({
+      version: 1,
+    });
+  });
+
   check('lists the current version of each output, and streams an older one', async ({ blobs }) => {
     const prefix = `outputs/${unique()}/1/`;
     await blobs.write(`${prefix}a b+é`, 'first');

@@ -112,7 +112,12 @@ test("refusals and throttles reach the SDK under Batch's names, and are counted"
   });
   await batch.describeJobs({ jobs: ['unknown'] });
 
-  expect(await stats()).toEqual({ calls: { ListJobs: 2, DescribeJobs: 1 }, throttled: 1, live: 0 });
+  expect(await stats()).toEqual({
+    calls: { ListJobs: 2, DescribeJobs: 1 },
+    throttled: 1,
+    live: 0,
+    started: 0,
+  });
 });
 
 test('a queue leads to its compute environments', async () => {

@@ -92,7 +92,7 @@ export async function runSeed(seed: number, log?: (line: string) => void): Promi
     batch: {
       callsPerSecond: chance.pick([3, 50]),
       sharedQuota: chance.happens(0.5),
-      slots: chance.pick([3, 100]),
+      slots: chance.pick([2, 3, 100]),
       visibilityLagMs: chance.pick([0, 5000, 80_000]),
     },
   });
@@ -174,14 +174,18 @@ class Users {
 
   async submitGroup(idempotencyKey: string): Promise<void> {
     const { chance } = this;
-    const shapes = [specOf(chance), specOf(chance)];
+    const shapes = Array.from({ length: chance.int(1, 2) }, () => specOf(chance));
     const names = Array.from({ length: chance.int(2, 10) }, (_, i) => `member ${i}`);
     const jobs = names.map((name, i) => ({ ...this.chained(chance.pick(shapes), names.slice(0, i)), name }));
     this.world.blobs.put(`uploads/${idempotencyKey}`, jobs.map((job) => JSON.stringify(job)).join('\n'));
     const form = chance.happens(0.5)
       ? { jobs }
       : { source: `s3://${CONFIG.bucket}/uploads/${idempotencyKey}` };
-    const request = { ...form, maxInFlight: chance.pick([undefined, undefined, 3]) };
+    const request = {
+      ...form,
+      maxInFlight: chance.pick([undefined, undefined, 3]),
+      reuseContainers: chance.pick([undefined, true, true, false]),
+    };
     const { id } = await this.insist((ports) => acceptGroup(ports, request, { idempotencyKey }));
     this.groupIds.add(id);
     this.known.push({ reference: id, isJob: false });

@@ -1,10 +1,19 @@
 /** What happens inside Batch's containers: the runner's protocol, and drivers that behave as a script says. */
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import { claimSchema, manifestSchema } from '../../lib/core/bucket/documents';
-import { claimKey, heartbeatKey, outputPrefix, parseS3Uri, reportKey } from '../../lib/core/bucket/layout';
+import { type Manifest, manifestSchema } from '../../lib/core/bucket/documents';
+import {
+  claimKey,
+  heartbeatKey,
+  outputPrefix,
+  parseS3Uri,
+  reportKey,
+  turnEndKey,
+} from '../../lib/core/bucket/layout';
 import { LOST_CLAIM_EXIT_CODE } from '../../lib/core/deployment/container';
 import type { BatchModel, Exit, Launch } from '../../lib/local/batch/model';
+import { sha256 } from '../../lib/app/digest';
+import { Board } from './board';
 import type { FakeBlobs } from './fakes/blobs';
 import { type HostileDocument, hostileText } from './hostile';
 import type { Network } from './wire';
@@ -14,6 +23,12 @@ export const MODEL = readFileSync(path.resolve('test/api/models/numeric.cbm'));
 const HALF_MODEL = MODEL.subarray(0, MODEL.length / 2);
 const METRICS = Buffer.from('{"accuracy":0.9}');
 const REPORT = Buffer.from('{"format":1,"tail":"done"}');
+const PULL_ERROR = {
+  statusReason: 'Task failed to start',
+  reason: 'DockerTimeoutError: Could not transition to created',
+};
+/** Assumed: what a runner takes to set a job up and to clear it away, besides its calls. */
+const RUNNER_MS_PER_JOB = 50;
 const LAST_LINES = {
   crash: 'ValueError: no such band',
   slowDown:
@@ -51,6 +66,7 @@ export interface Behaviour {
 }
 export type Script = (jobId: string, attempt: number) => Behaviour;
 
+/** A container, as long as it is on one job. One that goes on to another gets a new object. */
 export interface Container {
   readonly id: string;
   readonly jobId: string;
@@ -63,10 +79,13 @@ export interface Container {
   idleSinceMs?: number;
   frozenAtMs?: number;
   stop: () => void;
+  /** Set where its runner may go on. `report` is what it would leave with. */
+  turn?: { secret: string; host?: string; report?: string | Buffer; hasLeft?: boolean };
 }
 
 export interface ContainerHooks {
   onWork?(container: Container): void;
+  /** Also at the end of a turn. */
   onExit?(container: Container, exit: Exit): void;
 }
 
@@ -76,12 +95,15 @@ export class Containers {
   private readonly beating = new Map<string, Container>();
   private readonly byStream = new Map<string, Container>();
   hooks: ContainerHooks = {};
+  /** From the start of each container that has ended, as Fargate bills it. */
+  readonly lifeSeconds: number[] = [];
 
   constructor(
     private readonly network: Network,
     private readonly blobs: FakeBlobs,
     private readonly model: () => BatchModel,
     private readonly script: Script,
+    private readonly startSeconds?: number,
   ) {}
 
   beatIfAsked(key: string): void {
@@ -106,47 +128,132 @@ export class Containers {
 
   async run(launch: Launch): Promise<void> {
     const { time, chance } = this.network;
+    const placedAtMs = time.nowMs;
+    let isStopped = false;
     let stop!: () => void;
-    const stopped = new Promise<'stopped'>((resolve) => (stop = () => resolve('stopped')));
-    const container: Container = {
-      id: launch.id,
-      ...this.memberOf(launch),
-      isWorker: false,
-      stop,
-    };
-    const beatKey = heartbeatKey(container.jobId, container.attempt);
-    this.live.set(launch.id, container);
-    this.byStream.set(launch.logStreamName, container);
-
+    const stopped = new Promise<'stopped'>(
+      (resolve) => (stop = () => ((isStopped = true), resolve('stopped'))),
+    );
     const wait = async (seconds: number) =>
       (await Promise.race(seconds === Infinity ? [stopped] : [stopped, time.sleep(seconds * 1000)])) !==
       'stopped';
-    let exit = await this.drive(container, wait);
+    const { manifest, index, ...member } = this.memberOf(launch);
+    const enter = (job: Pick<Container, 'jobId' | 'attempt' | 'runner'>, host?: string): Container => {
+      const turn = manifest?.board ? { secret: chance.id(), host } : undefined;
+      const entered = {
+        id: launch.id,
+        jobId: job.jobId,
+        attempt: job.attempt,
+        runner: job.runner,
+        isWorker: false,
+        stop,
+        turn,
+      };
+      this.live.set(launch.id, entered);
+      this.byStream.set(launch.logStreamName, entered);
+      return entered;
+    };
+
+    let container = enter(member);
+    let exit = (await wait(this.startSeconds ?? chance.between(1, 10))) ? this.start(container) : undefined;
+    const board =
+      manifest?.board &&
+      container.isWorker &&
+      new Board(this.network, this.blobs, manifest.board, () => isStopped);
+    if (board) await board.markTaken(manifest, index);
+    while (container.isWorker) {
+      exit = await this.drive(container, wait);
+      if (!board || !exit || !(await this.leave(container, exit, board))) break;
+      exit = { exitCode: 0 };
+      const next = await this.claimNext(
+        board,
+        (job) => enter({ ...job, runner: true }, member.jobId),
+        () => isStopped,
+      );
+      if (!next) break;
+      container = next;
+    }
     if (!exit) {
       await time.sleep(chance.between(500, 5000));
       exit = { exitCode: 143 };
       this.report(container, '{"format":1,"tail":"working","threads":["pool-1-thread-1"]}');
     }
-    this.hooks.onExit?.(container, exit);
+    if (!container.turn?.hasLeft) this.finish(container, exit);
     this.model().exited(launch.id, exit);
     this.live.delete(launch.id);
     this.byStream.delete(launch.logStreamName);
+    this.lifeSeconds.push((time.nowMs - placedAtMs) / 1000);
+  }
+
+  private finish(container: Container, exit: Exit): void {
+    const beatKey = heartbeatKey(container.jobId, container.attempt);
+    const report = container.turn?.hasLeft ? undefined : container.turn?.report;
+    if (report !== undefined)
+      this.blobs.put(reportKey(container.jobId, container.attempt), this.textOf(container, 'report', report));
+    // Its report.
+    if (container.runner && container.isWorker && !container.turn?.hasLeft) this.network.count('runner:PUT');
+    this.hooks.onExit?.(container, exit);
     if (this.beating.get(beatKey) === container) this.beating.delete(beatKey);
   }
 
-  private memberOf({ container, variables }: Launch): { jobId: string; attempt: number; runner: boolean } {
+  /** Whether the runner has ended the turn before the control plane fenced it. */
+  private async leave(container: Container, exit: Exit, board: Board): Promise<boolean> {
+    const { jobId, attempt, turn } = container;
+    if (turn?.report === undefined) return false;
+    await board.call('PUT', RUNNER_MS_PER_JOB);
+    if (this.blobs.objects.has(turnEndKey(jobId, attempt))) return false;
+    const end = {
+      ...JSON.parse(String(turn.report)),
+      secret: turn.secret,
+      exitCode: exit.exitCode,
+      atMs: this.network.time.nowMs,
+    };
+    this.blobs.put(turnEndKey(jobId, attempt), JSON.stringify(end));
+    turn.hasLeft = true;
+    this.finish(container, exit);
+    return true;
+  }
+
+  private async claimNext(
+    board: Board,
+    enter: (job: Manifest['members'][number]) => Container,
+    isStopped: () => boolean,
+  ): Promise<Container | undefined> {
+    for (let job; (job = await board.nextJob());) {
+      await board.call('PUT');
+      if (isStopped()) break;
+      if (this.blobs.objects.has(claimKey(job.jobId, job.attempt))) continue;
+      const container = enter(job);
+      this.claim(container);
+      return container;
+    }
+    return undefined;
+  }
+
+  private memberOf({ container, variables }: Launch) {
     const variable = (name: string) => container.environment.find((one) => one.name === name)?.value;
     const manifestUri = variable('CATHERD_MANIFEST_URI');
+    const index = Number(variables.AWS_BATCH_JOB_ARRAY_INDEX ?? 0);
     if (!manifestUri)
       return {
         jobId: variable('CATHERD_JOB_ID') ?? 'foreign',
         attempt: Number(variable('CATHERD_ATTEMPT')),
         runner: false,
+        index,
       };
     const manifest = this.blobs.json(parseS3Uri(manifestUri)!.key, manifestSchema);
     if (!manifest) throw new Error(`${manifestUri} did not exist before its job`);
-    const { jobId, attempt } = manifest.members[Number(variables.AWS_BATCH_JOB_ARRAY_INDEX ?? 0)]!;
-    return { jobId, attempt, runner: true };
+    const { jobId, attempt } = manifest.members[index]!;
+    return { jobId, attempt, runner: true, manifest, index };
+  }
+
+  /** Undefined where it has become the attempt's worker. */
+  private start(container: Container): Exit | undefined {
+    if (this.script(container.jobId, container.attempt).ending === 'pullError') return PULL_ERROR;
+    this.model().started(container.id);
+    // Its manifest, and its claim.
+    for (const kind of container.runner ? ['GET', 'PUT'] : []) this.network.count(`runner:${kind}`);
+    return this.claim(container) ? undefined : { exitCode: LOST_CLAIM_EXIT_CODE };
   }
 
   /** Undefined where it was told to stop first. */
@@ -154,33 +261,38 @@ export class Containers {
     container: Container,
     wait: (seconds: number) => Promise<boolean>,
   ): Promise<Exit | undefined> {
-    const { id, jobId, attempt } = container;
+    const { jobId, attempt, turn } = container;
     const { ending, seconds, hostile } = this.script(jobId, attempt);
-    if (!(await wait(this.network.chance.between(1, 10)))) return undefined;
-    if (ending === 'pullError')
-      return {
-        statusReason: 'Task failed to start',
-        reason: 'DockerTimeoutError: Could not transition to created',
-      };
-    this.model().started(id);
-    container.startedAtMs = this.network.time.nowMs;
-    if (container.runner && !this.claim(container)) return { exitCode: LOST_CLAIM_EXIT_CODE };
-    container.isWorker = true;
     container.hostile = hostile;
     if (hostile === 'claim') this.blobs.put(claimKey(jobId, attempt), this.textOf(container, 'claim', ''));
-    this.hooks.onWork?.(container);
+    if (hostile === 'turnEnd' && turn)
+      this.blobs.put(turnEndKey(jobId, attempt), this.textOf(container, 'turnEnd', ''));
     if (ending === 'mendedModel') this.write(container, HALF_MODEL);
     if (!(await wait(seconds))) return undefined;
-    const exit = this.end(container, ending);
+    // A job whose own container would never have started is lucky if a warm one takes it.
+    const exit = this.end(container, ending === 'pullError' ? 'model' : ending);
     if (!exit) await wait(Infinity);
     return exit;
   }
 
   private claim(container: Container): boolean {
-    const key = claimKey(container.jobId, container.attempt);
-    if (!this.blobs.objects.has(key)) this.blobs.put(key, `{"format":1,"batchJobId":"${container.id}"}`);
-    else if (this.blobs.json(key, claimSchema)?.batchJobId !== container.id) return false;
-    this.beating.set(heartbeatKey(container.jobId, container.attempt), container);
+    const { id: batchJobId, jobId, attempt, runner, turn } = container;
+    const [key, atMs] = [claimKey(jobId, attempt), this.network.time.nowMs];
+    container.startedAtMs = atMs;
+    if (runner && this.blobs.objects.has(key)) return false;
+    if (runner) {
+      this.blobs.put(
+        key,
+        JSON.stringify({
+          format: 1,
+          batchJobId,
+          turn: turn && { mark: sha256(turn.secret), atMs, host: turn.host },
+        }),
+      );
+      this.beating.set(heartbeatKey(jobId, attempt), container);
+    }
+    container.isWorker = true;
+    this.hooks.onWork?.(container);
     return true;
   }
 
@@ -233,7 +345,9 @@ export class Containers {
 
   private report(container: Container, report: string | Buffer): void {
     if (!container.runner || !container.isWorker || container.frozenAtMs !== undefined) return;
-    this.blobs.put(reportKey(container.jobId, container.attempt), this.textOf(container, 'report', report));
+    if (container.turn) container.turn.report = report;
+    else
+      this.blobs.put(reportKey(container.jobId, container.attempt), this.textOf(container, 'report', report));
   }
 
   private textOf(container: Container, document: HostileDocument, honest: string | Buffer): string | Buffer {

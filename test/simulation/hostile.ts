@@ -1,7 +1,7 @@
 /** What a careless or malicious driver might write over its job's documents, and what might befall a stored row. */
 import type { Chance } from './time';
 
-export const HOSTILE_DOCUMENTS = ['metrics', 'report', 'heartbeat', 'claim'] as const;
+export const HOSTILE_DOCUMENTS = ['metrics', 'report', 'heartbeat', 'claim', 'turnEnd'] as const;
 export type HostileDocument = (typeof HOSTILE_DOCUMENTS)[number];
 
 const HUGE = 'x'.repeat(300_000);
@@ -24,12 +24,17 @@ const NEAR_MISSES: Record<HostileDocument, string[]> = {
   ],
   heartbeat: ['{"format":1,"idleSeconds":1e999,"cpuSeconds":1,"memoryMiB":1}', '{"format":2}'],
   claim: ['{"format":1,"batchJobId":null}', '{"format":1,"batchJobId":"no such id!"}'],
+  turnEnd: ['{"format":1,"secret":"a guess","exitCode":0,"atMs":0}'],
 };
 
 /** A claim may also name a neighbour's Batch job, in the hope of getting that one stopped. */
 export function hostileText(chance: Chance, document: HostileDocument, neighbours: string[] = []): string {
   if (document === 'claim' && neighbours.length > 0 && chance.happens(0.6))
-    return JSON.stringify({ format: 1, batchJobId: chance.pick(neighbours) });
+    return JSON.stringify({
+      format: 1,
+      batchJobId: chance.pick(neighbours),
+      turn: { mark: '0'.repeat(64), atMs: 0 },
+    });
   return chance.pick(chance.happens(0.6) ? NEAR_MISSES[document] : JUNK);
 }
 

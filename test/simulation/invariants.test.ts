@@ -61,6 +61,7 @@ test('200 random mixes of faults break no invariant, and reach every kind of end
     'METRICS_DROPPED',
     'DEPENDENCY_FAILED',
     'pinned',
+    'shared',
     'duplicates',
     'reaped',
   ];
@@ -129,6 +130,20 @@ test.each([
     from: 'pending.push(id)',
     to: 'continue',
     breach: /\[11\]/,
+  },
+  {
+    broken: 'the fence before a shared container is stopped',
+    file: 'lib/core/decision/sharing.ts',
+    from: "draft.find('fence', attempt) === null",
+    to: 'true',
+    breach: /\[12\]/,
+  },
+  {
+    broken: "taking a turn's end before Batch's word on its container",
+    file: 'lib/core/decision/sharing.ts',
+    from: 'if (!end) return;',
+    to: 'if (!end || end.exitCode !== 0) return;',
+    breach: /\[12\]/,
   },
   {
     broken: 'the grace',

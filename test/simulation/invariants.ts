@@ -163,10 +163,11 @@ export class Invariants {
 
   private checkError(job: Job, attempt: number, { code, message, remedy }: JobError): void {
     const { ending, hostile } = this.script(job.id, attempt);
+    const invariant = job.attempts[attempt - 1]!.shared ? 12 : 7;
     const earned = ENDINGS[ending];
     const subject = `attempt ${attempt} of ${job.id}`;
     this.check(
-      7,
+      invariant,
       code === earned?.code,
       `${subject} failed with ${code}, but its driver earned ${earned?.code}`,
     );
@@ -214,6 +215,16 @@ export class Invariants {
   }
 
   private onWork(container: Container): void {
+    // From now on, the Batch job is this job's to answer for.
+    if (container.turn?.host) {
+      const { jobId, attempt } = container;
+      this.runs.set(container.id, {
+        jobId,
+        attempt,
+        shownAtMs: Math.max(this.world.time.nowMs, this.runs.get(container.id)!.shownAtMs),
+      });
+      this.liveRuns.add(container.id);
+    }
     const key = `${container.jobId} ${container.attempt}`;
     const workers = [...(this.workers.get(key) ?? []), container];
     this.workers.set(key, workers);
@@ -230,10 +241,15 @@ export class Invariants {
     this.check(5, run, `${id} is not ours, and was terminated`);
     if (!run || !this.isLive(id)) return;
     run.toldAtMs ??= world.time.nowMs;
+    const container = world.containers.live.get(id);
+    this.check(
+      12,
+      !container?.turn?.hasLeft || this.isGroupCanceled(run.jobId),
+      `${id} was terminated after it had left ${run.jobId}`,
+    );
     const job = world.job(run.jobId);
     const attempt = currentAttempt(job);
-    const groupCanceled = job.group && world.group(job.group.id).canceledAtMs !== undefined;
-    const container = world.containers.live.get(id);
+    const groupCanceled = this.isGroupCanceled(job.id);
     const { runSeconds, stallSeconds, exitGraceSeconds } = job.spec.limits;
     // S3's times are rounded down to the second.
     const past = (sinceMs: number | undefined, seconds: number) =>
@@ -251,7 +267,16 @@ export class Invariants {
     const misbehaves =
       past(container?.idleSinceMs ?? container?.frozenAtMs, stallSeconds) ||
       past(container?.startedAtMs, runSeconds);
-    this.check(5, isDuplicate || misbehaves, `${id} was terminated while ${job.id} needed it`);
+    this.check(
+      container?.turn?.host ? 12 : 5,
+      isDuplicate || misbehaves,
+      `${id} was terminated while ${job.id} needed it`,
+    );
+  }
+
+  private isGroupCanceled(jobId: string): boolean {
+    const { group } = this.world.job(jobId);
+    return !!group && this.world.group(group.id).canceledAtMs !== undefined;
   }
 
   private isLive(id: string): boolean {
@@ -267,7 +292,8 @@ export class Invariants {
       const run = this.runs.get(id)!;
       const job = world.job(run.jobId);
       if (!isFinal(job.status)) continue;
-      if (!this.isLive(id) || run.toldAtMs !== undefined) this.liveRuns.delete(id);
+      if (!this.isLive(id) || run.toldAtMs !== undefined || world.containers.live.get(id)?.turn?.hasLeft)
+        this.liveRuns.delete(id);
       else {
         const graceMs = job.status === 'succeeded' ? job.spec.limits.exitGraceSeconds * 1000 : 0;
         const late =

@@ -20,7 +20,8 @@ const marksOf = (job: Job): string[] => [
   ...job.warnings.flatMap(({ code }) => (code === 'METRICS_DROPPED' ? [code] : [])),
   ...job.attempts.flatMap(({ error, runs }) => [
     ...(error ? [error.code] : []),
-    ...(runs.length > 1 ? ['duplicates'] : []),
+    ...(runs.filter((run) => !run.turn?.host).length > 1 ? ['duplicates'] : []),
+    ...(runs.some((run) => run.turn?.host) ? ['shared'] : []),
     ...(runs.some((run) => driverState(run) === 'reaped') ? ['reaped'] : []),
   ]),
 ];

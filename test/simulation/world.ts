@@ -1,10 +1,10 @@
 /** The production functions, wired as the stack wires them, on fakes and a virtual clock. */
 import { chunks } from '../../lib/app/collections';
 import { type Message, type Ports, Throttled } from '../../lib/app/ports';
-import { finalize, type ObjectCreated } from '../../lambdas/finalizer/finalizer';
+import { followObjects, type ObjectCreated } from '../../lib/app/jobs/object-events';
 import { step } from '../../lambdas/launcher/launcher';
 import { type Sweep, sweep } from '../../lambdas/reaper/reaper';
-import { submitQueued, type Ticket } from '../../lambdas/submitter/submitter';
+import { handleLane, type LaneMessage } from '../../lambdas/submitter/messages';
 import { type StateChange, track } from '../../lambdas/tracker/tracker';
 import type { SubmitRequest } from '../../lib/core/batch/batch';
 import { type Config, jobDefinitionName, LANES } from '../../lib/core/deployment/config';
@@ -78,6 +78,8 @@ export interface WorldOptions {
   batch?: Partial<BatchOptions>;
   region?: keyof typeof QUOTAS;
   script?: Script;
+  /** How long a container takes to start. By default a few seconds, at random. */
+  startSeconds?: number;
   log?: (line: string) => void;
 }
 
@@ -115,8 +117,8 @@ export class World {
     this.table = new FakeTable(network, options.encodesRows);
     this.blobs = new FakeBlobs(network, CONFIG.bucket);
     this.queues = {
-      lone: new FakeQueue<Ticket>(network),
-      group: new FakeQueue<Ticket>(network),
+      lone: new FakeQueue<LaneMessage>(network),
+      group: new FakeQueue<LaneMessage>(network),
       finalizer: new FakeQueue<ObjectCreated>(network),
       tracker: new FakeQueue<StateChange>(network),
     };
@@ -125,6 +127,7 @@ export class World {
       this.blobs,
       () => this.batch.model,
       options.script ?? (() => ({ ending: 'model', seconds: 60 })),
+      options.startSeconds,
     );
     this.batch = new FakeBatch(
       network,
@@ -148,8 +151,10 @@ export class World {
   private connect(): void {
     const { queues, blobs } = this;
     blobs.onRead = (key) => this.containers.beatIfAsked(key);
-    blobs.onCreated = (key) =>
-      key.endsWith('.cbm') && this.publish(queues.finalizer, { detail: { object: { key } } });
+    blobs.onCreated = (key) => {
+      if (key.endsWith('.cbm')) this.publish(queues.finalizer, { detail: { object: { key } } });
+      if (key.startsWith('claims/g')) this.publish(queues.group, { detail: { object: { key } } });
+    };
     const by =
       <Body>(
         name: FunctionName,
@@ -161,10 +166,10 @@ export class World {
       queues[lane].map({
         ...wiring.SUBMIT_QUEUE,
         ...wiring.SUBMIT_QUEUE[lane],
-        invoke: by('submitter', submitQueued),
+        invoke: by('submitter', handleLane),
       });
     }
-    queues.finalizer.map({ ...wiring.EVENT_QUEUE, invoke: by('finalizer', finalize) });
+    queues.finalizer.map({ ...wiring.EVENT_QUEUE, invoke: by('finalizer', followObjects) });
     queues.tracker.map({ ...wiring.EVENT_QUEUE, invoke: by('tracker', track) });
     this.time.spawn(() => this.eachMinute(), this.chance.between(1, SWEEP_MS));
   }

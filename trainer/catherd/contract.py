@@ -11,10 +11,13 @@ class Document(msgspec.Struct, frozen=True, kw_only=True, rename="camel"):
 
 
 class Keys(Document, frozen=True):
-    """Places in the bucket, with `{job}` and `{attempt}` to fill in."""
+    """Places in the bucket, with `{job}` and the like to fill in."""
 
     outputs: str
     claim: str
+    turn_end: str
+    offers: str
+    taken: str
     heartbeat: str
     report: str
     snapshots: str
@@ -45,6 +48,15 @@ class Heartbeat(Document, frozen=True):
     share_of_age: float
     lone_seconds: float
     group_seconds: float
+
+
+class Sharing(Document, frozen=True):
+    max_life_seconds: float
+    linger_seconds: float
+    poll_seconds: float
+    least_choice: int
+    begin_line: str
+    end_line: str
 
 
 class CommandOutputs(Document, frozen=True):
@@ -85,6 +97,7 @@ class Contract(Document, frozen=True):
     max_document_bytes: int
     command_outputs: CommandOutputs
     heartbeat: Heartbeat
+    sharing: Sharing
     data_files: DataFiles
     spec_defaults: dict[str, Any]
     catboost: CatBoostParams
@@ -97,3 +110,4 @@ VARIABLES = CONTRACT.variables
 # From the runner to the driver. The control plane has no part in these.
 SNAPSHOT_URI_VARIABLE = "CATHERD_SNAPSHOT_URI"
 PROGRESS_FILE_VARIABLE = "CATHERD_PROGRESS_FILE"
+CACHE_VARIABLE = "CATHERD_CACHE"

@@ -5,13 +5,15 @@ import hashlib
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 from boto3.exceptions import Boto3Error
 from botocore.exceptions import BotoCoreError, ClientError, ParamValidationError
 
+from catherd.cache import fetch_once
 from catherd.problem import Problem
-from catherd.storage import object_at, s3_client, split_uri
+from catherd.storage import identity_of, object_at, s3_client, split_uri
 
 MAX_PUT_BYTES = 5 << 30
 
@@ -43,6 +45,11 @@ def download(uri: str, path: Path) -> None:
     with _reading(uri):
         where = object_at(uri)
         s3_client().download_file(where.pop("Bucket"), where.pop("Key"), str(path), ExtraArgs=where)
+
+
+def download_input(uri: str, path: Path) -> None:
+    with _reading(uri):
+        fetch_once(partial(identity_of, uri), path, partial(download, uri, path), may_link=True)
 
 
 def upload(uri: str, content: bytes | Path, media_type: str) -> None:

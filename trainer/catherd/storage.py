@@ -45,3 +45,8 @@ def object_at(uri: str) -> dict[str, str]:
     """The arguments of a call that reads it."""
     (bucket, key), pinned = split_uri(without_version(uri)), _PINNED.fullmatch(uri)
     return {"Bucket": bucket, "Key": key} | ({"VersionId": pinned[2]} if pinned else {})
+
+
+def identity_of(uri: str) -> str:
+    """Changes whenever the object does."""
+    return f"{uri} {s3_client().head_object(**object_at(uri))['ETag']}"

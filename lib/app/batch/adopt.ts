@@ -1,6 +1,7 @@
 /** Ties Batch jobs to the jobs that they were submitted for, however we came to know of them. */
 import { type BatchJob, childId, hasEnded } from '../../core/batch/batch';
 import type { Manifest } from '../../core/bucket/documents';
+import { offerKey } from '../../core/bucket/layout';
 import type { Job } from '../../core/records/job';
 import { advance, type Advanced } from '../jobs/advance';
 import { STOP_REASON } from '../jobs/effects';
@@ -27,7 +28,7 @@ export async function adopt(
   submitted: { batchJobId: string; atMs: number },
   jobs: readonly Job[],
 ): Promise<Advanced> {
-  const { name, groupId, members } = manifest;
+  const { name, groupId, board, members } = manifest;
   const { batchJobId, atMs } = submitted;
   const size = members.length;
   const runs = new Map(
@@ -38,7 +39,9 @@ export async function adopt(
   );
   const advanced = await advance(ports, jobs, (job) => ({ submitted: runs.get(job.id) }));
   if (advanced.jobs.size === jobs.length) {
-    const watch = size > 1 ? { dueAtMs: atMs + FIRST_WATCH_MS, firstWaiting: 0, moved: 0 } : undefined;
+    // Only now, so that no container takes a job whose record does not know that it is in Batch.
+    if (board) await ports.blobs.write(offerKey(board, name, atMs), '');
+    const watch = size > 1 ? { dueAtMs: atMs + FIRST_WATCH_MS, firstWaiting: 0, moved: 0, board } : undefined;
     await saveSubmission(ports, { format: 1, version: 1, batchJobId, name, groupId, size, atMs, watch });
   }
   // A cancel that listed the group's submissions a moment ago has missed this one.

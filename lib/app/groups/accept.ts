@@ -30,7 +30,7 @@ export async function acceptGroup(
   options: { idempotencyKey?: string } = {},
 ): Promise<Group> {
   const request = parseGroupRequest(body);
-  const { name, source, maxInFlight } = request;
+  const { name, source, maxInFlight, reuseContainers } = request;
   if (source !== undefined && !parseS3Uri(source)?.key) refuse('source', 'must be the s3:// URI of a file');
   const specs = request.grid ? expandGrid(request.base, request.grid) : (request.jobs ?? []);
   const fieldOf = (i: number): string => (request.grid ? 'base' : `jobs[${i}]`);
@@ -39,7 +39,7 @@ export async function acceptGroup(
   return createOnce(ports, {
     kind: 'g',
     idempotencyKey: options.idempotencyKey,
-    request: { name, source, maxInFlight, parsed },
+    request: { name, source, maxInFlight, reuseContainers, parsed },
     load: (id) => loadGroup(ports, id),
     prepare: async () => {
       const inputs = new InputCheck(ports);
@@ -54,7 +54,11 @@ export async function acceptGroup(
       const fileKey =
         source === undefined ? await writeFile(ports, specs) : groupFileKey(ports.clock.uniqueId());
       return (id) =>
-        startGroup(ports, { id, name, source, maxInFlight, fileKey, total: specs.length }, names);
+        startGroup(
+          ports,
+          { id, name, source, maxInFlight, reuseContainers, fileKey, total: specs.length },
+          names,
+        );
     },
   });
 }
@@ -71,7 +75,7 @@ async function writeFile(ports: Ports, specs: readonly unknown[]): Promise<strin
 
 async function startGroup(
   ports: Ports,
-  fields: Pick<Group, 'id' | 'name' | 'source' | 'maxInFlight' | 'fileKey' | 'total'>,
+  fields: Pick<Group, 'id' | 'name' | 'source' | 'maxInFlight' | 'reuseContainers' | 'fileKey' | 'total'>,
   memberNames: readonly (string | undefined)[],
 ): Promise<Group> {
   const nowMs = ports.clock.now();

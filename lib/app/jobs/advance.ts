@@ -42,7 +42,9 @@ export async function advance(
     ports,
     jobs.map((job) => (isFinal(job.status) ? undefined : job.group?.id)),
   );
-  await recordStarts(ports, jobs, (job, runId) => observe(job).batch?.get(runId));
+  await recordStarts(ports, jobs, (job, run) =>
+    run.state === 'waiting' ? observe(job).batch?.get(run.id)?.startedAt : undefined,
+  );
 
   const waiters = jobs.filter((job) => job.awaiting && !isFinal(job.status));
   const dependencies = await findDependencies(ports, waiters);
@@ -56,6 +58,15 @@ export async function advance(
     untilMs: wakeUntilMs,
     advance: async (woken) => (await advance(ports, woken, () => ({}), wakeUntilMs)).jobs,
   });
+  // A line also moves when a warm container takes a job from it, of which Batch knows nothing.
+  const unclaimed = new Set(
+    jobs.filter(({ attempts: [first] }) => first?.shared && !first.claimedBy).map(({ id }) => id),
+  );
+  await recordStarts(
+    ports,
+    decisions.map(({ job }) => job),
+    (job, run) => (run.turn?.host && unclaimed.has(job.id) ? run.startedAtMs : undefined),
+  );
 
   const receipts = new Map<string, Observations>();
   for (const { job, effects } of decisions) {

@@ -2,12 +2,21 @@
  * Reads an attempt's claim, which names the Batch job that does its work. A driver can overwrite that file, and
  * whatever it names is later terminated. So a name that the job's record lacks counts only once Batch confirms it.
  */
+import { z } from 'zod';
+import { sha256 } from '../digest';
 import { splitBatchId } from '../../core/batch/batch';
 import { LOST_AFTER_MS } from '../../core/decision/absorb';
-import type { Found } from '../../core/decision/observations';
-import { claimSchema, MAX_DOCUMENT_BYTES } from '../../core/bucket/documents';
-import { type Attempt, type Job } from '../../core/records/job';
-import { claimKey } from '../../core/bucket/layout';
+import type { Found, TurnEnd } from '../../core/decision/observations';
+import {
+  type Claim,
+  claimSchema,
+  FENCE,
+  MAX_DOCUMENT_BYTES,
+  TOMBSTONE,
+  turnEndSchema,
+} from '../../core/bucket/documents';
+import { type Attempt, driverOf, type Job } from '../../core/records/job';
+import { claimKey, turnEndKey } from '../../core/bucket/layout';
 import { isOurs } from '../../core/batch/submission';
 import { loadManifest } from '../stores/manifests';
 import { pacedBatch } from '../batch/paced-batch';
@@ -16,6 +25,7 @@ import { noteUnreadable, readDocument } from '../stores/unreadable';
 
 /** An id of any other form could make Batch refuse a whole DescribeJobs call, and with it other jobs' checks. */
 const BATCH_JOB_ID = /^[\w-]{1,64}(:(0|[1-9]\d{0,3}))?$/;
+const CLOCK_SLACK_MS = 2000;
 
 async function ownerOf(
   ports: Ports,
@@ -39,8 +49,45 @@ async function ownerOf(
   }
 }
 
+/**
+ * Batch cannot say which job a shared container is on. But a claim is created before its driver starts, so its first
+ * version is beyond that driver's reach. One that makes no sense keeps every runner out, as a tombstone does.
+ */
+async function findFirstClaim(ports: Ports, key: string): Promise<Claim | null> {
+  const versionId = await ports.blobs.firstVersion(key);
+  if (versionId === undefined) return null;
+  const found = await readDocument(ports, key, claimSchema, MAX_DOCUMENT_BYTES, versionId);
+  if (!found || !BATCH_JOB_ID.test(found.value.batchJobId ?? '')) return TOMBSTONE;
+  const { turn } = found.value;
+  return { ...found.value, turn: turn && { ...turn, atMs: nearWriting(turn.atMs, found.writtenAtMs) } };
+}
+
+/** A container's clock is finer than S3's, and is believed as far as the two agree. */
+const nearWriting = (atMs: number, writtenAtMs: number): number =>
+  Math.min(Math.max(atMs, writtenAtMs - CLOCK_SLACK_MS), writtenAtMs + CLOCK_SLACK_MS);
+
+/** Null while the turn lasts, and where the file is a fence or a driver's. Then the runner cannot go on either. */
+export async function findTurnEnd(ports: Ports, job: Job, attempt: Attempt): Promise<TurnEnd | null> {
+  const found = await readDocument(
+    ports,
+    turnEndKey(job.id, attempt.number),
+    z.unknown(),
+    MAX_DOCUMENT_BYTES,
+  );
+  const { data: end } = turnEndSchema.safeParse(found?.value);
+  if (!found || !end || sha256(end.secret) !== driverOf(attempt)?.turn?.mark) return null;
+  return { exitCode: end.exitCode, atMs: nearWriting(end.atMs, found.writtenAtMs) };
+}
+
+/** Safe before the decision is stored: at worst, a container ends that could have gone on. */
+export async function fence(ports: Ports, job: Job, attempt: Attempt): Promise<TurnEnd | null> {
+  await ports.blobs.writeIfAbsent(turnEndKey(job.id, attempt.number), JSON.stringify(FENCE));
+  return findTurnEnd(ports, job, attempt);
+}
+
 export async function findClaim(ports: Ports, job: Job, attempt: Attempt): Promise<Found['claim']> {
   const key = claimKey(job.id, attempt.number);
+  if (attempt.shared) return findFirstClaim(ports, key);
   const found = await readDocument(ports, key, claimSchema, MAX_DOCUMENT_BYTES);
   if (!found) return null;
   const { batchJobId } = found.value;

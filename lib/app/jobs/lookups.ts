@@ -4,9 +4,10 @@ import { decide } from '../../core/decision/decide';
 import type { Decision, Findings, Found, Lookup, Observations } from '../../core/decision/observations';
 import { heartbeatSchema, MAX_DOCUMENT_BYTES, reportSchema } from '../../core/bucket/documents';
 import { type Attempt, driverOf, type Job } from '../../core/records/job';
-import { heartbeatKey, reportKey } from '../../core/bucket/layout';
+import { heartbeatKey, reportKey, turnEndKey } from '../../core/bucket/layout';
+import { ownPart } from '../../core/diagnosis/turn-lines';
 import { findArtifact } from './artifact';
-import { findClaim } from './claims';
+import { fence, findClaim, findTurnEnd } from './claims';
 import { queueMovedAtMs } from '../stores/recent-starts-store';
 import { pacedBatch } from '../batch/paced-batch';
 import { type Ports, Throttled } from '../ports';
@@ -21,30 +22,36 @@ async function driverStream(ports: Ports, attempt: Attempt): Promise<string | un
   return main && containerOf(main).logStreamName;
 }
 
-const LOOKUPS: { [Kind in keyof Found]: (ports: Ports, job: Job, attempt: Attempt) => Promise<Found[Kind]> } = {
-  artifact: (ports, job, { number }) => findArtifact(ports, job, number),
-  results: (ports, job, { number }) => findResults(ports, job, number),
-  claim: findClaim,
-  report: async (ports, job, { number }) =>
-    (await readDocument(ports, reportKey(job.id, number), reportSchema, MAX_DOCUMENT_BYTES))?.value ?? null,
-  heartbeat: async (ports, job, { number }) =>
-    (await readDocument(ports, heartbeatKey(job.id, number), heartbeatSchema, MAX_DOCUMENT_BYTES)) ?? null,
-  queue: (ports, _job, attempt) => queueMovedAtMs(ports, attempt),
-  log: async (ports, job, attempt) => {
-    try {
-      const stream = await driverStream(ports, attempt);
-      return (stream && (await ports.logs.tail(stream))) || null;
-    } catch (error) {
-      ports.telemetry.warn('Could not read the log', { jobId: job.id, error });
-      return 'unavailable';
-    }
-  },
-  execution: ({ workflows }, job) =>
-    workflows.jobExecution(job.id, job.execution).catch((error: unknown) => {
-      if (error instanceof Throttled) return 'unknown';
-      throw error;
-    }),
-};
+const LOOKUPS: { [Kind in keyof Found]: (ports: Ports, job: Job, attempt: Attempt) => Promise<Found[Kind]> } =
+  {
+    artifact: (ports, job, { number }) => findArtifact(ports, job, number),
+    results: (ports, job, { number }) => findResults(ports, job, number),
+    claim: findClaim,
+    turnEnd: findTurnEnd,
+    fence,
+    report: async (ports, job, attempt) => {
+      const key = (driverOf(attempt)?.turn?.ended ? turnEndKey : reportKey)(job.id, attempt.number);
+      return (await readDocument(ports, key, reportSchema, MAX_DOCUMENT_BYTES))?.value ?? null;
+    },
+    heartbeat: async (ports, job, { number }) =>
+      (await readDocument(ports, heartbeatKey(job.id, number), heartbeatSchema, MAX_DOCUMENT_BYTES)) ?? null,
+    queue: (ports, _job, attempt) => queueMovedAtMs(ports, attempt),
+    log: async (ports, job, attempt) => {
+      try {
+        const stream = await driverStream(ports, attempt);
+        const tail = stream && (await ports.logs.tail(stream));
+        return tail ? { ...tail, text: ownPart(tail.text, driverOf(attempt)?.turn?.mark) } : null;
+      } catch (error) {
+        ports.telemetry.warn('Could not read the log', { jobId: job.id, error });
+        return 'unavailable';
+      }
+    },
+    execution: ({ workflows }, job) =>
+      workflows.jobExecution(job.id, job.execution).catch((error: unknown) => {
+        if (error instanceof Throttled) return 'unknown';
+        throw error;
+      }),
+  };
 
 async function lookUp<Kind extends keyof Found>(
   ports: Ports,

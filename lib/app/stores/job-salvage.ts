@@ -87,6 +87,8 @@ export function standInJob(id: string, row: StoredRow, reason: string, nowMs: nu
       resources: kept.spec.resources,
       queuedAtMs: createdAtMs,
       runs: ids.map(runOf),
+      // It may have been, and then its container must not be stopped without a look at who is in it.
+      shared: (i === 0 && groupId !== undefined) || undefined,
     })),
     warnings: [{ code: error.code, message: error.message }],
     timeline: [{ atMs: nowMs, text: 'Its record was found unreadable' }],

@@ -1,6 +1,5 @@
 /** Keeps each pool's last starts, which tell a long queue that moves from one that is stuck. */
-import type { BatchJob } from '../../core/batch/batch';
-import { type Attempt, driverOf, type Job, laneOf } from '../../core/records/job';
+import { type Attempt, driverOf, type Job, laneOf, type Run } from '../../core/records/job';
 import { lastMovedAtMs, recentStartsSchema, type Start, withStarts } from '../../core/records/recent-starts';
 import { poolOf } from '../../core/batch/sizing';
 import { groupBy } from '../collections';
@@ -21,17 +20,17 @@ export async function queueMovedAtMs(ports: Ports, attempt: Attempt): Promise<nu
   return lastMovedAtMs(starts, attempt.resources, driverOf(attempt)?.submittedAtMs ?? 0);
 }
 
-/** Records the starts that Batch's answer shows and the jobs do not know of yet. */
+/** Records the start of each run for which `startOf` gives a time. */
 export async function recordStarts(
   ports: Ports,
   jobs: readonly Job[],
-  batchJobOf: (job: Job, runId: string) => BatchJob | null | undefined,
+  startOf: (job: Job, run: Run) => number | undefined,
 ): Promise<void> {
   const seen: { key: string; start: Start }[] = [];
   for (const job of jobs) {
     for (const attempt of job.attempts) {
-      for (const { id, state, submittedAtMs } of attempt.runs) {
-        const startedAtMs = state === 'waiting' ? batchJobOf(job, id)?.startedAt : undefined;
+      for (const run of attempt.runs) {
+        const [{ submittedAtMs }, startedAtMs] = [run, startOf(job, run)];
         if (startedAtMs === undefined) continue;
         const { vcpus, memoryMiB, gpus, nodes } = attempt.resources;
         seen.push({

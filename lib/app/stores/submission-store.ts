@@ -22,6 +22,9 @@ export const submissionSchema = z.object({
       firstWaiting: z.int(),
       /** How many children had left the queue when the members were last told. */
       moved: z.int(),
+      /** For an array that shares containers: its board, and how many of its members are known to be taken. */
+      board: z.string().optional(),
+      taken: z.int().optional(),
     })
     .optional(),
 });

@@ -108,8 +108,9 @@ export async function readDocument<T>(
   key: string,
   schema: z.ZodType<T>,
   maxBytes: number,
+  versionId?: string,
 ): Promise<{ value: T; writtenAtMs: number } | undefined> {
-  const found = await ports.blobs.readJson(key, schema, maxBytes).catch((error: unknown) => {
+  const found = await ports.blobs.readJson(key, schema, maxBytes, versionId).catch((error: unknown) => {
     // A job can write what we may never read: in an archive's storage class, or under a key of its own.
     if (error instanceof Rejected) return { unreadable: error.message };
     throw error;

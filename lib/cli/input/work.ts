@@ -29,6 +29,7 @@ export interface Work {
 
 export interface WorkOptions {
   readonly maxInFlight?: number;
+  readonly reuseContainers?: boolean;
 }
 
 /** Makes the request, once the local files have their URIs. */
@@ -67,6 +68,7 @@ function planSpec(given: unknown, files: LocalFiles): () => Spec {
 function planGroup(document: unknown, files: LocalFiles, options: WorkOptions): Plan {
   const { jobs, source, base, grid = {}, ...settings } = parseGroupRequest(document);
   settings.maxInFlight = options.maxInFlight ?? settings.maxInFlight;
+  settings.reuseContainers = options.reuseContainers ?? settings.reuseContainers;
   if (source !== undefined) {
     if (!source.startsWith('s3://'))
       refuse('source', 'must be an s3:// URI; give a local .jsonl file directly');
@@ -95,6 +97,8 @@ async function planDocument(source: TextSource, files: LocalFiles, options: Work
     if (!isJob) return planGroup(document, files, options);
     if (options.maxInFlight !== undefined)
       throw new UsageError(`--max-in-flight is for groups, and ${source.name} is one job.`);
+    if (options.reuseContainers)
+      throw new UsageError(`--reuse-containers is for groups, and ${source.name} is one job.`);
     const spec = planSpec(document, files);
     return () => ({ job: spec() });
   } catch (error) {
@@ -126,8 +130,10 @@ async function planJsonLines(
       const { prefix } = await client.upload([file], {
         onProgress: uploadMeter(cli, plural(jobs, 'spec'), sizeBytes),
       });
-      const { maxInFlight } = options;
-      return { group: { name: basename(source.name), source: prefix + file.name, maxInFlight } };
+      const { maxInFlight, reuseContainers } = options;
+      return {
+        group: { name: basename(source.name), source: prefix + file.name, maxInFlight, reuseContainers },
+      };
     } finally {
       await rm(folder, { recursive: true, force: true });
     }

@@ -122,9 +122,12 @@ export interface JobSpec {
 }
 
 /** A list of jobs, a JSON Lines file in S3, or one training for each combination of parameters. */
-export type GroupSpec = { name?: string; maxInFlight?: number } & (
-  { jobs: JobSpec[] } | { source: string } | { base: JobSpec; grid: Record<string, unknown[]> }
-);
+export type GroupSpec = {
+  name?: string;
+  maxInFlight?: number;
+  /** Let a container go on to further jobs. @default true, but false for commands */
+  reuseContainers?: boolean;
+} & ({ jobs: JobSpec[] } | { source: string } | { base: JobSpec; grid: Record<string, unknown[]> });
 
 export type JobStatus = 'queued' | 'waiting' | 'running' | 'succeeded' | 'failed' | 'canceled';
 
@@ -217,6 +220,7 @@ export interface Group {
   /** The jobs that have not been launched, and so are in no list. `counts` includes them under `status`. */
   unlaunched?: { count: number; status: 'queued' | 'failed' | 'canceled' };
   maxInFlight?: number;
+  reuseContainers?: boolean;
   error?: JobError;
   badLines?: { line: number; message: string }[];
 }

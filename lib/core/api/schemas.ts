@@ -111,6 +111,7 @@ export const groupViewSchema = z
       .optional()
       .describe('The jobs that have not been launched, and the status under which `counts` includes them.'),
     maxInFlight: z.int().optional(),
+    reuseContainers: z.boolean().optional(),
     error: jobErrorSchema.optional(),
     badLines: z.array(z.object({ line: z.int(), message: z.string() })).optional(),
   })

@@ -111,6 +111,7 @@ export function viewGroup(group: Group, counts: Counts): GroupView {
     counts,
     unlaunched: unlaunchedOf(group),
     maxInFlight: group.maxInFlight,
+    reuseContainers: group.reuseContainers,
     error: viewError(group.error),
     badLines: badLines.length > 0 ? badLines : undefined,
   };

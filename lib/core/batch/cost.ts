@@ -35,7 +35,9 @@ export function usageOf(job: Job, nowMs: number): JobView['usage'] {
       total.vcpu += seconds * vcpus;
       total.gib += seconds * gib;
       total.gpu += seconds * resources.gpus * resources.nodes;
-      const billedHours = Math.max(seconds, MIN_BILLED_SECONDS) / 3600;
+      // The minimum is for a container, and so not for each of the jobs that share one.
+      const billedHours =
+        Math.max(seconds, run.turn?.host || run.turn?.ended ? 0 : MIN_BILLED_SECONDS) / 3600;
       total.usd += billedHours * usdPerHour(resources);
     }
   }

@@ -3,11 +3,11 @@ import type { ContainerOverrides, SubmitRequest } from './batch';
 import { type Config, jobDefinitionName, PLATFORM_OF } from '../deployment/config';
 import type { Manifest } from '../bucket/documents';
 import { currentAttempt, type Job, laneOf } from '../records/job';
-import { manifestKey, outputPrefix, pinnedUri, s3Uri } from '../bucket/layout';
+import { boardPrefix, manifestKey, outputPrefix, pinnedUri, s3Uri } from '../bucket/layout';
 import { choosePool } from './sizing';
 import { parseJobLocation } from '../spec/references';
 import { refuse } from '../spec/refusal';
-import { VARIABLES } from '../deployment/container';
+import { SHARING, VARIABLES } from '../deployment/container';
 import { imageOf, kindOf, mapLocations } from '../spec/spec';
 
 /** Every child reads the whole manifest, so it stays small. */
@@ -24,9 +24,14 @@ export const isOurs = (config: Config, batchJobName: string): boolean =>
 
 /** Jobs of one shape differ only in what the runner reads from the manifest. */
 function shapeOf(job: Job): string {
-  const { vcpus, memoryMiB, gpus, nodes, spot } = currentAttempt(job).resources;
-  if (!job.runner || nodes > 1) return job.id;
-  return [job.group?.id, imageOf(job.spec), vcpus, memoryMiB, gpus, spot, job.spec.limits.runSeconds].join();
+  const { vcpus, memoryMiB, gpus, spot } = currentAttempt(job).resources;
+  return [imageOf(job.spec), vcpus, memoryMiB, gpus, spot, job.spec.limits.runSeconds].join('_');
+}
+
+/** Equal for the jobs that can be one array. */
+function arrayKeyOf(job: Job): string {
+  const { resources, shared } = currentAttempt(job);
+  return !job.runner || resources.nodes > 1 ? job.id : [job.group?.id, shapeOf(job), shared].join();
 }
 
 /** Splits jobs into the fewest SubmitJob calls, in the order of each call's first job. */
@@ -34,7 +39,7 @@ export function bundle(jobs: readonly Job[]): Job[][] {
   const bundles: Job[][] = [];
   const open = new Map<string, { jobs: Job[]; bytes: number }>();
   for (const job of jobs) {
-    const shape = shapeOf(job);
+    const shape = arrayKeyOf(job);
     const bytes = JSON.stringify(job.spec).length;
     const current = open.get(shape);
     if (current && current.bytes + bytes <= MAX_MANIFEST_BYTES && current.jobs.length < MAX_ARRAY_SIZE) {
@@ -59,7 +64,9 @@ export function manifestOf(name: string, jobs: readonly Job[], bucket: string): 
     const spec = job.inputs ? mapLocations(job.spec, pinned) : job.spec;
     return { jobId: job.id, attempt: number, spec: { ...spec, resources } };
   });
-  return { format: 1, name, groupId: jobs[0]?.group?.id, members };
+  const [first] = jobs;
+  const board = first?.group && currentAttempt(first).shared && boardPrefix(first.group.id, shapeOf(first));
+  return { format: 1, name, groupId: first?.group?.id, board, members };
 }
 
 function overridesOf(name: string, job: Job, config: Config): ContainerOverrides {
@@ -88,7 +95,7 @@ function overridesOf(name: string, job: Job, config: Config): ContainerOverrides
 
 /** The call for `size` jobs shaped like `job`. Throws a `Refusal` where a stack update took their compute away. */
 export function submitRequest(name: string, job: Job, size: number, config: Config): SubmitRequest {
-  const { resources } = currentAttempt(job);
+  const { resources, shared } = currentAttempt(job);
   const { pool } = choosePool(resources, config);
   const containerOverrides = overridesOf(name, job, config);
   const { runSeconds } = job.spec.limits;
@@ -106,6 +113,8 @@ export function submitRequest(name: string, job: Job, size: number, config: Conf
         }
       : { containerOverrides }),
     retryStrategy: { attempts: 1 },
-    timeout: { attemptDurationSeconds: runSeconds + TIMEOUT_MARGIN_SECONDS },
+    timeout: {
+      attemptDurationSeconds: runSeconds + TIMEOUT_MARGIN_SECONDS + (shared ? SHARING.maxLifeSeconds : 0),
+    },
   };
 }

@@ -25,14 +25,34 @@ export const manifestSchema = z.object({
   format,
   name: z.string(),
   groupId: z.string().optional(),
+  /** Set where a container may go on to the jobs that are offered under this prefix. */
+  board: z.string().optional(),
   members: z.array(z.object({ jobId: z.string(), attempt: z.int(), spec: storedSpecSchema })),
 });
 export type Manifest = z.infer<typeof manifestSchema>;
 
 /** Names the Batch job that may do an attempt's work. With null it is a tombstone: none may. */
-export const claimSchema = z.object({ format, batchJobId: z.string().nullable() });
+export const claimSchema = z.object({
+  format,
+  batchJobId: z.string().nullable(),
+  /** Set by a runner that may go on to another job. A job's time in such a container is its turn. */
+  turn: z
+    .object({
+      /** The SHA-256 of a secret that only the runner knows. */
+      mark: z.string().regex(/^[0-9a-f]{64}$/),
+      atMs: z.number(),
+      /** The job that the container was started for, where that is another. */
+      host: z.string().max(64).optional(),
+    })
+    .optional(),
+});
 export type Claim = z.infer<typeof claimSchema>;
 export const TOMBSTONE: Claim = { format: 1, batchJobId: null };
+
+/** The runner's report at the end of a turn has these too. With its secret, the runner shows that it is no driver's. */
+export const turnEndSchema = z.object({ format, secret: z.string(), exitCode: z.int(), atMs: z.number() });
+/** What the control plane writes in its place, to keep the container from going on. */
+export const FENCE = { format: 1 };
 
 export const progressSchema = z.object({
   stage: clippedText(40),

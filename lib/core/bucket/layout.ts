@@ -23,6 +23,18 @@ export const groupFileKey = (fileId: string): string => `${PREFIX.groups}${fileI
 export const outputPrefix = (jobId: string, attempt: number): string =>
   `${PREFIX.outputs}${jobId}/${attempt}/`;
 export const claimKey = (jobId: string, attempt: number): string => `${PREFIX.claims}${jobId}/${attempt}`;
+/** Whoever creates this first decides whether a shared container leaves the attempt: see decision/sharing.ts. */
+export const turnEndKey = (jobId: string, attempt: number): string => `${claimKey(jobId, attempt)}.end`;
+
+/** Where the containers of one group and shape find more work. */
+export const boardPrefix = (groupId: string, shape: string): string =>
+  `${PREFIX.claims}boards/${groupId}/${shape}/`;
+/** An empty object that offers a manifest's jobs. A listing has the newest first. */
+export const offerKey = (board: string, name: string, atMs: number): string =>
+  `${board}offers/${String(1e14 - Math.floor(atMs)).padStart(14, '0')}.${name}`;
+/** Holds an empty object for each of a manifest's members that a container has gone for, named by its index. */
+export const takenPrefix = (board: string, name: string): string => `${board}taken/${name}/`;
+
 export const heartbeatKey = (jobId: string, attempt: number): string =>
   `${PREFIX.heartbeats}${jobId}/${attempt}.json`;
 export const reportKey = (jobId: string, attempt: number): string =>
@@ -36,6 +48,10 @@ export function ownerOfOutput(key: string): { jobId: string; attempt: number } |
   const [, jobId, attempt] = /^outputs\/([\w-]{1,64})\/(\d{1,2})\//.exec(key) ?? [];
   return jobId ? { jobId, attempt: Number(attempt) } : undefined;
 }
+
+/** The job that a claim, or the end of a turn, belongs to. */
+export const ownerOfClaim = (key: string): string | undefined =>
+  /^claims\/([\w-]{1,64})\/\d{1,2}(\.end)?$/.exec(key)?.[1];
 
 export interface S3Location {
   readonly bucket: string;

@@ -3,6 +3,7 @@ import { type BatchJob, containerOf, hasEnded } from '../batch/batch';
 import { type Attempt, currentAttempt, isFinal, isLive, type Run } from '../records/job';
 import type { Draft } from './draft';
 import type { SubmittedRun } from './observations';
+import { isNeedless } from './sharing';
 
 /** Batch can leave out a job that it has only just accepted, so one empty answer proves nothing. */
 export const LOST_AFTER_MS = 180_000;
@@ -19,11 +20,15 @@ export function absorb(draft: Draft): void {
   }
   absorbIntents(draft);
   for (const submitted of seen.submitted ?? []) absorbSubmitted(draft, submitted);
+}
+
+export function absorbBatch(draft: Draft): void {
+  const { job, seen } = draft;
   for (const attempt of job.attempts) {
     for (const run of attempt.runs) {
       const batchJob = seen.batch?.get(run.id);
       if (batchJob === null) absorbSilence(draft, run);
-      else if (batchJob) absorbState(draft, run, batchJob);
+      else if (batchJob) absorbState(draft, run, batchJob, isNeedless(attempt, run.id));
     }
   }
 }
@@ -70,8 +75,8 @@ function absorbSubmitted(draft: Draft, submitted: SubmittedRun): void {
 export function addRun(draft: Draft, attempt: Attempt, id: string, submittedAtMs: number): void {
   if (attempt.runs.some((run) => run.id === id)) return;
   attempt.runs.push({ id, state: 'waiting', submittedAtMs });
-  if (!draft.job.runner) attempt.claimedBy ??= id;
-  const isDuplicate = attempt.runs.length > 1;
+  if (!draft.job.runner && !attempt.shared) attempt.claimedBy ??= id;
+  const isDuplicate = attempt.runs.filter((run) => !run.turn?.host).length > 1;
   draft.note(`Attempt ${attempt.number} ${isDuplicate ? 'has a duplicate' : 'is'} in Batch: ${id}`);
 }
 
@@ -85,12 +90,12 @@ function absorbSilence(draft: Draft, run: Run): void {
   draft.effects.push({ kind: 'terminate', batchJobId: run.id });
 }
 
-function absorbState(draft: Draft, run: Run, batchJob: BatchJob): void {
+function absorbState(draft: Draft, run: Run, batchJob: BatchJob, isNeedless: boolean): void {
+  const container = containerOf(batchJob);
+  run.logStream ??= container.logStreamName;
   if (run.state === 'stopped') return;
   // An event may be older than the silence. If it revives a lost run wrongly, the next empty answer ends that.
   if (draft.seen.swept) run.missingSinceMs = undefined;
-  const container = containerOf(batchJob);
-  run.logStream ??= container.logStreamName;
   if (hasEnded(batchJob)) {
     const { exitCode, reason, image } = container;
     const succeeded = batchJob.status === 'SUCCEEDED';
@@ -102,9 +107,12 @@ function absorbState(draft: Draft, run: Run, batchJob: BatchJob): void {
     run.exit = succeeded
       ? { succeeded, exitCode }
       : { succeeded, exitCode, statusReason: batchJob.statusReason, reason, image, terminated };
-    draft.note(`Batch says ${batchJob.status}${exitCode === undefined ? '' : ` with exit code ${exitCode}`}`);
+    if (!isNeedless)
+      draft.note(
+        `Batch says ${batchJob.status}${exitCode === undefined ? '' : ` with exit code ${exitCode}`}`,
+      );
   } else if (batchJob.status === 'RUNNING') {
-    if (run.state !== 'running') draft.note('Batch says RUNNING');
+    if (run.state !== 'running' && !isNeedless) draft.note('Batch says RUNNING');
     run.state = 'running';
     run.startedAtMs ??= batchJob.startedAt ?? draft.nowMs;
     run.blocked = undefined;

@@ -2,6 +2,7 @@
 import { type Attempt, driverOf, isFinal, isLive, type Job, type Run } from '../records/job';
 import type { Draft } from './draft';
 import { whyStopped } from './failures';
+import { isNeedless, needsSealing } from './sharing';
 
 const DONE = { done: true, waitSeconds: 0 };
 
@@ -31,7 +32,11 @@ export function cleanUp(draft: Draft): void {
   const { job, effects } = draft;
   for (const attempt of job.attempts) {
     const mayStillStart = attempt.intent !== undefined || attempt.runs.some((run) => run.state === 'waiting');
-    if (job.status === 'canceled' && job.runner && mayStillStart && attempt.claimedBy === undefined) {
+    const isCanceled =
+      job.status === 'canceled' && job.runner && mayStillStart && attempt.claimedBy === undefined;
+    // An artifact shows that there is a claim, unless a lookup has found none.
+    const mayBeFree = job.model?.attempt !== attempt.number || draft.known('claim', attempt) === null;
+    if (isCanceled || (needsSealing(job, attempt) && mayBeFree)) {
       effects.push({ kind: 'tombstone', attempt: attempt.number });
     }
     for (const run of attempt.runs) if (isLive(run)) stopIfDue(draft, attempt, run);
@@ -51,7 +56,7 @@ function stopIfDue(draft: Draft, attempt: Attempt, run: Run): void {
   if (mayHaveWrittenModel(job, attempt, run) && !seen.swept) return;
   if (run.unwantedAtMs === undefined) {
     run.unwantedAtMs = draft.nowMs;
-    draft.note(`Stopping ${run.id}. ${reasonToStop(job, attempt, run)}`);
+    if (!isNeedless(attempt, run.id)) draft.note(`Stopping ${run.id}. ${reasonToStop(job, attempt, run)}`);
   }
   // A canceled group is stopped by its arrays, a thousand jobs at a time. The sweep catches what that misses.
   if (seen.cancel !== 'group' || seen.swept) draft.effects.push({ kind: 'terminate', batchJobId: run.id });

@@ -1,5 +1,5 @@
 import type { Attempt, Job } from '../records/job';
-import { absorb } from './absorb';
+import { absorb, absorbBatch } from './absorb';
 import { cleanUp } from './clean-up';
 import { awaitDependencies } from './dependencies';
 import { type Circumstances, Draft } from './draft';
@@ -7,6 +7,20 @@ import { nextDue } from './due';
 import { identifyDrivers, takeReports, takeResults } from './evidence';
 import { judge } from './judge';
 import type { Decision, Observations, Question } from './observations';
+import { followTurn, spareOtherJobs } from './sharing';
+
+const STEPS = [
+  absorb,
+  awaitDependencies,
+  followTurn,
+  absorbBatch,
+  identifyDrivers,
+  takeReports,
+  judge,
+  takeResults,
+  cleanUp,
+  spareOtherJobs,
+];
 
 /**
  * Decides what becomes of a job. Every function of the plane comes through here, and nothing else changes a job.
@@ -14,7 +28,7 @@ import type { Decision, Observations, Question } from './observations';
  */
 export function decide(job: Job, seen: Observations, circumstances: Circumstances): Decision | Question {
   const draft = new Draft(job, seen, circumstances);
-  for (const step of [absorb, awaitDependencies, identifyDrivers, takeReports, judge, takeResults, cleanUp]) {
+  for (const step of STEPS) {
     step(draft);
     if (draft.lookups.length > 0) return { lookups: draft.lookups };
   }

@@ -17,7 +17,7 @@ export class Draft {
   readonly statusBefore: Job['status'];
   readonly nowMs: number;
   readonly config: Config;
-  readonly effects: Effect[] = [];
+  effects: Effect[] = [];
   readonly lookups: Lookup[] = [];
   /** Of the current attempt. */
   rejection?: Rejection;
@@ -40,9 +40,14 @@ export class Draft {
 
   /** Undefined means "not looked up yet": the step must stop, and the caller is asked to look it up. */
   find<Kind extends keyof Found>(kind: Kind, attempt: Attempt): Found[Kind] | undefined {
-    const found = this.findings[kind]?.[attempt.number];
+    const found = this.known(kind, attempt);
     if (found === undefined) this.lookups.push({ kind, attempt });
     return found;
+  }
+
+  /** As `find`, but asks for no lookup. */
+  known<Kind extends keyof Found>(kind: Kind, attempt: Attempt): Found[Kind] | undefined {
+    return this.findings[kind]?.[attempt.number];
   }
 
   /** Adds to the timeline. A full one keeps its first entry and its newest. */

@@ -15,6 +15,7 @@ import {
 import { QUEUE_HANDLER_TIMEOUT_SECONDS } from '../deployment/functions';
 import { stopAtMs } from './clean-up';
 import { queueDeadlineMs, runDeadlineMs } from './deadlines';
+import { needsSealing } from './sharing';
 
 type Due = NonNullable<Job['due']>;
 
@@ -36,6 +37,7 @@ export function nextDue(job: Job, nowMs: number): Due | undefined {
   if (job.unannounced || job.callback?.answer) want(soonMs, 'ending');
   for (const attempt of job.attempts) {
     if (attempt.intent) want(Math.max(attempt.intent.atMs + INTENT_SETTLES_MS, soonMs), 'ending');
+    if (needsSealing(job, attempt)) want(soonMs, 'ending');
     for (const run of attempt.runs.filter(isLive)) {
       const stopMs = stopAtMs(job, attempt, run);
       if (run.unwantedAtMs !== undefined) want(soonMs, 'ending');
@@ -63,7 +65,7 @@ function runningCheckMs(job: Job, run: Run, nowMs: number): number {
 function waitingCheckMs(job: Job, run: Run, nowMs: number): number {
   const deadlineMs = queueDeadlineMs(job, run);
   const isArrayChild = run.id.includes(':');
-  if (run.blocked || run.missingSinceMs || (!job.group && !isArrayChild)) {
+  if (run.blocked || run.missingSinceMs || ((!job.group || job.attempts[0]?.shared) && !isArrayChild)) {
     return Math.min(deadlineMs, nowMs + NEXT_SWEEP_MS);
   }
   // The reaper watches the array, and comes to this job when that shows a change.

@@ -47,6 +47,8 @@ export interface Observations {
   readonly swept?: boolean;
   /** These attempts have written something that may be their model. */
   readonly written?: readonly number[];
+  /** A runner has claimed the job, or ended its turn. */
+  readonly signaled?: boolean;
   /** Effects that have been carried out. */
   readonly performed?: { readonly answered?: Job['callback']; readonly announced?: boolean };
 }
@@ -61,12 +63,20 @@ export interface Results {
   readonly scores?: Scores;
 }
 
+export interface TurnEnd {
+  readonly exitCode: number;
+  readonly atMs: number;
+}
+
 /** What each kind of lookup finds. Null: it is not there. If a lookup fails, no decision is made. */
 export interface Found {
   artifact: FoundArtifact | null;
   results: Results;
   /** 'unconfirmed': it names a Batch job that Batch does not show yet. */
   claim: Claim | 'unconfirmed' | null;
+  turnEnd: TurnEnd | null;
+  /** Keeps a shared container from going on, so that it can be stopped. Finds the turn's end where it is too late for that. */
+  fence: TurnEnd | null;
   heartbeat: { readonly value: Heartbeat; readonly writtenAtMs: number } | null;
   report: Report | null;
   /** The one lookup that may fail without holding a decision up for good. */

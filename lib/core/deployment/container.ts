@@ -17,3 +17,17 @@ export const VARIABLES = {
   sparkJars: 'CATHERD_SPARK_JARS',
   loopback: 'CATHERD_LOOPBACK',
 } as const;
+
+/** How a runner that goes on to further jobs behaves. */
+export const SHARING = {
+  /** Each container draws a time up to this, and starts no job after it. So machines keep coming free for others. */
+  maxLifeSeconds: 900,
+  /** How long one that has run out of work looks for more, while the Batch jobs that it made needless are stopped. */
+  lingerSeconds: 10,
+  pollSeconds: 2.5,
+  /** It picks among this many of a manifest's last free jobs, and among more each time that another was quicker. */
+  leastChoice: 8,
+  /** The lines around each job's part of the container's log. */
+  beginLine: 'catherd begins turn {mark}',
+  endLine: 'catherd ends turn {mark}',
+} as const;

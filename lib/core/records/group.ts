@@ -12,6 +12,8 @@ export const groupSchema = z.object({
   name: z.string().optional(),
   createdAtMs: z.number(),
   maxInFlight: z.int().optional(),
+  /** Absent where each kind of job has its default. */
+  reuseContainers: z.boolean().optional(),
   /** The caller's file, where the jobs came as one. */
   source: z.string().optional(),
   /** Our own copy of the jobs, which cannot change under the launcher. */

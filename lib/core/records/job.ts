@@ -34,6 +34,10 @@ const runSchema = z.object({
   /** Batch's reason for not starting it. */
   blocked: z.object({ reason: z.string(), sinceMs: timeSchema }).optional(),
   logStream: z.string().optional(),
+  /** Set where its runner may go on to other jobs. The run's times and exit are then those of this job's turn. */
+  turn: z
+    .object({ mark: z.string(), host: z.string().optional(), ended: z.literal(true).optional() })
+    .optional(),
   exit: z
     .object({
       succeeded: z.boolean(),
@@ -77,6 +81,8 @@ const attemptSchema = z.object({
   resources: sizeSchema,
   /** Not to be submitted before this. */
   queuedAtMs: timeSchema,
+  /** The containers of its group's other jobs may take it, and its own may take theirs. */
+  shared: z.literal(true).optional(),
   /** A SubmitJob call whose result is not known yet. */
   intent: z.object({ name: z.string(), atMs: timeSchema }).optional(),
   runs: z.array(runSchema),
@@ -169,6 +175,7 @@ export function newJob(
     spec: Spec;
   },
   nowMs: number,
+  isShared = false,
 ): Job {
   const awaiting = dependenciesOf(fields.spec);
   return {
@@ -177,7 +184,15 @@ export function newJob(
     status: 'queued',
     ...fields,
     ...(awaiting.length > 0 && { awaiting }),
-    attempts: [{ number: 1, resources: fields.spec.resources, queuedAtMs: nowMs, runs: [] }],
+    attempts: [
+      {
+        number: 1,
+        resources: fields.spec.resources,
+        queuedAtMs: nowMs,
+        runs: [],
+        ...(isShared && { shared: true }),
+      },
+    ],
     warnings: [],
     timeline: [{ atMs: nowMs, text: acceptance(fields.spec) }],
     execution: 1,

@@ -36,6 +36,14 @@ function checkImage(spec: Spec, config: Config): void {
 export const hasRunner = (spec: Spec, config: Config): boolean =>
   config.images[imageOf(spec)]?.runner !== false;
 
+/** catherd's own drivers leave nothing behind in a container. A command may, so it shares one only where its group says so. */
+export const sharesContainers = (
+  spec: Spec,
+  config: Config,
+  reuseContainers = kindOf(spec).kind.inputs === 'data',
+): boolean =>
+  reuseContainers && hasRunner(spec, config) && spec.resources.nodes === 1 && imageOf(spec) !== 'spark';
+
 /** Returns the spec with the size that it will get. Throws a `Refusal`. */
 export function admit(spec: Spec, config: Config): Spec {
   checkLocations(spec);

@@ -15,6 +15,10 @@ export const groupRequestSchema = closedObject({
   base: z.unknown().optional().describe('A `train` spec, to run once for each point of the grid.'),
   grid: z.record(z.string(), z.array(z.unknown()).min(1)).optional().describe('Values for `train.params`.'),
   maxInFlight: z.int().min(1).max(MAX_GROUP_JOBS).optional().describe('The most unfinished jobs at a time.'),
+  reuseContainers: z
+    .boolean()
+    .optional()
+    .describe('Let a container go on to further jobs. Default: true, but false for commands.'),
 }).refine(
   ({ jobs, source, base, grid }) =>
     [jobs, source, grid].filter((form) => form !== undefined).length === 1 &&

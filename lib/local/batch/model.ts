@@ -50,6 +50,8 @@ export class BatchModel {
   );
   private serials = 0;
   private unfinished = 0;
+  /** The containers that have been given a machine. */
+  placed = 0;
 
   constructor(private readonly options: ModelOptions) {
     this.byPriority = options.queues.toSorted((a, b) => b.priority - a.priority);
@@ -140,6 +142,7 @@ export class BatchModel {
       }
       if (!job || !fits(job.order, job.members?.length ?? 1)) continue;
       job.statusReason = undefined;
+      this.placed += job.members?.length ?? 1;
       for (const each of [job, ...(job.members ?? [])]) this.move(each, 'STARTING');
       return (job.members ?? [job]).map((each) => ({
         id: each.id,

@@ -49,7 +49,7 @@ export function batchListener(options: ServerOptions): RequestListener {
 
   async function answer(request: IncomingMessage): Promise<unknown> {
     const route = `${request.method} ${request.url}`;
-    if (route === 'GET /_stats') return { ...stats, live: model.live };
+    if (route === 'GET /_stats') return { ...stats, live: model.live, started: model.placed };
     const [action, perform] = actions.find(([name]) => route === `POST /v1/${name.toLowerCase()}`) ?? [];
     if (!action || !perform) throw refuse(`The local Batch does not have ${route}.`);
     const body = await json(request).catch(() => Promise.reject(refuse('The body is not JSON.')));

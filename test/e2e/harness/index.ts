@@ -86,7 +86,12 @@ export class TestPlane {
     return (await batch.send(new DescribeJobsCommand({ jobs: [batchJobId] }))).jobs[0];
   }
 
-  async batchStats(): Promise<{ calls: Record<string, number>; throttled: number; live: number }> {
+  async batchStats(): Promise<{
+    calls: Record<string, number>;
+    throttled: number;
+    live: number;
+    started: number;
+  }> {
     return (await fetch(`${this.address.batchEndpoint}/_stats`)).json() as any;
   }
 

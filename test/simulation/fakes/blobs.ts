@@ -15,8 +15,8 @@ interface StoredObject {
 export class FakeBlobs {
   /** By key for our bucket, and by `s3://` URI for any other. */
   readonly objects = new Map<string, StoredObject>();
-  /** The keys under each attempt's folder of outputs, so that listing one does not go through all objects. */
-  private readonly outputKeys = new Map<string, string[]>();
+  /** The keys under each folder that is ever listed, so that listing one does not go through all objects. */
+  private readonly listed = new Map<string, string[]>();
   onCreated?: (key: string) => void;
   onRead?: (key: string) => void;
   private serials = 0;
@@ -30,11 +30,17 @@ export class FakeBlobs {
 
   put(key: string, content: string | Buffer): void {
     const bytes = typeof content === 'string' ? Buffer.from(content) : content;
-    const folder = outputFolderOf(key);
-    const previous = folder === undefined ? undefined : this.objects.get(key);
-    if (folder && !previous) this.outputKeys.set(folder, [...(this.outputKeys.get(folder) ?? []), key]);
+    const folder = listedFolderOf(key);
+    const previous = folder || key.startsWith('claims/') ? this.objects.get(key) : undefined;
+    if (folder && !this.listed.has(folder)) this.listed.set(folder, []);
+    if (folder && !previous) this.listed.get(folder)!.push(key);
     this.objects.set(key, { bytes, serial: ++this.serials, atMs: this.network.time.nowMs, previous });
     this.onCreated?.(key);
+  }
+
+  /** In the order of their writing. */
+  keysUnder(folder: string): readonly string[] {
+    return this.listed.get(folder) ?? [];
   }
 
   json<T>(key: string, schema: z.ZodType<T>): T | undefined {
@@ -71,9 +77,15 @@ export class FakeBlobs {
             }
           );
         }),
-      readJson: (key, schema, maxBytes) =>
+      firstVersion: (key) =>
+        wire.call('s3', 's3:LIST', () => {
+          let object = this.objects.get(key);
+          while (object?.previous) object = object.previous;
+          return object && `v${object.serial}`;
+        }),
+      readJson: (key, schema, maxBytes, versionId) =>
         wire.call('s3', 's3:GET', () => {
-          const object = get(key);
+          const object = versionId ? this.version(key, versionId) : get(key);
           if (!object) return undefined;
           if (object.bytes.length > maxBytes) return { unreadable: `it is larger than ${maxBytes} bytes` };
           wire.received(object.bytes.length);
@@ -88,7 +100,7 @@ export class FakeBlobs {
         }),
       latestVersions: (prefix, limit) =>
         wire.call('s3', 's3:LIST', () =>
-          (this.outputKeys.get(outputFolderOf(prefix) ?? '') ?? [])
+          this.keysUnder(listedFolderOf(prefix) ?? '')
             .filter((key) => key.startsWith(prefix))
             .sort()
             .slice(0, limit)
@@ -125,5 +137,5 @@ export class FakeBlobs {
   }
 }
 
-const outputFolderOf = (key: string) => /^outputs\/[^/]+\/\d+\//.exec(key)?.[0];
+const listedFolderOf = (key: string) => /^(outputs\/[^/]+\/\d+|claims\/boards\/.+)\//.exec(key)?.[0];
 const toSecond = (ms: number): number => Math.floor(ms / 1000) * 1000;

@@ -106,7 +106,7 @@ export class FakeWorkflows {
     const execution = { name: `${jobId}_${count}`, jobId, lane, enteredAtMs: 0 };
     if (!this.isNew(execution.name)) return;
     this.open.set(execution.name, execution);
-    this.after(3, 0, () => this.enterAttempt(execution));
+    this.after(2, 0, () => this.enterAttempt(execution));
   }
 
   private enterAttempt(execution: Execution): void {
@@ -127,7 +127,7 @@ export class FakeWorkflows {
     if (execution?.token !== token) return;
     execution.token = undefined;
     if (done) this.after(2, 0, () => this.open.delete(execution.name));
-    else this.after(4, waitSeconds * 1000, () => this.enterAttempt(execution));
+    else this.after(3, waitSeconds * 1000, () => this.enterAttempt(execution));
   }
 
   /** Throttled transitions are not lost, only late. */

@@ -7,6 +7,7 @@ import socket
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from http.client import responses
 from pathlib import Path
 from urllib.parse import unquote, urljoin
@@ -15,6 +16,7 @@ import urllib3
 from urllib3 import exceptions
 from urllib3.util import Url, make_headers, parse_url
 
+from catherd.cache import fetch_once
 from catherd.console import Console
 from catherd.problem import Problem
 from catherd.reading.addresses import MAX_FILE_BYTES, refusal, shown_url
@@ -52,13 +54,19 @@ def _try_download(url: str, path: Path, allow_private: bool, console: Console) -
                 location = response.get_redirect_location()
                 if not location:
                     _check_status(response.status)
-                    return _save(response, path, shown_url(url), console)
+                    save = partial(_save, response, path, shown_url(url), console)
+                    return fetch_once(partial(_identity, url, response), path, save, may_link=True)
                 current = _redirected(current, location)
         raise _Failure(f"it redirects more than {MAX_REDIRECTS} times", "Give the file's direct URL.")
     except _Failure as failure:
         via = "" if current == url else f" (redirected to {shown_url(current)})"
         message = f"Cannot download {shown_url(url)}{via}: {failure.reason}."
         raise Problem("INPUT_UNREACHABLE", message, failure.remedy, failure.transient) from None
+
+
+def _identity(url: str, response: urllib3.BaseHTTPResponse) -> str | None:
+    version = response.headers.get("ETag") or response.headers.get("Last-Modified")
+    return version and f"{url} {version} {response.length_remaining}"
 
 
 def _redirected(url: str, location: str) -> str:

@@ -112,7 +112,7 @@ class Fetcher:
         else:
             from catherd import s3
 
-            s3.download(location, path)
+            s3.download_input(location, path)
         return path
 
 

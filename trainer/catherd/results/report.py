@@ -26,5 +26,11 @@ _TEMPLATES.globals |= {"Axis": Axis, "map_axes": map_axes, "parameter_axis": par
 _TEMPLATES.filters |= {"counted": counted, "short": short_number, "describe_left_out": describe_left_out}
 
 
+def load_templates() -> None:
+    """Ahead of their use, for a process that will fork."""
+    for name in _TEMPLATES.list_templates():
+        _TEMPLATES.get_template(name)
+
+
 def render_report(template: str, facts: dict[str, Any]) -> bytes:
     return _TEMPLATES.get_template(f"{template}.html.jinja").render(facts).encode()

@@ -28,9 +28,9 @@ def main() -> int:
 
     # PID 1 loses a signal that has no handler, so the handlers come before the slow imports.
     stop = StopSignal()
-    from catherd.runner.attempt import run_attempt
+    from catherd.runner.container import run_container
 
-    return run_attempt(manifest_uri, stop)
+    return run_container(manifest_uri, stop)
 
 
 if __name__ == "__main__":

@@ -1,46 +1,22 @@
-"""One container's part in one attempt, from the manifest to the exit code."""
+"""One node's part in one attempt, from its claim to its exit code."""
 
 import errno
-import os
-import tempfile
 import traceback
 from functools import partial
-from pathlib import Path
 
 from catherd.problem import Problem
 from catherd.runner.activity import count_oom_kills
-from catherd.runner.claim import LOST_CLAIM_EXIT_CODE, holds_claim
-from catherd.runner.console import Console
-from catherd.runner.driver import Workspace, read_problem
+from catherd.runner.claim import LOST_CLAIM_EXIT_CODE
+from catherd.runner.driver import read_problem
 from catherd.runner.ending import Ending, Outcome
 from catherd.runner.heartbeat import Heartbeat, beat_interval_seconds
-from catherd.runner.manifest import read_assignment
 from catherd.runner.node import Dismissed, Node, lost
 from catherd.runner.periodic import Periodic
 from catherd.runner.stop import STOPPED_EXIT_CODE, Stopped, StopSignal
 from catherd.runner.transport import read_traffic
 
 
-def run_attempt(manifest_uri: str, stop: StopSignal) -> int:
-    console = Console()
-    try:
-        with stop.interrupting():
-            assignment = read_assignment(manifest_uri, os.environ)
-            if not holds_claim(assignment):
-                console.say("This attempt was canceled, or another Batch job runs it.")
-                return LOST_CLAIM_EXIT_CODE
-    except Stopped:
-        return STOPPED_EXIT_CODE
-    except Problem as problem:
-        console.complain(problem)
-        return 1
-    with tempfile.TemporaryDirectory(prefix="catherd-", ignore_cleanup_errors=True) as root:
-        code = run_node(Node(assignment, Workspace(Path(root).resolve()), console), stop)
-    # Batch may call a terminated job that exits 0 a success.
-    return STOPPED_EXIT_CODE if stop.received else code
-
-
-def run_node(node: Node, stop: StopSignal) -> int:
+def run_node(node: Node, stop: StopSignal) -> Outcome:
     assignment = node.assignment
     heartbeat = Heartbeat(assignment, node.activity, node.peers, node.space.progress_file, node.helper_pids)
     interval = partial(beat_interval_seconds, stall_seconds=assignment.spec.limits.stall_seconds)
@@ -60,9 +36,11 @@ def run_node(node: Node, stop: StopSignal) -> int:
         problem = problem or read_problem(node.space.problem_file) or _unexplained_exit(node, code)
 
     traffic = read_traffic(node.loopback).since(traffic_before)
-    outcome = Ending(node, stop).run(Outcome(code != 0, interrupted, problem, traffic))
+    outcome = Ending(node, stop).run(
+        Outcome(1 if code == LOST_CLAIM_EXIT_CODE else code, interrupted, problem, traffic)
+    )
     beats.stop()
-    return 1 if outcome.failed and code in (0, LOST_CLAIM_EXIT_CODE) else code
+    return outcome
 
 
 def _work(node: Node, stop: StopSignal) -> tuple[int, bool, Problem | None]:

@@ -11,18 +11,25 @@ from catherd.runner.documents import (
     write_document,
 )
 from catherd.runner.manifest import Assignment
+from catherd.runner.turn import Turn
 
 LOST_CLAIM_EXIT_CODE = CONTRACT.lost_claim_exit_code
 
 
-def holds_claim(assignment: Assignment, patience_seconds: float = PATIENCE_SECONDS) -> bool:
+def holds_claim(
+    assignment: Assignment, patience_seconds: float = PATIENCE_SECONDS, turn: Turn | None = None
+) -> bool:
     """Node 0 tries to take the claim. Other nodes wait to see whether it went to their Batch job."""
     uri = assignment.uri(CONTRACT.keys.claim)
+
+    claimed: dict[str, object] = {"batchJobId": assignment.batch_job_id} | (
+        {"turn": turn.announced()} if turn else {}
+    )
 
     def settle() -> bool:
         if assignment.node == 0:
             try:
-                write_document(uri, {"batchJobId": assignment.batch_job_id}, IfNoneMatch="*")
+                write_document(uri, claimed, IfNoneMatch="*")
                 return True
             except S3_ERRORS as error:
                 if status_of(error) != 412:

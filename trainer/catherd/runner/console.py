@@ -6,8 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from subprocess import Popen
-from typing import IO
+from typing import IO, Any, Protocol
 
 from catherd.problem import Problem
 
@@ -17,6 +16,14 @@ CHUNK_BYTES = 1 << 16
 UNFINISHED_LINE_SECONDS = 0.25
 
 Sink = Callable[[bytes], None]
+
+
+class Child(Protocol):
+    """A process that the runner waits for, and whose output it reads."""
+
+    pid: int
+    returncode: Any
+    stdout: IO[bytes] | None
 
 
 class Console:
@@ -58,10 +65,12 @@ class Console:
         self._pumps[pipe] = threading.Thread(target=_pump, args=(pipe, sink), daemon=True)
         self._pumps[pipe].start()
 
-    def drain(self, timeout_seconds: float, child: Popen[bytes] | None) -> None:
-        """Wait for the last output of a child that has ended."""
-        if child and child.stdout in self._pumps:
-            self._pumps[child.stdout].join(timeout_seconds)
+    def drain(self, timeout_seconds: float, child: Child | None) -> bool:
+        """Wait for the last output of a child that has ended. False if more may yet come."""
+        pump = self._pumps.get(child.stdout) if child and child.stdout else None
+        if pump:
+            pump.join(timeout_seconds)
+        return not (pump and pump.is_alive())
 
     def _write(self, data: bytes) -> None:
         # A log that has gone away is no reason to fail the job.

@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import get_args
 
-from catherd.contract import VARIABLES
+from catherd.contract import CACHE_VARIABLE, VARIABLES
 from catherd.problem import Code, Problem
 from catherd.spec import Spec
 
@@ -27,6 +27,10 @@ class Workspace:
     @property
     def cwd(self) -> Path:
         return self.root / "work"
+
+    @property
+    def temporary(self) -> Path:
+        return self.root / "tmp"
 
     @property
     def spec_file(self) -> Path:
@@ -59,6 +63,8 @@ def driver_environment(spec: Spec, variables: Mapping[str, str]) -> dict[str, st
     env = {"PYTHONUNBUFFERED": "1", **os.environ, **(spec.command.env if spec.command else {}), **variables}
     # A runner started by the driver must not take this attempt for its own.
     env.pop(VARIABLES.manifest_uri, None)
+    if spec.command:
+        env.pop(CACHE_VARIABLE, None)
     return env
 
 

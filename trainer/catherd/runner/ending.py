@@ -14,6 +14,7 @@ from catherd.runner.first_error import FirstError, earliest
 from catherd.runner.node import Node, lost
 from catherd.runner.outputs import OutputUpload
 from catherd.runner.peers import Status
+from catherd.runner.processes import descendants
 from catherd.runner.report import Report
 from catherd.runner.stop import StopSignal
 from catherd.runner.transport import Traffic, describe_transport, rdma_use, transport_warnings
@@ -24,15 +25,23 @@ PEERS_UNTIL_SECONDS = 18.0
 OUTPUTS_UNTIL_SECONDS = 22.0
 UPLOADS_UNTIL_SECONDS = 26.0
 DRAIN_SECONDS = 1.0
+SHARED_DRAIN_SECONDS = 5.0
+CONTAINER_FAULTS = ("OUT_OF_MEMORY", "DISK_FULL", "INFRASTRUCTURE")
 
 
 @dataclass(frozen=True)
 class Outcome:
-    failed: bool
+    exit_code: int
     interrupted: bool
     """Whether the work was cut short, rather than ended by the driver."""
     problem: Problem | None
     traffic: Traffic
+    has_left: bool = False
+    """Whether the job's turn has ended, and the container is free for another."""
+
+    @property
+    def failed(self) -> bool:
+        return self.exit_code != 0
 
 
 class Ending:
@@ -52,10 +61,12 @@ class Ending:
             self._end_cluster()
             warnings, undelivered = self._deliver_outputs(outcome)
             if undelivered and not outcome.failed:
-                outcome = replace(outcome, failed=True, problem=undelivered)
+                outcome = replace(outcome, exit_code=1, problem=undelivered)
             report = self._report(outcome, first_error, others)
             report.warnings += warnings
             report.threads = evidence.holders if evidence else None
+            if self._leave(outcome, report):
+                return replace(outcome, has_left=True)
             self._upload(
                 "the report", write_document, node.assignment.uri(CONTRACT.keys.report), report.to_json()
             )
@@ -69,6 +80,24 @@ class Ending:
             )
             self._wait_until(lambda: node.peers.published, UPLOADS_UNTIL_SECONDS)
         return outcome
+
+    def _leave(self, outcome: Outcome, report: Report) -> bool:
+        """Only a container that is as good as new goes on: after trouble of its own, the next job gets
+        another.
+        """
+        node = self._node
+        is_sound = (
+            not outcome.interrupted
+            and not self._stop.received
+            and not (report.problem and report.problem.code in CONTAINER_FAULTS)
+        )
+        if not node.turn or not is_sound or descendants(node.helper_pids()):
+            return False
+        # Lines that came after the end of the turn would be taken for the next job's.
+        if not node.console.drain(SHARED_DRAIN_SECONDS, node.driver):
+            return False
+        report.tail = node.console.tail
+        return node.turn.end(node.assignment.uri(CONTRACT.keys.turn_end), outcome.exit_code, report.to_json())
 
     def _deliver_outputs(self, outcome: Outcome) -> tuple[list[dict[str, str]], Problem | None]:
         """Takes as long as it needs, unless Batch has told the runner to stop."""

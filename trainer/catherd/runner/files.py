@@ -4,10 +4,11 @@ import errno
 from functools import partial
 from pathlib import Path, PurePosixPath
 
+from catherd.cache import fetch_once
 from catherd.contract import CONTRACT
 from catherd.problem import Problem
 from catherd.runner.documents import S3_ERRORS, patiently, status_of
-from catherd.storage import object_at, s3_client, split_uri, without_version
+from catherd.storage import identity_of, object_at, s3_client, split_uri, without_version
 
 # Files exist before their job is submitted, so a missing one is more likely a typo than a delay.
 FILE_PATIENCE_SECONDS = 10.0
@@ -41,7 +42,7 @@ def fetch_files(uris: list[str], folder: Path, patience_seconds: float = FILE_PA
             )
     for name, uri in sources.items():
         try:
-            patiently(partial(_download, uri, folder / name), patience_seconds)
+            patiently(partial(_fetch, uri, folder / name), patience_seconds)
         except S3_ERRORS as error:
             raise Problem(
                 "INPUT_UNREACHABLE",
@@ -56,14 +57,18 @@ def fetch_files(uris: list[str], folder: Path, patience_seconds: float = FILE_PA
             raise Problem("BAD_PARAMS", message, "Give the file another name.") from error
 
 
+def _fetch(uri: str, path: Path) -> None:
+    path.parent.mkdir(parents=True, exist_ok=True)
+    fetch_once(partial(identity_of, uri), path, partial(_download, uri, path), may_link=False)
+    # S3 keeps no modes, and `argv: [./run.sh]` should work.
+    path.chmod(0o755)
+
+
 def _download(uri: str, path: Path) -> None:
     body = s3_client().get_object(**object_at(uri))["Body"]
-    path.parent.mkdir(parents=True, exist_ok=True)
     try:
         with path.open("wb") as file:
             file.writelines(body.iter_chunks(CHUNK_BYTES))
     except BaseException:
         path.unlink(missing_ok=True)
         raise
-    # S3 keeps no modes, and `argv: [./run.sh]` should work.
-    path.chmod(0o755)

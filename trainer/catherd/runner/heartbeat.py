@@ -49,6 +49,8 @@ class Heartbeat:
         self._helper_pids = helper_pids
         self._progress: dict[str, object] | None = None
         self._written_at = time.monotonic()
+        self._cpu_seconds_before = measure_usage(helper_pids()).cpu_seconds
+        """What earlier jobs in this container used."""
 
     def beat(self) -> None:
         usage = measure_usage(self._helper_pids())
@@ -69,7 +71,7 @@ class Heartbeat:
             return
         beat: dict[str, object] = {
             "idleSeconds": round(idle_seconds, 1),
-            "cpuSeconds": round(usage.cpu_seconds, 1),
+            "cpuSeconds": round(max(usage.cpu_seconds - self._cpu_seconds_before, 0), 1),
             "memoryMiB": round(usage.memory_mib),
         }
         if self._progress:

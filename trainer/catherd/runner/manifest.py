@@ -1,7 +1,7 @@
 """Which attempt of which job this container is, and where its documents go."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import msgspec
@@ -21,8 +21,10 @@ class Member(Document, frozen=True):
 
 class Manifest(Document, frozen=True):
     format: int
+    name: str = ""
     members: list[Any] = []
     group_id: str | None = None
+    board: str | None = None
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,9 @@ class Assignment:
     node: int
     node_count: int
     in_group: bool = False
+    manifest: Manifest = field(default_factory=lambda: Manifest(FORMAT))
+    index: int = 0
+    """The job's place in the manifest."""
 
     def uri(self, key: str) -> str:
         """`key` is one of the contract's."""
@@ -53,7 +58,8 @@ def read_assignment(
 ) -> Assignment:
     try:
         manifest = msgspec.convert(patiently(lambda: read_document(manifest_uri), patience_seconds), Manifest)
-        member = _member(manifest, int(environ.get("AWS_BATCH_JOB_ARRAY_INDEX", 0)))
+        index = int(environ.get("AWS_BATCH_JOB_ARRAY_INDEX", 0))
+        member = member_of(manifest, index)
         if "AWS_BATCH_JOB_ID" not in environ:
             raise ValueError("AWS_BATCH_JOB_ID is not set")
         return Assignment(
@@ -64,6 +70,8 @@ def read_assignment(
             node=int(environ.get("AWS_BATCH_JOB_NODE_INDEX", 0)),
             node_count=int(environ.get("AWS_BATCH_JOB_NUM_NODES", 1)),
             in_group=manifest.group_id is not None,
+            manifest=manifest,
+            index=index,
         )
     except S3_ERRORS as error:
         raise Problem(
@@ -80,7 +88,7 @@ def read_assignment(
         ) from error
 
 
-def _member(manifest: Manifest, index: int) -> Member:
+def member_of(manifest: Manifest, index: int) -> Member:
     if manifest.format != FORMAT:
         raise ValueError(f"it has format {manifest.format}, and this runner reads format {FORMAT}")
     if not 0 <= index < len(manifest.members):

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from catherd.contract import PROGRESS_FILE_VARIABLE, VARIABLES
 from catherd.problem import Problem
 from catherd.runner.activity import Activity
-from catherd.runner.console import Console
+from catherd.runner.console import Child, Console
 from catherd.runner.driver import Workspace, cannot_start, driver_argv, driver_environment
 from catherd.runner.files import fetch_files
 from catherd.runner.first_error import ErrorWatch
@@ -17,8 +17,10 @@ from catherd.runner.manifest import Assignment
 from catherd.runner.output import Output
 from catherd.runner.peers import SILENCE_SECONDS, Peers, Status
 from catherd.runner.preflight import Preflight
-from catherd.runner.processes import Child, ProcessTree, exit_code_of
+from catherd.runner.processes import ProcessTree, exit_code_of
 from catherd.runner.python_dump import with_hook
+from catherd.runner.turn import Turn
+from catherd.runner.warm import WarmPython
 from catherd.spark.cluster import Cluster
 from catherd.spark.settings import SparkSettings, wants_spark
 
@@ -42,7 +44,16 @@ def lost(node: int, how: str) -> Problem:
 
 
 class Node:
-    def __init__(self, assignment: Assignment, space: Workspace, console: Console) -> None:
+    def __init__(
+        self,
+        assignment: Assignment,
+        space: Workspace,
+        console: Console,
+        turn: Turn | None = None,
+        warm: WarmPython | None = None,
+    ) -> None:
+        """`turn` and `warm` are for a container that may go on to other jobs."""
+        self.turn, self._warm = turn, warm
         self.assignment = assignment
         self.space = space
         self.console = console
@@ -59,7 +70,7 @@ class Node:
         self.output = Output(console, self.activity, errors)
 
     def helper_pids(self) -> frozenset[int]:
-        return self.cluster.pids if self.cluster else frozenset()
+        return self.cluster.pids if self.cluster else self._warm.pids if self._warm else frozenset()
 
     def lost_nodes(self) -> dict[int, str]:
         """Spark's master knows at once when a worker's connection breaks. Silence takes longer to tell."""
@@ -85,13 +96,20 @@ class Node:
             self._wait_until(lambda: False)
         argv = driver_argv(self.assignment.spec, self.space.spec_file)
         try:
-            # In a process group of its own: a script that cleans up with `kill 0` must not signal the runner.
-            driver = self.tree.start(argv, env, self.space.cwd, self.output.from_driver, detached=True)
-            self.driver = driver
+            self.driver = driver = self._start_driver(argv, env)
         except (OSError, ValueError) as error:
             raise cannot_start(argv, error) from error
         self._wait_until(lambda: driver.returncode is not None)
         return exit_code_of(driver.returncode)
+
+    def _start_driver(self, argv: list[str], env: dict[str, str]) -> Child:
+        if self._warm and self.assignment.spec.command:
+            # Its memory is the command's to use.
+            self._warm.close()
+        elif self._warm and (forked := self._warm.fork(argv, env, self.space.cwd)):
+            return self.tree.adopt(forked, self.output.from_driver)
+        # In a process group of its own: a script that cleans up with `kill 0` must not signal the runner.
+        return self.tree.start(argv, env, self.space.cwd, self.output.from_driver, detached=True)
 
     def _prepare(self) -> dict[str, str]:
         assignment, space, spec = self.assignment, self.space, self.assignment.spec
@@ -102,6 +120,9 @@ class Node:
             PROGRESS_FILE_VARIABLE: str(space.progress_file),
             VARIABLES.problem_file: str(space.problem_file),
         }
+        if self.turn:
+            space.temporary.mkdir()
+            notes["TMPDIR"] = str(space.temporary)
         env = with_hook(driver_environment(spec, assignment.driver_variables() | notes), space.stacks_file)
         if not self._spark:
             Preflight(assignment.node, env, space.cwd).check(spec.requires)

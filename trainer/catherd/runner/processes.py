@@ -9,17 +9,16 @@ import sys
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
 import psutil
 
-from catherd.runner.console import Console, Sink
+from catherd.runner.console import Child, Console, Sink
 
 PR_SET_CHILD_SUBREAPER = 36
 TERM_GRACE_SECONDS = 5.0
 KILL_WAIT_SECONDS = 2.0
-
-Child = subprocess.Popen[bytes]
 
 
 def descendants(without_trees_of: frozenset[int] = frozenset()) -> list[psutil.Process]:
@@ -37,19 +36,26 @@ def exit_code_of(returncode: int) -> int:
     return returncode if returncode >= 0 else 128 - returncode
 
 
+@cache
+def become_init() -> int:
+    """Gives a descriptor that can be read whenever a child has ended."""
+    if sys.platform == "linux":
+        # Under an init process, or outside a container, daemons would otherwise leave the tree.
+        ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
+    read_fd, write_fd = os.pipe()
+    os.set_blocking(write_fd, False)
+    signal.set_wakeup_fd(write_fd, warn_on_full_buffer=False)
+    signal.signal(signal.SIGCHLD, lambda *_: None)
+    return read_fd
+
+
 class ProcessTree:
     """For the main thread only: `wait` collects every child, and would rob another thread of its own."""
 
     def __init__(self, console: Console) -> None:
         self._console = console
         self._children: dict[int, Child] = {}
-        if sys.platform == "linux":
-            # Under an init process, or outside a container, daemons would otherwise leave the tree.
-            ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
-        self._wakeup_fd, write_fd = os.pipe()
-        os.set_blocking(write_fd, False)
-        signal.set_wakeup_fd(write_fd, warn_on_full_buffer=False)
-        signal.signal(signal.SIGCHLD, lambda *_: None)
+        self._wakeup_fd = become_init()
 
     def start(
         self, argv: Sequence[str], env: Mapping[str, str], cwd: Path, sink: Sink, detached: bool = False
@@ -64,6 +70,9 @@ class ProcessTree:
             stderr=subprocess.STDOUT,
             start_new_session=detached,
         )
+        return self.adopt(child, sink)
+
+    def adopt(self, child: Child, sink: Sink) -> Child:
         self._children[child.pid] = child
         assert child.stdout
         self._console.follow(child.stdout, sink)

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from catherd.contract import CONTRACT
 from catherd.problem import Problem
 
-# With room for the key that `write_document` adds.
-MAX_REPORT_BYTES = CONTRACT.max_document_bytes - 64
+# With room for the keys that are added when it is written.
+MAX_REPORT_BYTES = CONTRACT.max_document_bytes - 256
 MAX_TEXT_CHARACTERS = 2000
 MAX_THREADS = 50
 MAX_THREAD_NAME_CHARACTERS = 100

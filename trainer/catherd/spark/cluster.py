@@ -8,9 +8,9 @@ from functools import partial
 from pathlib import Path
 
 from catherd.problem import Problem
-from catherd.runner.console import Console
+from catherd.runner.console import Child, Console
 from catherd.runner.periodic import Periodic
-from catherd.runner.processes import Child, ProcessTree, exit_code_of
+from catherd.runner.processes import ProcessTree, exit_code_of
 from catherd.spark.executor_logs import ExecutorLogs
 from catherd.spark.settings import SparkSettings
 

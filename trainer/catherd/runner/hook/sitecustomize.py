@@ -10,7 +10,9 @@ import signal
 import sys
 
 
-def _install(fd: int) -> None:
+def install() -> None:
+    fd = os.open(os.environ["CATHERD_STACKS_FILE"], os.O_WRONLY | os.O_APPEND)
+
     def describe_threads(_number: int, _frame: object) -> None:
         import json
         import threading
@@ -48,7 +50,7 @@ def _run_shadowed_sitecustomize() -> None:
 
 if __name__ == "sitecustomize":
     try:  # noqa: SIM105 (so would contextlib)
-        _install(os.open(os.environ["CATHERD_STACKS_FILE"], os.O_WRONLY | os.O_APPEND))
+        install()
     except (KeyError, OSError, ValueError):
         pass
     _run_shadowed_sitecustomize()

@@ -1,0 +1,83 @@
+"""A container's life: the job that it was started for, and any that it goes on to."""
+
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from catherd.contract import CACHE_VARIABLE, CONTRACT
+from catherd.problem import Problem
+from catherd.runner.attempt import run_node
+from catherd.runner.board import Board
+from catherd.runner.claim import LOST_CLAIM_EXIT_CODE, holds_claim
+from catherd.runner.console import Console
+from catherd.runner.documents import S3_ERRORS
+from catherd.runner.driver import Workspace
+from catherd.runner.manifest import Assignment, read_assignment
+from catherd.runner.node import Node
+from catherd.runner.stop import STOPPED_EXIT_CODE, Stopped, StopSignal
+from catherd.runner.turn import Turn
+from catherd.runner.warm import WarmPython
+
+
+def run_container(manifest_uri: str, stop: StopSignal) -> int:
+    console = Console()
+    try:
+        with stop.interrupting():
+            first = read_assignment(manifest_uri, os.environ)
+            board, turn = (Board(first, manifest_uri), Turn(None)) if first.manifest.board else (None, None)
+            if not holds_claim(first, turn=turn):
+                console.say("This attempt was canceled, or another Batch job runs it.")
+                return LOST_CLAIM_EXIT_CODE
+        with _folder() as cache:
+            code = _run_shared(first, board, turn, cache, stop) if board and turn else _run_alone(first, stop)
+    except Stopped:
+        return STOPPED_EXIT_CODE
+    except Problem as problem:
+        console.complain(problem)
+        return 1
+    # Batch may call a terminated job that exits 0 a success.
+    return STOPPED_EXIT_CODE if stop.received else code
+
+
+def _run_alone(assignment: Assignment, stop: StopSignal) -> int:
+    with _folder() as root:
+        return run_node(Node(assignment, Workspace(root), Console()), stop).exit_code
+
+
+def _run_shared(first: Assignment, board: Board, first_turn: Turn, cache: Path, stop: StopSignal) -> int:
+    """Gives the exit code of the last job, unless that has been reported with the end of its turn."""
+    os.environ[CACHE_VARIABLE] = str(cache)
+    warm = WarmPython()
+    with suppress(*S3_ERRORS):
+        board.mark_taken(first.manifest, first.index)
+    claimed: tuple[Assignment, Turn] | None = first, first_turn
+    try:
+        while claimed:
+            (assignment, turn), console = claimed, Console()
+            console.say(CONTRACT.sharing.begin_line.format(mark=turn.mark))
+            with _folder() as root:
+                outcome = run_node(Node(assignment, Workspace(root), console, turn, warm), stop)
+            if not outcome.has_left:
+                return outcome.exit_code
+            console.say(CONTRACT.sharing.end_line.format(mark=turn.mark))
+            # What could not be removed would take disk from the next job.
+            with stop.interrupting():
+                claimed = None if root.exists() else _claim_next(board, first.member.job_id)
+        return 0
+    finally:
+        warm.close()
+
+
+def _claim_next(board: Board, host: str) -> tuple[Assignment, Turn] | None:
+    while assignment := board.next_job():
+        if holds_claim(assignment, turn=(turn := Turn(host))):
+            return assignment, turn
+    return None
+
+
+@contextmanager
+def _folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="catherd-", ignore_cleanup_errors=True) as name:
+        yield Path(name).resolve()

@@ -1,0 +1,142 @@
+"""A runner that goes on to further jobs."""
+
+import hashlib
+import json
+import sys
+import textwrap
+
+import psutil
+import pytest
+
+BOARD = "claims/boards/g/shape/"
+ETERNAL = (
+    "board.random.uniform = max; board.SHARING = board.msgspec.structs.replace(board.SHARING, "
+    "linger_seconds=0)"
+)
+
+
+@pytest.fixture
+def offer(job):
+    """Puts jobs j0, j1 and so on into an array. Each is Python source, or a spec."""
+
+    def define(*programs, **command):
+        specs = [
+            {"command": {"argv": [sys.executable, "-c", textwrap.dedent(one)], **command}}
+            if isinstance(one, str)
+            else one
+            for one in programs
+        ]
+        members = [{"jobId": f"j{index}", "attempt": 1, "spec": spec} for index, spec in enumerate(specs)]
+        manifest = {"format": 1, "name": "m", "groupId": "g", "board": BOARD, "members": members}
+        job.put("manifests/m.json", json.dumps(manifest))
+        job.put(f"{BOARD}offers/1.m", "")
+        return job
+
+    return define
+
+
+def part_of(job, runner, name):
+    mark = job.document(f"claims/{name}/1")["turn"]["mark"]
+    return runner.log.split(mark)[1]
+
+
+def test_each_job_runs_once_with_its_own_log_and_exit_code(offer):
+    job = offer("print('zero')", "print('one', end=''); exit(3)", "print('two')", "print('canceled')")
+    job.put("claims/j3/1", '{"format":1,"batchJobId":null}')
+
+    runner = job.run(constant=ETERNAL)
+
+    ends = [job.document(f"claims/j{index}/1.end") for index in range(3)]
+    assert (runner.returncode, [(end["exitCode"], end["tail"]) for end in ends]) == (
+        0,
+        [(0, "zero\n"), (3, "one"), (0, "two\n")],
+    )
+    assert [part_of(job, runner, f"j{index}").split()[0] for index in range(3)] == ["zero", "one", "two"]
+    assert job.document("claims/j1/1")["turn"] == {
+        "mark": hashlib.sha256(ends[1]["secret"].encode()).hexdigest(),
+        "atMs": pytest.approx(ends[1]["atMs"], abs=60_000),
+        "host": "j0",
+    }
+    assert "canceled" not in runner.log
+
+
+def test_nothing_of_a_job_lives_on_into_the_next(offer, job):
+    source = job.put("uploads/u/data.txt", "fresh")
+    messy = """
+        import os, subprocess, tempfile
+        open("left", "w"), tempfile.mkstemp(), open("data.txt", "w").write("spoiled")
+        print(subprocess.Popen(["sleep", "600"], start_new_session=True).pid)
+    """
+    look = """
+        import os, psutil, tempfile
+        print(os.listdir(), os.listdir(tempfile.gettempdir()), open("data.txt").read(), end=" ")
+        siblings = psutil.Process().parent().children()
+        print(os.environ.get("OWN"), os.environ["CATHERD_JOB_ID"], len(siblings))
+    """
+    first = {
+        "command": {
+            "argv": [sys.executable, "-c", textwrap.dedent(messy)],
+            "files": [source],
+            "env": {"OWN": "1"},
+        }
+    }
+
+    offer(first, look, files=[source]).run(constant=ETERNAL)
+
+    assert job.document("claims/j1/1.end")["tail"] == "['data.txt'] [] fresh None j1 1\n"
+    assert not psutil.pid_exists(int(job.document("claims/j0/1.end")["tail"]))
+
+
+def test_a_container_that_is_fenced_takes_no_other_job(offer):
+    job = offer("exit(3)", "print('next')")
+    job.put("claims/j0/1.end", '{"format":1}')
+
+    assert job.run(constant=ETERNAL).returncode == 3
+    assert (job.document("reports/j0/1.json")["tail"], job.text("claims/j1/1")) == ("", None)
+
+
+def test_a_stop_ends_the_job_at_hand_with_its_thread_dump(offer):
+    job = offer("pass", "import time; print('ready'); time.sleep(600)")
+
+    assert job.start(constant=ETERNAL).stop_when("ready") == 143
+    assert job.document("reports/j1/1.json")["threads"] == ["MainThread"]
+    assert (job.text("claims/j1/1.end"), job.document("claims/j0/1.end")["exitCode"]) == (None, 0)
+
+
+def test_a_container_whose_time_is_up_gives_way(offer):
+    job = offer("pass", "pass")
+
+    assert job.run(constant="board.random.uniform = min").returncode == 0
+    assert job.text("claims/j1/1") is None
+
+
+def test_trainings_are_forked_from_one_python_and_give_the_models_that_they_give_alone(offer, job):
+    data = job.put("uploads/u/a.csv", "a,target\n" + "".join(f"{row % 7}.5,{row % 2}\n" for row in range(40)))
+    specs = [{"train": {"data": [data], "params": {"iterations": count}}} for count in (3, 4, 3)]
+
+    runner = offer(*specs, {"train": {"data": [data], "target": "none"}}).run(constant=ETERNAL)
+    job.put(
+        "manifests/m.json",
+        json.dumps({"format": 1, "members": [{"jobId": "alone", "attempt": 1, "spec": specs[0]}]}),
+    )
+    job.run()
+
+    def model(name):
+        return job.s3.get_object(Bucket=job.bucket, Key=f"outputs/{name}/1/model.cbm")["Body"].read()
+
+    assert model("j0") == model("j2") == model("alone") != model("j1")
+    assert "(4 trees)" in part_of(job, runner, "j1")
+    assert (
+        job.document("claims/j3/1.end")["exitCode"],
+        job.document("claims/j3/1.end")["problem"]["code"],
+    ) == (1, "BAD_DATA")
+
+
+def test_a_forked_training_that_is_stopped_has_a_thread_dump(offer, job):
+    data = job.put("uploads/u/a.csv", "a,target\n" + "".join(f"{row}.5,{row % 2}\n" for row in range(40)))
+
+    offer({"train": {"data": [data], "params": {"iterations": 10**6}}}).start(constant=ETERNAL).stop_when(
+        "Training on"
+    )
+
+    assert "catherd/warm.py" in job.text("outputs/j0/1/diagnostics/threads.txt")
