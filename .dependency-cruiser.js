@@ -6,8 +6,9 @@ const MAY_IMPORT = {
   'lib/constructs': [],
   'lib/client/core': [],
   'lib/client/node': ['lib/client/core'],
-  'lib/local': ['lib/constructs'],
+  'lib/local': ['lib/constructs', 'lib/app', 'lib/aws'],
   'lib/cli': ['lib/client', 'lib/local'],
+  'lib/console': ['lib/client/core', 'lib/cli/output'],
   'lib/app': [],
   'lib/http': ['lib/app', 'lib/aws'],
   'lib/aws': ['lib/app', 'lib/http'],
@@ -59,7 +60,7 @@ module.exports = {
     forbid(
       'client-core-runs-in-a-browser',
       "A browser has none of Node's modules.",
-      { path: '^lib/(core|client/core)/' },
+      { path: '^lib/(core|client/core|console)/' },
       { dependencyTypes: ['core'] },
     ),
     forbid(

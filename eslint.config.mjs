@@ -17,7 +17,7 @@ export default defineConfig(
     },
   },
   {
-    files: ['{bin,lib,lambdas}/**/*.ts'],
+    files: ['{bin,lib,lambdas}/**/*.{ts,tsx}'],
     extends: [ts.configs.recommendedTypeCheckedOnly],
     languageOptions: { parserOptions: { projectService: true } },
     rules: {

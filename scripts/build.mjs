@@ -30,7 +30,6 @@ const ONE_CLIENT = {
 async function bundle(entry, outfile, options) {
   const esbuild = await import('esbuild');
   const { outputFiles, metafile } = await esbuild.build({
-    ...options,
     absWorkingDir: ROOT,
     entryPoints: [entry],
     outfile,
@@ -40,6 +39,7 @@ async function bundle(entry, outfile, options) {
     // The SDK's ES modules can be tree-shaken; its CommonJS build cannot.
     mainFields: ['module', 'main'],
     logLevel: 'warning',
+    ...options,
     metafile: true,
     write: false,
   });
@@ -53,6 +53,24 @@ async function bundle(entry, outfile, options) {
 /** @type {(...args: Parameters<typeof bundle>) => Promise<void>} */
 const bundleIfStale = (entry, outfile, options) =>
   unlessFresh(outfile, () => bundle(entry, outfile, options));
+
+/** @type {import('esbuild').BuildOptions} */
+const BROWSER = {
+  platform: 'browser',
+  target: 'es2022',
+  mainFields: ['browser', 'module', 'main'],
+  minify: true,
+};
+
+const buildConsole = () => [
+  bundleIfStale('lib/console/main.tsx', 'dist/console/app.js', BROWSER),
+  ...['index.html', 'app.css'].map((name) =>
+    unlessFresh(`dist/console/${name}`, async () => {
+      replaceFile(path.join(ROOT, 'dist/console', name), readFileSync(path.join(ROOT, 'lib/console', name)));
+      return [`lib/console/${name}`];
+    }),
+  ),
+];
 
 /** @param {string} output */
 async function synthesizeLocalStack(output) {
@@ -82,6 +100,7 @@ export async function build() {
   // One broken source must not keep the other outputs stale.
   const results = await Promise.allSettled([
     ...lambdas,
+    ...buildConsole(),
     bundleIfStale('bin/catherd.ts', 'dist/bin/catherd.js', STANDALONE),
     bundleIfStale('lib/index.ts', 'dist/lib/index.js', { external, plugins: [ONE_CLIENT] }),
     bundleIfStale('lib/client/index.ts', 'dist/lib/client.js', { external }),

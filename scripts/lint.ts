@@ -9,6 +9,7 @@ void setUpPython('lint').then(() =>
     { command: ['prettier', '--check', '.'] },
     { command: ['eslint', '--max-warnings=0', '.'] },
     { command: ['tsc'] },
+    { command: ['tsc', '--project', 'lib/console'] },
     { command: ['depcruise', 'bin', 'lib', 'lambdas'] },
     { command: ['ruff', 'format', '--check', ...RUFF], folder: 'trainer' },
     { command: ['ruff', 'check', ...RUFF], folder: 'trainer' },

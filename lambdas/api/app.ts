@@ -6,7 +6,7 @@ import { version } from '../../package.json';
 import type { ApiServices } from './ports';
 import { problem, problemFor } from './problems';
 import { fileRoutes } from './routes/files';
-import { groupRoutes } from './routes/groups';
+import { groupChangeRoutes, groupReadRoutes } from './routes/groups';
 import { jobRoutes } from './routes/jobs';
 import { planeRoutes } from './routes/plane';
 
@@ -26,7 +26,8 @@ export function apiApp(services: ApiServices): OpenAPIHono {
       },
     }),
   );
-  for (const addRoutes of [jobRoutes, fileRoutes, groupRoutes, planeRoutes]) addRoutes(app, services);
+  for (const addRoutes of [jobRoutes, fileRoutes, groupChangeRoutes, groupReadRoutes, planeRoutes])
+    addRoutes(app, services);
 
   app.openAPIRegistry.registerComponent('securitySchemes', 'sigv4', {
     type: 'apiKey',

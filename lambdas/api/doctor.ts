@@ -3,7 +3,7 @@ import type { Doctor } from '../../lib/core/api/schemas';
 import { batchQueuesOf } from '../../lib/core/deployment/config';
 import { redact } from '../../lib/core/diagnosis/redact';
 import { compareWithBatch, readHealth } from '../../lib/app/health';
-import { listJobs } from '../../lib/app/stores/job-store';
+import { listJobs } from '../../lib/app/stores/search';
 import { pacedBatch } from '../../lib/app/batch/paced-batch';
 import { type Ports, Throttled } from '../../lib/app/ports';
 import { recentlyUnreadable } from '../../lib/app/stores/unreadable';
@@ -89,13 +89,18 @@ function limiter(ports: Ports, { batchCallsPerSecond, lastThrottleAtMs }: Health
   );
 }
 
-function sweep(ports: Ports, { lastSweep, overdue }: Health): Finding {
+function sweep(ports: Ports, { lastSweep, overdue, isIndexing }: Health): Finding {
   const remedy = "Check that the reaper's schedule is enabled, and read its log.";
   if (!lastSweep) return warning('The reaper has not swept yet.', `A new plane takes a minute. ${remedy}`);
   const { endedAtMs, checked, failed: errors, complete } = lastSweep;
   const message = `Last sweep ${ago(ports, endedAtMs)}: ${checked} checked, ${errors} failed, ${overdue} overdue.`;
   if (ports.clock.now() - endedAtMs > SWEEP_OVERDUE_MS) return failed(message, remedy);
   if (errors > 0) return warning(message, "Read the reaper's log.");
+  if (isIndexing)
+    return warning(
+      message,
+      'It is still indexing the jobs of an earlier release. Until then, filters may miss them.',
+    );
   return complete
     ? ok(message)
     : warning(message, 'It ran out of time. The next sweep takes the most urgent first.');

@@ -28,7 +28,14 @@ interface Call<Query> {
   readonly query: Query;
   readonly body: unknown;
   readonly idempotencyKey?: string;
+  /** The caller's IAM identity. */
+  readonly submittedBy?: string;
 }
+
+/** The part of API Gateway's event that says who signed the request. */
+const callerSchema = z.object({
+  requestContext: z.object({ authorizer: z.object({ iam: z.object({ userArn: z.string() }) }) }),
+});
 
 const idempotencyHeader = z.object({
   'idempotency-key': z
@@ -74,11 +81,17 @@ export function endpoint<Query extends z.ZodObject, Reply extends z.ZodType = z.
     const id = req.param('id') ?? '';
     // DynamoDB would fail on a huge key, rather than not find it.
     if (id.length > MAX_ID_CHARACTERS) return context.notFound();
+    // The one parameter that may be repeated.
+    const tag = req.queries('tag');
     const result = await handle({
       id,
-      query: parseParameters(query ?? z.object({}), req.query()) as z.output<Query>,
+      query: parseParameters(query ?? z.object({}), {
+        ...req.query(),
+        ...(tag && { tag }),
+      }) as z.output<Query>,
       body: body && (await readBody(req)),
       idempotencyKey: idempotent && parseParameters(idempotencyHeader, req.header())['idempotency-key'],
+      submittedBy: callerSchema.safeParse(context.env).data?.requestContext.authorizer.iam.userArn,
     });
     return status === 204 ? context.body(null, status) : Response.json(result, { status });
   });

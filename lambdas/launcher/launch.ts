@@ -115,10 +115,11 @@ async function createMember(ports: Ports, group: Group, index: number, given: Sp
     // A stack update has taken away what the job needs. The submitter will fail it, with that reason.
     if (!(error instanceof Refusal)) throw error;
   }
-  const { id, createdAtMs } = group;
+  const { id, tags, submittedBy, createdAtMs } = group;
   const fields = {
     id: memberId(id, index),
-    spec,
+    spec: tags ? { ...spec, tags: { ...tags, ...spec.tags } } : spec,
+    submittedBy,
     runner: hasRunner(spec, ports.config),
     group: { id, index },
     createdAtMs,

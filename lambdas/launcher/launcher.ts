@@ -4,6 +4,7 @@ import { finished, type Group } from '../../lib/core/records/group';
 import type { Answer } from '../../lib/core/records/job';
 import { countJobs, loadGroup, saveGroup } from '../../lib/app/stores/group-store';
 import { handOver, LAUNCHER_PATIENCE_MS } from '../../lib/app/groups/accept';
+import { JOBS_PER_SUMMARY, summarize } from '../../lib/app/groups/summary';
 import { Resolver } from '../../lib/app/chains/resolve';
 import { InputCheck } from '../../lib/app/jobs/inputs';
 import type { BlobInfo, Ports } from '../../lib/app/ports';
@@ -61,6 +62,20 @@ function afterWork(before: Group, after: Group, nowMs: number): { group: Group; 
   };
 }
 
+/** Keeps the record from expiring until the last job has ended. Then sums up a group that is too large for one request. */
+async function drain(ports: Ports, group: Group, deadlineMs: number): Promise<Group> {
+  const counts = await countJobs(ports, group);
+  if (finished(counts) < group.total) return group;
+  for (let before = Infinity; group.total > JOBS_PER_SUMMARY;) {
+    const { uncounted } = await summarize(ports, group, counts);
+    // Drivers that outlive their jobs are left for whoever asks.
+    if (uncounted === 0 || uncounted >= before) break;
+    if (ports.clock.now() >= deadlineMs) return { ...group };
+    before = uncounted;
+  }
+  return { ...group, phase: 'settled' };
+}
+
 const resolverOf = (ports: Ports, { id, createdAtMs, fileKey }: Group, file: BlobInfo): Resolver =>
   new Resolver(ports, { id, createdAtMs, names: () => readNames(ports, fileKey, file) });
 
@@ -89,10 +104,7 @@ function worker(ports: Ports, deadlineMs: number): (group: Group) => Promise<Gro
       case 'canceling':
         return cancelSome(ports, group);
       case 'draining':
-        // The record is kept from expiring until the last job has ended.
-        return finished(await countJobs(ports, group)) >= group.total
-          ? { ...group, phase: 'settled' }
-          : group;
+        return drain(ports, group, deadlineMs);
       case 'settled':
       case 'rejected':
         return group;

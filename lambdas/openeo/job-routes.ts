@@ -92,7 +92,8 @@ export function resultRoutes(api: Hono, services: OpenEoServices): void {
   const { ports, caps, baseUrl } = services;
 
   api.post('/jobs/:job_id/results', async (c) => {
-    await start(ports, caps, await recordOf(services, c));
+    const caller = await callerOf(ports, c.req.header('authorization'));
+    await start(ports, caps, await ownRecord(ports, caller.id, c.req.param('job_id')), caller.name);
     return c.body(null, 202);
   });
 

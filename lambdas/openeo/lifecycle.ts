@@ -146,7 +146,7 @@ export const jobOf = async (ports: Ports, { jobId }: OpenEoJob): Promise<Job | u
   jobId === undefined ? undefined : loadJob(ports, jobId);
 
 /** Does nothing while the job is under way. One that has ended starts afresh, as openEO prescribes. */
-export async function start(ports: Ports, caps: Caps, record: OpenEoJob): Promise<void> {
+export async function start(ports: Ports, caps: Caps, record: OpenEoJob, submittedBy: string): Promise<void> {
   const previous = await jobOf(ports, record);
   if (previous && !isFinal(previous.status)) return;
   const { id, spec } = record;
@@ -156,6 +156,7 @@ export async function start(ports: Ports, caps: Caps, record: OpenEoJob): Promis
   // Two calls at once, or one that is repeated after a crash, share a key and so a job.
   const job = await acceptJob(ports, spec, {
     idempotencyKey: `openeo/${id}/${starts}`,
+    submittedBy,
     maxMemoryMiB: retryMemoryCapMiB(spec.resources, caps, ports.config),
   });
   if (await storeRecord(ports, { ...record, version: record.version + 1, starts, jobId: job.id })) return;

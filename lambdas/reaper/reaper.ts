@@ -11,6 +11,7 @@ import type { DueEntry, Ports } from '../../lib/app/ports';
 import { ARRAYS_DUE, batchJobIdOf } from '../../lib/app/stores/submission-store';
 import { type QueueScan, loadSweep, saveSweep, type SweepRecord } from '../../lib/app/stores/sweep-store';
 import { watchArrays } from './arrays';
+import { backfill } from './backfill';
 import { needsScan, scanQueue } from './queue-scan';
 import { reconcile } from './reconcile';
 
@@ -56,7 +57,9 @@ export async function sweep(ports: Ports): Promise<Sweep> {
   const result: Sweep = { checked: 0, failed: 0, complete: true };
   // Side by side: each mostly waits for its permits, and neither may hold the other up.
   const [record] = await Promise.all([listQueues(ports, startMs, result), checkDue(ports, startMs, result)]);
-  if (record) await saveSweep(ports, { ...record, last: { ...result, endedAtMs: ports.clock.now() } });
+  if (!record) return result;
+  const indexed = await backfill(ports, record.backfill, startMs + BUDGET_MS);
+  await saveSweep(ports, { ...record, backfill: indexed, last: { ...result, endedAtMs: ports.clock.now() } });
   return result;
 }
 

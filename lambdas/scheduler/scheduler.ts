@@ -15,6 +15,7 @@ export function fire(ports: Ports, firing: z.infer<typeof firingSchema>): Promis
   const minute = Math.floor(Date.parse(firing.time) / 60_000);
   return acceptJob(ports, spec, {
     idempotencyKey: `schedule\n${firing.schedule}\n${minute}`,
+    submittedBy: `schedule ${firing.schedule}`,
     unattended: true,
   });
 }

@@ -4,7 +4,8 @@ import { batchQueuesOf } from '../core/deployment/config';
 import { currentAttempt, driverOf, isLive, type Job, URGENCIES } from '../core/records/job';
 import { perSecond } from '../core/batch/rate';
 import { isOurs } from '../core/batch/submission';
-import { duePartitions, listJobs } from './stores/job-store';
+import { duePartitions } from './stores/job-store';
+import { listJobs } from './stores/search';
 import { readRate } from './batch/limiter';
 import { BATCH_LIMIT, pacedBatch } from './batch/paced-batch';
 import type { Ports } from './ports';
@@ -20,6 +21,8 @@ export interface Health {
   readonly batchCallsPerSecond: number;
   readonly lastThrottleAtMs?: number;
   readonly lastSweep?: SweepRecord['last'];
+  /** Whether the reaper has begun, and not finished, to index the records of an earlier release. */
+  readonly isIndexing: boolean;
   /** Jobs that the reaper should have come to three sweeps ago. Counted up to a few thousand. */
   readonly overdue: number;
 }
@@ -37,6 +40,7 @@ export async function readHealth(ports: Ports): Promise<Health> {
     batchCallsPerSecond: perSecond(rate, ports.config.batchCallsPerSecond, nowMs),
     lastThrottleAtMs: rate.cut?.atMs,
     lastSweep: sweep.last,
+    isIndexing: sweep.backfill?.passes === 0,
     overdue: overdue.flat().length,
   };
 }

@@ -3,7 +3,7 @@ import type { Transport } from '../client/core/transport';
 import { signedTransport } from '../client/node/http';
 import { Screen, type Tone } from './output/screen';
 import { type Host, READER_LEFT } from './process/host';
-import { findTarget, type Target, type TargetOptions } from './target';
+import { findTarget, type Need, type Target, type TargetOptions } from './target';
 
 export interface CommonOptions extends TargetOptions {
   readonly json?: boolean;
@@ -33,19 +33,33 @@ export class Cli {
 
   /** Calls end at the first Ctrl-C, unless they are given another signal. */
   async connect(signal = this.host.interrupted): Promise<Connection> {
-    this.target ??= await findTarget(this);
+    this.target ??= await findTarget(this, 'records');
     const options = { url: this.target.url, signal };
     return { client: new CatherdClient(options), transport: signedTransport(options), target: this.target };
   }
 
   /** As `connect`, but with `--local` and no local plane running, starts one that ends with the command. */
-  async connectOrStart(): Promise<Connection> {
-    this.target ??= await findTarget(this, { mayStart: true });
+  connectOrStart(): Promise<Connection> {
+    return this.connectFor('new work');
+  }
+
+  /** As `connect`, but a plane that it starts on a state folder also runs the jobs that are there. */
+  connectToFollow(): Promise<Connection> {
+    return this.connectFor('progress');
+  }
+
+  private async connectFor(need: Need): Promise<Connection> {
+    this.target ??= await findTarget(this, need);
     return this.connect();
   }
 
   get ownsPlane(): boolean {
-    return this.target?.stop !== undefined;
+    return this.target?.isOwn === true;
+  }
+
+  /** Whether the plane's jobs and results are gone once the command ends. */
+  get endsWithCommand(): boolean {
+    return this.ownsPlane && this.target?.state === undefined;
   }
 
   /** The command's result: the document with `--json`, else the lines. */
@@ -73,15 +87,16 @@ export class Cli {
 
   /** Suggests commands for this plane, ready to paste. A plane that ends with the command has no next step. */
   suggest(...commands: string[]): void {
-    if (this.ownsPlane) return;
-    const { url, local, stack } = this.options;
+    if (this.endsWithCommand) return;
+    const { url, local, stack, state } = this.options;
     const flags = url ? ['--url', url] : local ? ['--local'] : stack ? ['--stack', stack] : [];
+    if (state) flags.push('--state', state);
     for (const command of commands)
       this.note(['  catherd', command, ...flags.map(shellWord)].join(' '), 'faint');
   }
 
   async close(): Promise<void> {
     this.screen.clear();
-    await this.target?.stop?.();
+    await this.target?.leave?.();
   }
 }

@@ -23,14 +23,17 @@ const wholeFrom = (least: number) =>
 const positive = numberThat('a number above 0', (value) => Number.isFinite(value) && value > 0);
 
 const SPEC = 'a job or a group in YAML or JSON, jobs in a .jsonl file, or - for stdin';
-const JOB = "a job's id or name";
-const SUBJECT = "a job's id or name, or a group's id";
+const SUBJECT = 'the id or name of a job or a group';
 const MAX_IN_FLIGHT = [
   '--max-in-flight <n>',
   "run at most n of a group's jobs at once",
   wholeFrom(1),
 ] as const;
 const REUSE = ['--reuse-containers', 'let a container go on to further jobs of the group'] as const;
+const STATE = [
+  '--state <dir>',
+  "keep the local plane's jobs, logs and results here (default: CATHERD_STATE)",
+] as const;
 const OUT = ['--out <dir>', 'where to save results (default: catherd-out/<id>)'] as const;
 
 /** A command that ranks a group's jobs. */
@@ -59,6 +62,7 @@ const remote = (parent: Command, name: string, description: string): Command =>
       ),
     )
     .option('--local', 'the local plane')
+    .addOption(new Option(...STATE).conflicts(['url', 'stack']).implies({ local: true }))
     .optionsGroup('Options:')
     .option('--json', 'print one JSON document on stdout');
 
@@ -81,8 +85,10 @@ function declareStarting(program: Command, lazy: Lazy): void {
     .option(...MAX_IN_FLIGHT)
     .option(...REUSE)
     .action(lazy(async () => (await import('./commands/submit')).submit));
-  remote(program, 'rerun', 'Submit a job again, or run it on this machine')
-    .argument('<job>', JOB)
+  remote(program, 'rerun', "Submit a job or a group's failed jobs again, or run a job on this machine")
+    .argument('<id>', SUBJECT)
+    .addOption(new Option('--failed', "a group's failed jobs, as a new group").conflicts('here'))
+    .option('--code <code>', 'with --failed, only those that failed with this code')
     .option('--here', 'run it in the foreground with its inputs, for a debugger')
     .option('--out <dir>', 'with --here, where to work (default: catherd-out/<id>-here)')
     .action(lazy(async () => (await import('./commands/rerun')).rerun));
@@ -90,14 +96,9 @@ function declareStarting(program: Command, lazy: Lazy): void {
 
 function declareFollowing(program: Command, lazy: Lazy): void {
   program.commandsGroup('Follow:');
-  remote(program, 'status', "Show a job with its timeline and cost, or a group's counts")
+  remote(program, 'status', 'Show a job with its timeline and cost, or a group with its failures')
     .argument('<id>', SUBJECT)
     .action(lazy(async () => (await import('./commands/status')).status));
-  remote(program, 'list', 'List jobs, newest first')
-    .option('--status <status>', 'only queued, waiting, running, succeeded, failed or canceled jobs')
-    .option('--group <id>', "only this group's jobs")
-    .option('--limit <n>', 'at most n jobs; 0 for all', wholeFrom(0), 20)
-    .action(lazy(async () => (await import('./commands/list')).list));
   remote(program, 'logs', 'Print the logs of all attempts and nodes')
     .argument('<id>', SUBJECT)
     .option('-f, --follow', 'go on until the last driver has stopped')
@@ -118,9 +119,40 @@ function declareFollowing(program: Command, lazy: Lazy): void {
     )
     .option('--best', "only a group's winner")
     .action(lazy(async () => (await import('./commands/results')).results));
-  remote(program, 'explain', 'Say why a job failed or waits, or why any Batch job did')
-    .argument('<what>', `${JOB}, a file with the output of "aws batch describe-jobs", or - for stdin`)
+}
+
+function declareExploring(program: Command, lazy: Lazy): void {
+  program.commandsGroup('Explore:');
+  remote(program, 'list', 'List jobs or groups, newest first')
+    .addOption(
+      new Option('--groups', 'groups instead of jobs').conflicts(['status', 'group', 'code', 'standalone']),
+    )
+    .option('--name <name>', 'only those of exactly this name')
+    .option('--since <when>', 'only those submitted since: 30m, 12h, 7d, or a date or time')
+    .option('--tag <key=value>', 'only those with this tag; may be repeated', (tag, tags?: string[]) => [
+      ...(tags ?? []),
+      tag,
+    ])
+    .option('--status <status>', 'only queued, waiting, running, succeeded, failed or canceled jobs')
+    .option('--code <code>', 'only jobs that failed with this code')
+    .option('--group <id>', "only this group's jobs")
+    .addOption(new Option('--standalone', 'only jobs that are in no group').conflicts('group'))
+    .option('--limit <n>', 'at most n; 0 for all', wholeFrom(0), 20)
+    .action(lazy(async () => (await import('./commands/list')).list));
+  remote(
+    program,
+    'explain',
+    "Say why a job failed or waits, why a group's jobs failed, or why any Batch job did",
+  )
+    .argument('<what>', `${SUBJECT}, a file with the output of "aws batch describe-jobs", or - for stdin`)
     .action(lazy(async () => (await import('./commands/explain')).explain));
+  remote(program, 'compare', "Show jobs' scores, parameters and data side by side")
+    .argument('<jobs...>', 'two or more ids or names')
+    .action(lazy(async () => (await import('./commands/compare')).compare));
+  remote(program, 'console', 'Serve the web console on this machine, until Ctrl-C')
+    .option('--info <file>', 'once ready, write its URL here as JSON')
+    .option('--no-open', 'open no browser')
+    .action(lazy(async () => (await import('./commands/console')).webConsole));
 }
 
 function declareOperating(program: Command, lazy: Lazy): void {
@@ -129,6 +161,7 @@ function declareOperating(program: Command, lazy: Lazy): void {
     .command('local')
     .description('Serve a plane on this machine, until Ctrl-C')
     .option('--info <file>', 'once ready, write its addresses here as JSON')
+    .option(...STATE)
     .option('--sweep-seconds <n>', "the time between the reaper's sweeps", positive)
     .option('--batch-tps <n>', 'throttle Batch calls beyond n a second', positive)
     .option('--slots <n>', 'jobs to run at once (default: the CPU count, at least 4)', wholeFrom(1))
@@ -137,7 +170,7 @@ function declareOperating(program: Command, lazy: Lazy): void {
   remote(program, 'doctor', "Check a plane's queues, reaper and compute, and compare it with Batch").action(
     lazy(async () => (await import('./commands/doctor')).doctor),
   );
-  remote(program, 'smoke', 'Prove a deployment with a tiny training and a hung driver').action(
+  remote(program, 'smoke', 'Prove a deployment with a tiny training, a prediction and a hung driver').action(
     lazy(async () => (await import('./commands/smoke')).smoke),
   );
 
@@ -176,6 +209,7 @@ export function declareProgram(host: Host, finish: (exitCode: ExitCode) => void)
     );
   declareStarting(program, lazy);
   declareFollowing(program, lazy);
+  declareExploring(program, lazy);
   declareOperating(program, lazy);
   return program.helpCommand(true);
 }

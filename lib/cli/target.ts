@@ -1,4 +1,5 @@
 /** Which plane a command talks to. */
+import { pause } from '../client/core/pause';
 import { reasonOf } from '../client/core/retry';
 import { outputValues, STACK_NAME } from '../core/deployment/stack-outputs';
 import type { PlaneInfo } from '../local/plane';
@@ -9,14 +10,21 @@ export interface TargetOptions {
   readonly url?: string;
   readonly local?: boolean;
   readonly stack?: string;
+  readonly state?: string;
 }
+
+/** What a command wants of a plane. One that is started only for its records runs no job, since it would cut it off. */
+export type Need = 'records' | 'progress' | 'new work';
 
 export interface Target {
   readonly url: string;
-  /** A local plane that was already running. */
   readonly local?: PlaneInfo;
-  /** Present for a plane that this command started. */
-  readonly stop?: () => Promise<void>;
+  /** The folder that a local plane keeps its jobs in. */
+  readonly state?: string;
+  /** Whether this command started it. */
+  readonly isOwn?: boolean;
+  /** To be called when the command is done with it. */
+  readonly leave?: () => Promise<void> | void;
 }
 
 interface Seeker {
@@ -24,6 +32,9 @@ interface Seeker {
   readonly host: Host;
   note(text: string): void;
 }
+
+const RETRY_MS = 200;
+const TRIES_BEFORE_REMARK = 50;
 
 const noPlane = (headline: string, ...details: string[]): Failure =>
   new Failure(EXIT.unreachable, 'NO_PLANE', headline, details);
@@ -44,25 +55,58 @@ async function stackUrl(name: string, abortSignal: AbortSignal): Promise<string>
   return url;
 }
 
-async function localTarget(cli: Seeker, mayStart: boolean): Promise<Target> {
-  const { findLocalPlane, startLocalPlane } = await import('../local/plane');
-  const running = await findLocalPlane();
-  if (running) return { url: running.apiUrl, local: running };
-  if (!mayStart) throw noPlane('No local plane is running.', 'Start one with: catherd local');
-  cli.note('Starting a local plane for this run');
-  const plane = await startLocalPlane({ signal: cli.host.interrupted, log: (line) => cli.note(line) });
-  // Its gateway would go on answering 502, which a wait takes for a passing outage.
+export const stateOf = ({ options, host }: Seeker): string | undefined =>
+  options.state ?? (host.env.CATHERD_STATE || undefined);
+
+async function startTarget(cli: Seeker, need: Need, state?: string): Promise<Target> {
+  const { startLocalPlane } = await import('../local/plane');
+  const log = (line: string): void => cli.note(line);
+  const isPaused = need === 'records';
+  const plane = await startLocalPlane({ signal: cli.host.interrupted, log, state, isPaused });
+  // Otherwise its API would go on answering with errors, which the client takes for an outage.
   void plane.failure.then((error) => {
     cli.note(error.message);
     return plane.stop();
   });
-  return { url: plane.apiUrl, stop: () => plane.stop() };
+  const leave = async (): Promise<void> => {
+    const onWait = (): void =>
+      log('Another command is using this plane, which stays up for it. Ctrl-C stops it.');
+    await plane.users.untilGone(cli.host.interrupted, onWait);
+    await plane.stop();
+  };
+  return { url: plane.apiUrl, local: state === undefined ? undefined : plane, state, isOwn: true, leave };
+}
+
+/** Joins the plane that runs on the folder, or else starts one. While one is starting or stopping there, it waits. */
+async function stateTarget(cli: Seeker, need: Need, state: string): Promise<Target> {
+  const { joinPlane, StateInUse } = await import('../local/plane');
+  for (let tries = 1; ; tries++) {
+    const joined = await joinPlane(state);
+    if (joined) return { url: joined.info.apiUrl, local: joined.info, state, leave: joined.leave };
+    try {
+      return await startTarget(cli, need, state);
+    } catch (error) {
+      if (!(error instanceof StateInUse)) throw error;
+      if (tries === TRIES_BEFORE_REMARK) cli.note(`Waiting: ${error.message}`);
+      await pause(RETRY_MS, cli.host.interrupted);
+    }
+  }
+}
+
+async function localTarget(cli: Seeker, need: Need): Promise<Target> {
+  const state = stateOf(cli);
+  if (state !== undefined) return stateTarget(cli, need, state);
+  const running = await (await import('../local/plane')).findLocalPlane();
+  if (running) return { url: running.apiUrl, local: running };
+  if (need !== 'new work') throw noPlane('No local plane is running.', 'Start one with: catherd local');
+  cli.note('Starting a local plane for this command');
+  return startTarget(cli, need);
 }
 
 /** A flag comes before a variable, and a URL before a stack. */
-export async function findTarget(cli: Seeker, { mayStart = false } = {}): Promise<Target> {
+export async function findTarget(cli: Seeker, need: Need): Promise<Target> {
   const { options, host } = cli;
-  if (options.local) return localTarget(cli, mayStart);
+  if (options.local) return localTarget(cli, need);
   const url = options.url ?? (options.stack === undefined ? host.env.CATHERD_URL || undefined : undefined);
   if (url !== undefined) return { url };
   return {

@@ -29,6 +29,7 @@ export function configOf(resources: Resources, compute: Compute, settings: Setti
     batchCallsPerSecond: settings.batchCallsPerSecond,
     maxRetryMemoryMiB: settings.maxRetryMemoryMiB,
     recordRetentionDays: settings.retention.recordDays,
+    uploadRetentionDays: settings.retention.uploadDays,
   };
   const bytes = String(
     Tokenization.reverseString(JSON.stringify(config))

@@ -4,6 +4,7 @@ import type { Ports } from '../app/ports';
 export interface FileEntry {
   readonly key: string;
   readonly sizeBytes: number;
+  readonly writtenAtMs: number;
 }
 
 /** Keys are in the plane's bucket. */
@@ -12,7 +13,12 @@ export interface Files {
   list(prefix: string, limit: number, after?: string): Promise<{ entries: FileEntry[]; more: boolean }>;
   /** A presigned URL is good for one method only. */
   signRead(method: 'GET' | 'HEAD', key: string, versionId?: string): Promise<string>;
-  signWrite(key: string, sizeBytes: number): Promise<string>;
+  /** With `sha256`, in hex, S3 takes no other contents. */
+  signWrite(
+    key: string,
+    sizeBytes: number,
+    sha256?: string,
+  ): Promise<{ url: string; headers?: Record<string, string> }>;
 }
 
 export interface LogEvent {

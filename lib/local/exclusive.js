@@ -37,6 +37,7 @@ function tryToTake(lock) {
   if (holderIsDead(lock) && tryToTake(removal)) {
     if (holderIsDead(lock)) rmSync(lock, { force: true });
     rmSync(removal);
+    return tryToTake(lock);
   }
   return false;
 }
@@ -61,4 +62,4 @@ async function exclusively(lock, work, { log, signal } = {}) {
   }
 }
 
-module.exports = { exclusively };
+module.exports = { exclusively, tryToTake };

@@ -13,10 +13,14 @@ import { exceptWebPages, relay } from './loopback';
  */
 const REQUESTS_AT_ONCE = 4;
 
+/** The emulator takes the caller's identity from the key in it. */
+const SIGNATURE =
+  'AWS4-HMAC-SHA256 Credential=test/20260101/us-east-1/execute-api/aws4_request, SignedHeaders=host, Signature=0';
+
 export function gatewayListener(awsEndpoint: string, apiId: string): RequestListener {
   const inTurn = pLimit(REQUESTS_AT_ONCE);
   return exceptWebPages((request, response) => {
-    const signature = request.url?.startsWith('/v1/') && { authorization: 'unsigned' };
+    const signature = request.url?.startsWith('/v1/') && { authorization: SIGNATURE };
     // On AWS, `/openeo/{proxy+}` matches `/openeo/`. On the emulator it needs one more character.
     const path = request.url?.replace(/^\/openeo\/(?=$|\?)/, '/openeo');
     const ended = finished(response).catch(() => undefined);

@@ -1,6 +1,5 @@
 import { once } from 'node:events';
 import {
-  type ClientRequest,
   type IncomingMessage,
   type RequestListener,
   type RequestOptions,
@@ -38,21 +37,36 @@ export const exceptWebPages =
     else response.writeHead(403).end('A local plane does not serve web pages.\n');
   };
 
+/** Passes a request on to another server. `body` is for one that has been read already. */
+export function forward(
+  request: IncomingMessage,
+  target: string,
+  { body, ...changes }: RequestOptions & { body?: Buffer } = {},
+): Promise<IncomingMessage> {
+  const { method, url: path, headers } = request;
+  return new Promise((resolve, reject) => {
+    const upstream = send(target, { method, path, headers, ...changes }, resolve).on('error', reject);
+    // Either side can hang up at any time, and the other then sees the same.
+    if (body) upstream.end(body);
+    else request.on('error', () => upstream.destroy()).pipe(upstream);
+  });
+}
+
+export function passBack(reply: IncomingMessage, response: ServerResponse): void {
+  pipeline(reply, response.writeHead(reply.statusCode ?? 502, reply.headers), () => undefined);
+}
+
 /** Passes a request on to another server, and its reply back. */
 export function relay(
   request: IncomingMessage,
   response: ServerResponse,
   target: string,
-  changes: RequestOptions = {},
-): ClientRequest {
-  const { method, url: path, headers } = request;
-  const upstream = send(target, { method, path, headers, ...changes }, (reply) => {
-    pipeline(reply, response.writeHead(reply.statusCode ?? 502, reply.headers), () => undefined);
-  });
-  // Either side can hang up at any time, and the other then sees the same.
-  upstream.on('error', () => response.destroy());
-  request.on('error', () => upstream.destroy()).pipe(upstream);
-  return upstream;
+  changes?: Parameters<typeof forward>[2],
+): void {
+  forward(request, target, changes).then(
+    (reply) => passBack(reply, response),
+    () => response.destroy(),
+  );
 }
 
 /** For a program that cannot pick its own port. Another may take it first. */

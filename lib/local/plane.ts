@@ -2,6 +2,7 @@
 import { randomUUID } from 'node:crypto';
 import { type Server, createServer } from 'node:http';
 import { availableParallelism } from 'node:os';
+import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import type { Endpoints } from './aws';
 import { Host } from './batch/host';
@@ -16,14 +17,20 @@ import { Images } from './images';
 import { type Intercept, intercepted } from './interception';
 import { close, listen } from './loopback';
 import { type SetupOptions, installPython, pythonRuntime } from './python';
-import { type PlaneInfo, advertise } from './registry';
+import { type PlaneInfo, advertise, findLocalPlane } from './registry';
+import { State, withStateBucket } from './state';
+import { registryIn, StateFolder } from './state/folder';
+import { Keeper } from './state/keeper';
 import { sweepUntilAborted } from './sweeps';
 import { type Assembly, builtAssembly, catalogOf } from './template';
+import { join, Users } from './users';
 
 export { type PlaneInfo, findLocalPlane } from './registry';
+export { StateInUse } from './state/folder';
 
 const DEFAULT_SWEEP_SECONDS = 2;
 const MIN_DEFAULT_SLOTS = 4;
+const LOSS_PATIENCE_MS = 5000;
 
 /** `signal` abandons the start. It has no effect on a plane that has started. */
 export interface LocalPlaneOptions extends SetupOptions {
@@ -32,6 +39,10 @@ export interface LocalPlaneOptions extends SetupOptions {
   readonly batchTps?: number;
   /** Jobs at once. By default the CPU count, but at least 4. */
   readonly slots?: number;
+  /** The folder to keep its jobs, logs and results in, and to take them from. */
+  readonly state?: string;
+  /** It answers requests, but runs no job and no sweep. */
+  readonly isPaused?: boolean;
   /** Lets `findLocalPlane` find this plane. */
   readonly advertise?: boolean;
   /** For tests: another stack or trainer than the built one, another way to deploy, and a view of the AWS calls. */
@@ -43,7 +54,8 @@ export interface LocalPlaneOptions extends SetupOptions {
 
 export interface LocalPlane extends PlaneInfo {
   readonly outputs: Outputs;
-  /** Resolves if the emulator ends by itself. The plane is then useless, but must still be stopped. */
+  readonly users: Users;
+  /** Resolves if the emulator ends by itself, or the state cannot be kept. The plane is then useless, but must still be stopped. */
   readonly failure: Promise<Error>;
   /** Resolves once no process and no file of the plane is left. */
   stop(): Promise<void>;
@@ -68,24 +80,66 @@ export async function startLocalPlane(options: LocalPlaneOptions = {}): Promise<
   }
 }
 
-async function assemble(options: LocalPlaneOptions, defer: Defer): Promise<Omit<LocalPlane, 'stop'>> {
-  const { log, intercept, assembly = builtAssembly(), sweepSeconds = DEFAULT_SWEEP_SECONDS } = options;
-  await installPython(['image', 'emulator'], options);
-  const runtime = await pythonRuntime(options);
+/** Finds the plane that runs on a state folder, and keeps it from ending until `leave` is called. */
+export async function joinPlane(state: string): Promise<{ info: PlaneInfo; leave: () => void } | undefined> {
+  const info = await findLocalPlane(registryIn(state));
+  const leave = info && (await join(info.batchEndpoint));
+  return info && leave && { info, leave };
+}
 
+function openState(root: string, defer: Defer): State {
+  if (root === '') throw new LocalError('The name of the state folder is empty.');
+  const folder = new StateFolder(root);
+  defer(() => folder.close());
+  return new State(folder);
+}
+
+/** Gives the endpoint through which the emulator's writes also reach the folder. */
+async function keep({ folder }: State, emulator: string, defer: Defer): Promise<string> {
+  const [server, url] = await openServer(defer);
+  const keeper = new Keeper(folder, emulator);
+  server.on('request', keeper.listener);
+  defer(() => keeper.close());
+  // Before the emulator goes, so that a write that is cut off then is no failure.
+  defer(() => folder.freeze());
+  return url;
+}
+
+/** Starts the emulator, and deploys the stack on it. */
+async function startStack(options: LocalPlaneOptions, state: State | undefined, defer: Defer) {
+  const { intercept, assembly = builtAssembly() } = options;
   // The functions must be told these addresses before there is anything to serve at them.
   const [batchServer, batchEndpoint] = await openServer(defer);
   const [apiServer, apiUrl] = await openServer(defer);
   const emulator = await startEmulator(batchEndpoint, { ...options, apiUrl });
   defer(() => emulator.stop());
-  const { awsEndpoint, failure } = emulator;
-  const endpoints = { awsEndpoint, batchEndpoint };
+  const direct = emulator.awsEndpoint;
+  const endpoints = { awsEndpoint: state ? await keep(state, direct, defer) : direct, batchEndpoint };
   const endpointsOf = async (role = '') => (await intercept?.(role, endpoints)) ?? endpoints;
 
-  const template = await intercepted(assembly.template, endpointsOf);
-  await (options.deploy ?? deploy)(endpoints, { ...assembly, template });
-  const outputs = await readOutputs(awsEndpoint);
-  apiServer.on('request', gatewayListener(awsEndpoint, outputs.apiId));
+  const template = await intercepted(
+    state ? withStateBucket(assembly.template) : assembly.template,
+    endpointsOf,
+  );
+  await (options.deploy ?? deploy)({ awsEndpoint: direct, batchEndpoint }, { ...assembly, template });
+  const outputs = await readOutputs(direct);
+  await state?.restoreStores(direct, outputs.reaperFunction);
+  apiServer.on('request', gatewayListener(direct, outputs.apiId));
+  const failure = Promise.race([emulator.failure, ...(state ? [state.folder.failure] : [])]);
+  return { batchServer, apiUrl, endpoints, endpointsOf, catalog: catalogOf(template), outputs, failure };
+}
+
+async function assemble(options: LocalPlaneOptions, defer: Defer): Promise<Omit<LocalPlane, 'stop'>> {
+  const { log, isPaused, sweepSeconds = DEFAULT_SWEEP_SECONDS } = options;
+  const state = options.state === undefined ? undefined : openState(options.state, defer);
+  await installPython(['image', 'emulator'], options);
+  const runtime = await pythonRuntime(options);
+  const { batchServer, apiUrl, endpoints, endpointsOf, catalog, outputs, failure } = await startStack(
+    options,
+    state,
+    defer,
+  );
+  const { awsEndpoint } = endpoints;
 
   const lifetime = new AbortController();
   const { signal } = lifetime;
@@ -95,11 +149,11 @@ async function assemble(options: LocalPlaneOptions, defer: Defer): Promise<Omit<
   await reporter.extendRules();
   const PYTHONPATH = options.trainerDirectory ?? runtime.env.PYTHONPATH;
   const images = new Images({ ...runtime, env: { ...runtime.env, PYTHONPATH } }, { log, signal });
-  const catalog = catalogOf(template);
   const host = new Host({
     catalog,
     reporter,
-    slots: options.slots ?? Math.max(MIN_DEFAULT_SLOTS, availableParallelism()),
+    history: state?.history,
+    slots: isPaused ? 0 : (options.slots ?? Math.max(MIN_DEFAULT_SLOTS, availableParallelism())),
     pull: async (launch) => images.environmentOf(launch, await endpointsOf(launch.container.jobRoleArn)),
   });
   defer(() => host.close());
@@ -110,17 +164,41 @@ async function assemble(options: LocalPlaneOptions, defer: Defer): Promise<Omit<
     'request',
     batchListener({ planeId, catalog, quota, model: host.model, onChange: () => host.fill() }),
   );
+  const users = new Users(batchServer);
+  defer(() => users.close());
 
-  void sweepUntilAborted({
-    awsEndpoint,
-    reaperFunction: outputs.reaperFunction,
-    sweepSeconds,
-    signal,
-    onError,
-  });
-  const info = { ...endpoints, apiUrl, openeo: await openEoLogin(apiUrl) };
+  const lost = state?.restoreBatch(host.model);
+  if (isPaused && lost) await untilNoneRuns(apiUrl);
+  if (!isPaused) {
+    host.fill();
+    state?.resume(signal).catch(onError);
+    void sweepUntilAborted({
+      awsEndpoint,
+      reaperFunction: outputs.reaperFunction,
+      sweepSeconds,
+      signal,
+      onError,
+    });
+  }
+  const info = {
+    ...endpoints,
+    apiUrl,
+    openeo: { url: `${apiUrl}/openeo`, ...(await loginOf(apiUrl, state)) },
+  };
   if (options.advertise) defer(advertise(planeId, info));
-  return { ...info, outputs, failure };
+  if (state && !isPaused) defer(advertise(planeId, info, registryIn(state.folder.root)));
+  return { ...info, outputs, users, failure };
+}
+
+/** So that no job is shown as running that has lost its machine. */
+async function untilNoneRuns(apiUrl: string): Promise<void> {
+  const deadlineMs = Date.now() + LOSS_PATIENCE_MS;
+  const isEmpty = z.object({ jobs: z.tuple([]) });
+  while (Date.now() < deadlineMs) {
+    const reply = await fetch(`${apiUrl}/v1/jobs?status=running&limit=1`);
+    if (isEmpty.safeParse(await reply.json()).success) return;
+    await sleep(100);
+  }
 }
 
 async function openServer(defer: Defer): Promise<[Server, url: string]> {
@@ -140,7 +218,9 @@ const quotaOf = (callsPerSecond: number | undefined): Quota | undefined =>
         shared: false,
       });
 
-async function openEoLogin(apiUrl: string): Promise<PlaneInfo['openeo']> {
+/** An openEO job belongs to a login, so a plane that remembers keeps the same one. */
+async function loginOf(apiUrl: string, state?: State): Promise<{ user: string; password: string }> {
+  if (state?.folder.login) return state.folder.login;
   const reply = await fetch(`${apiUrl}/v1/tokens`, {
     method: 'POST',
     headers: { 'content-type': 'application/json' },
@@ -148,5 +228,6 @@ async function openEoLogin(apiUrl: string): Promise<PlaneInfo['openeo']> {
   });
   if (!reply.ok) throw new LocalError(`The local API answered ${reply.status}: ${await reply.text()}`);
   const token = z.object({ user: z.string(), password: z.string() }).parse(await reply.json());
-  return { url: `${apiUrl}/openeo`, ...token };
+  state?.folder.saveLogin(token);
+  return token;
 }

@@ -25,22 +25,22 @@ const entrySchema = z.object({
 type Entry = z.infer<typeof entrySchema>;
 
 const registry = (): string => process.env.CATHERD_PLANES_DIR || path.join(SETUP_ROOT, '.cache/planes');
-const fileOf = (id: string): string => path.join(registry(), `${id}.json`);
+const fileOf = (folder: string, id: string): string => path.join(folder, `${id}.json`);
 
 /** Returns the way to withdraw the entry. */
-export function advertise(id: string, info: PlaneInfo): () => void {
+export function advertise(id: string, info: PlaneInfo, folder = registry()): () => void {
   const entry: Entry = { format: 1, id, directory: process.cwd(), startedAtMs: Date.now(), info };
-  const file = fileOf(id);
-  mkdirSync(registry(), { recursive: true });
+  const file = fileOf(folder, id);
+  mkdirSync(folder, { recursive: true });
   writeFileSync(`${file}.draft`, JSON.stringify(entry), { mode: 0o600 });
   renameSync(`${file}.draft`, file);
   return () => rmSync(file, { force: true });
 }
 
 /** Of several planes, one that was started from this directory comes first, then the newest. */
-export async function findLocalPlane(): Promise<PlaneInfo | undefined> {
+export async function findLocalPlane(folder = registry()): Promise<PlaneInfo | undefined> {
   const isHere = (entry: Entry) => Number(entry.directory === process.cwd());
-  const entries = readEntries().sort((a, b) => isHere(b) - isHere(a) || b.startedAtMs - a.startedAtMs);
+  const entries = readEntries(folder).sort((a, b) => isHere(b) - isHere(a) || b.startedAtMs - a.startedAtMs);
   for (const { id, info } of entries) {
     const signal = AbortSignal.timeout(PROBE_TIMEOUT_MS);
     const reply = await fetch(`${info.batchEndpoint}/_stats`, { signal }).catch(() => undefined);
@@ -48,12 +48,12 @@ export async function findLocalPlane(): Promise<PlaneInfo | undefined> {
     // The port of a plane that was killed may be another program's by now.
     if (reply?.headers.get(PLANE_HEADER) === id) return info;
     // One that is only slow, or suspended, keeps its entry.
-    if (!signal.aborted) rmSync(fileOf(id), { force: true });
+    if (!signal.aborted) rmSync(fileOf(folder, id), { force: true });
   }
   return undefined;
 }
 
-function readEntries(): Entry[] {
+function readEntries(folder: string): Entry[] {
   const unlessBroken = <T>(read: () => T[]): T[] => {
     try {
       return read();
@@ -61,9 +61,9 @@ function readEntries(): Entry[] {
       return [];
     }
   };
-  return unlessBroken(() => readdirSync(registry()))
+  return unlessBroken(() => readdirSync(folder))
     .filter((name) => name.endsWith('.json'))
     .flatMap((name) =>
-      unlessBroken(() => [entrySchema.parse(JSON.parse(readFileSync(path.join(registry(), name), 'utf8')))]),
+      unlessBroken(() => [entrySchema.parse(JSON.parse(readFileSync(path.join(folder, name), 'utf8')))]),
     );
 }

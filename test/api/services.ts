@@ -14,16 +14,16 @@ class InstantWire extends Wire {
 }
 
 /** A presigned URL is the words of what it allows. */
-const memoryFiles = (keys: string[]) => ({
+const memoryFiles = (keys: string[], writtenAtMs: number) => ({
   async list(prefix, limit, after = '') {
     const found = keys.filter((key) => key.startsWith(prefix) && key > after).sort();
     return {
-      entries: found.slice(0, limit).map((key) => ({ key, sizeBytes: 1 })),
+      entries: found.slice(0, limit).map((key) => ({ key, sizeBytes: 1, writtenAtMs })),
       more: found.length > limit,
     };
   },
   signRead: async (...words) => words.join(' ').trim(),
-  signWrite: async (key, sizeBytes) => `PUT ${key} ${sizeBytes}`,
+  signWrite: async (key, sizeBytes) => ({ url: `PUT ${key} ${sizeBytes}` }),
 });
 
 /** As in CloudWatch, an empty page before the end still changes the token. */
@@ -49,7 +49,7 @@ export function memoryServices() {
   const logs = new Map();
   return {
     ports,
-    files: memoryFiles(keys),
+    files: memoryFiles(keys, world.time.nowMs),
     streams: memoryStreams(logs),
     inspector: {
       deadLetters: async () => 0,

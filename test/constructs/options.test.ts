@@ -252,7 +252,7 @@ describe('schedules', () => {
       .all('Lambda::Permission')
       .filter((one) => one.FunctionName.includes('scheduler'));
     expect(permissions).toMatchObject([{ SourceArn: pattern }]);
-    expect(stack.props('QueuesDeadLettersPolicy').PolicyDocument.Statement.slice(3)).toMatchObject([
+    expect(stack.props('QueuesDeadLettersPolicy').PolicyDocument.Statement.slice(4)).toMatchObject([
       { Condition: { ArnLike: { 'aws:SourceArn': pattern } } },
     ]);
     expect(stack.props('SchedulesLiteral').Name).toMatch(new RegExp(`^${config.prefix}-schedule-\\w{12}$`));

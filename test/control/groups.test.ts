@@ -1,5 +1,6 @@
 import { cancelGroup } from '../../lib/app/groups/accept';
-import { createJob, listJobs } from '../../lib/app/stores/job-store';
+import { createJob } from '../../lib/app/stores/job-store';
+import { listJobs } from '../../lib/app/stores/search';
 import { cancelJob } from '../../lib/app/jobs/accept';
 import { memberId } from '../../lib/core/records/group';
 import { isFinal, newJob } from '../../lib/core/records/job';

@@ -1,7 +1,8 @@
 /** Invariant 10: nothing that one job writes, and no unreadable record, harms another job. */
 import fc from 'fast-check';
 import { decode, encodeBody } from '../../lib/app/stores/encoding';
-import { listJobs, loadJob } from '../../lib/app/stores/job-store';
+import { loadJob } from '../../lib/app/stores/job-store';
+import { listJobs } from '../../lib/app/stores/search';
 import { recentlyUnreadable } from '../../lib/app/stores/unreadable';
 import { pinnedOutput } from '../../lib/http/outputs';
 import { jobSchema } from '../../lib/core/records/job';

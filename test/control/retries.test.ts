@@ -3,14 +3,14 @@ import { HOUR, PLAIN, Setting, TRAIN } from './setting';
 
 const sizes = (job) => job.attempts.map(({ resources }) => [resources.vcpus, resources.memoryMiB]);
 
-test('a job that succeeds at once takes one SubmitJob and five transitions', async () => {
+test('a job that succeeds at once takes one SubmitJob and four transitions', async () => {
   const world = Setting.where(['model']);
 
   const job = await world.run();
 
   expect(job).toMatchObject({ status: 'succeeded', metrics: { accuracy: 0.9 }, warnings: [] });
   expect(job.model.sha256).toMatch(/^[0-9a-f]{64}$/);
-  expect([world.network.total('batch:SubmitJob'), world.workflows.transitions]).toEqual([1, 5]);
+  expect([world.network.total('batch:SubmitJob'), world.workflows.transitions]).toEqual([1, 4]);
 });
 
 test('an infrastructure fault is retried after ever longer waits, until the attempts are used up', async () => {

@@ -45,6 +45,7 @@ test.concurrent('the example trains on two URLs, and another back end can load i
     'metrics.json',
     'ml_model_metadata.json',
     'model.cbm',
+    'model.onnx',
     'report.html',
   ]);
   await clientFlow('load_as_another_back_end', /For load_ml_model: (\S+)/.exec(printed)[1]);

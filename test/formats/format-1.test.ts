@@ -4,7 +4,8 @@
  */
 import { countJobs, loadGroup } from '../../lib/app/stores/group-store';
 import { requestKeySchema } from '../../lib/app/jobs/idempotency';
-import { listJobs, loadJob } from '../../lib/app/stores/job-store';
+import { loadJob } from '../../lib/app/stores/job-store';
+import { listJobs } from '../../lib/app/stores/search';
 import { acceptJob } from '../../lib/app/jobs/accept';
 import { loadSubmissions, submissionSchema } from '../../lib/app/stores/submission-store';
 import { sweepSchema } from '../../lib/app/stores/sweep-store';

@@ -1,6 +1,6 @@
 /** Watches a world from outside the production code, and collects every breach of the design's invariants. */
 import { counterKey } from '../../lib/app/stores/group-store';
-import { listJobs } from '../../lib/app/stores/job-store';
+import { listJobs } from '../../lib/app/stores/search';
 import { recentlyUnreadable } from '../../lib/app/stores/unreadable';
 import { childId, type SubmitRequest } from '../../lib/core/batch/batch';
 import { manifestSchema } from '../../lib/core/bucket/documents';

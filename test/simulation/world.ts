@@ -38,6 +38,7 @@ export const CONFIG: Config = {
   batchCallsPerSecond: 50,
   maxRetryMemoryMiB: 30_720,
   recordRetentionDays: 90,
+  uploadRetentionDays: 30,
 };
 
 /** A Batch job that someone else might put in our queue. */

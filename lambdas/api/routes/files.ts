@@ -1,14 +1,22 @@
 /** What goes into a job and what comes out. The bytes of files pass between the caller and S3. */
 import type { OpenAPIHono } from '@hono/zod-openapi';
 import { z } from 'zod';
-import { inputsSchema, type LogPage, logPageSchema, resultsSchema, uploadRequestSchema, uploadSchema } from '../../../lib/core/api/schemas';
+import {
+  inputsSchema,
+  type LogPage,
+  logPageSchema,
+  resultsSchema,
+  uploadRequestSchema,
+  uploadSchema,
+} from '../../../lib/core/api/schemas';
 import type { Job } from '../../../lib/core/records/job';
 import { closedObject, parseOrRefuse } from '../../../lib/core/spec/refusal';
 import { HttpError } from '../../../lib/http/errors';
 import { readLogs } from '../../../lib/http/logs';
 import { endpoint } from '../endpoint';
 import type { ApiServices } from '../ports';
-import { inputsOf, resultsOf, startUpload } from '../transfers';
+import { inputsOf, resultsOf } from '../downloads';
+import { startUpload } from '../uploads';
 import { requireJob } from './jobs';
 
 const cursor = z.string().optional();

@@ -1,37 +1,86 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
-import { type GroupView, groupViewSchema } from '../../../lib/core/api/schemas';
-import type { Group } from '../../../lib/core/records/group';
-import { groupRequestSchema } from '../../../lib/core/spec/group-request';
-import { viewGroup } from '../../../lib/core/api/view';
-import { countJobs, loadGroup } from '../../../lib/app/stores/group-store';
+import pMap from 'p-map';
+import { z } from 'zod';
 import { acceptGroup, cancelGroup } from '../../../lib/app/groups/accept';
+import { rerunGroup } from '../../../lib/app/groups/rerun';
+import { summarize } from '../../../lib/app/groups/summary';
+import type { Ports } from '../../../lib/app/ports';
+import { countJobs, loadGroup } from '../../../lib/app/stores/group-store';
+import { loadJobs } from '../../../lib/app/stores/job-store';
+import { listGroups } from '../../../lib/app/stores/search';
+import { chooseRanking, MAX_LEADERS } from '../../../lib/core/api/ranking';
+import {
+  groupPageSchema,
+  type GroupView,
+  groupViewSchema,
+  leaderboardSchema,
+  type LeaderboardView,
+} from '../../../lib/core/api/schemas';
+import { viewGroup, viewGroupWithSummary, viewJob } from '../../../lib/core/api/view';
+import { type Group, memberId } from '../../../lib/core/records/group';
+import { groupRequestSchema, rerunRequestSchema } from '../../../lib/core/spec/group-request';
+import { closedObject } from '../../../lib/core/spec/refusal';
 import { endpoint } from '../endpoint';
 import type { ApiServices } from '../ports';
 import { notFound } from '../problems';
+import { filters, flag, queryOf, rethrowBadCursor } from './filters';
 
-export function groupRoutes(app: OpenAPIHono, { ports }: ApiServices): void {
-  const view = async (group: Group): Promise<GroupView> => viewGroup(group, await countJobs(ports, group));
-  const reply = groupViewSchema;
+const leaderboardQuery = closedObject({
+  metric: z.string().min(1).optional().describe('Default: accuracy, or else rmse.'),
+  direction: z
+    .enum(['lowest', 'highest'])
+    .optional()
+    .describe("What wins. Default: told by the metric's name."),
+  limit: z.coerce.number().int().min(1).max(MAX_LEADERS).default(10),
+});
 
+const requireGroup = async (ports: Ports, id: string): Promise<Group> =>
+  (await loadGroup(ports, id)) ?? notFound('group', id);
+
+const view = async (ports: Ports, group: Group): Promise<GroupView> =>
+  viewGroup(group, await countJobs(ports, group));
+
+async function leaderboardOf(
+  ports: Ports,
+  group: Group,
+  query: z.infer<typeof leaderboardQuery>,
+): Promise<LeaderboardView> {
+  const { tally, uncounted } = await summarize(ports, group, await countJobs(ports, group));
+  const metrics = tally.boards.map(({ metric }) => metric);
+  const ranking = chooseRanking(metrics, query);
+  const places = tally.boards[metrics.indexOf(ranking.metric)]?.[ranking.direction] ?? [];
+  const ids = places.slice(0, query.limit).map(([index]) => memberId(group.id, index));
+  const jobs = await loadJobs(ports, ids);
+  const leaders = ids
+    .flatMap((id) => jobs.get(id) ?? [])
+    .map((job) => viewJob(job, ports.config.bucket, ports.clock.now()));
+  return { ...ranking, metrics, leaders, uncounted: uncounted || undefined };
+}
+
+export function groupChangeRoutes(app: OpenAPIHono, { ports }: ApiServices): void {
+  const starts = { method: 'post', idempotent: true, status: 202, reply: groupViewSchema } as const;
   endpoint(
     app,
     {
+      ...starts,
       operationId: 'submitGroup',
       summary: 'Submit a list, a file or a grid of jobs',
-      method: 'post',
       path: '/v1/groups',
       body: groupRequestSchema,
-      idempotent: true,
-      status: 202,
-      reply,
     },
-    async ({ body, idempotencyKey }) => view(await acceptGroup(ports, body, { idempotencyKey })),
+    async (call) => view(ports, await acceptGroup(ports, call.body, call)),
   );
 
   endpoint(
     app,
-    { operationId: 'getGroup', summary: 'Get a group', method: 'get', path: '/v1/groups/{id}', reply },
-    async ({ id }) => view((await loadGroup(ports, id)) ?? notFound('group', id)),
+    {
+      ...starts,
+      operationId: 'rerunGroup',
+      summary: "Submit a group's failed jobs as a new group",
+      path: '/v1/groups/{id}/rerun',
+      body: rerunRequestSchema,
+    },
+    async (call) => view(ports, await rerunGroup(ports, await requireGroup(ports, call.id), call.body, call)),
   );
 
   endpoint(
@@ -41,8 +90,57 @@ export function groupRoutes(app: OpenAPIHono, { ports }: ApiServices): void {
       summary: 'Cancel a group',
       method: 'post',
       path: '/v1/groups/{id}/cancel',
-      reply,
+      reply: groupViewSchema,
     },
-    async ({ id }) => view((await cancelGroup(ports, id)) ?? notFound('group', id)),
+    async ({ id }) => view(ports, (await cancelGroup(ports, id)) ?? notFound('group', id)),
+  );
+}
+
+export function groupReadRoutes(app: OpenAPIHono, { ports }: ApiServices): void {
+  endpoint(
+    app,
+    {
+      operationId: 'listGroups',
+      summary: 'List groups, newest first',
+      method: 'get',
+      path: '/v1/groups',
+      query: closedObject(filters.shape),
+      reply: groupPageSchema,
+    },
+    async ({ query }) => {
+      const { groups, cursor } = await listGroups(ports, queryOf(query)).catch(rethrowBadCursor);
+      return { groups: await pMap(groups, (group) => view(ports, group), { concurrency: 16 }), cursor };
+    },
+  );
+
+  endpoint(
+    app,
+    {
+      operationId: 'getGroup',
+      summary: 'Get a group, with the sum of its ended jobs',
+      method: 'get',
+      path: '/v1/groups/{id}',
+      query: z.object({ brief: flag.describe('Without that sum, which is cheaper to poll.') }),
+      reply: groupViewSchema,
+    },
+    async ({ id, query }) => {
+      const group = await requireGroup(ports, id);
+      const counts = await countJobs(ports, group);
+      if (query.brief === 'true') return viewGroup(group, counts);
+      return viewGroupWithSummary(group, counts, await summarize(ports, group, counts));
+    },
+  );
+
+  endpoint(
+    app,
+    {
+      operationId: 'getLeaderboard',
+      summary: "Rank a group's succeeded jobs",
+      method: 'get',
+      path: '/v1/groups/{id}/leaderboard',
+      query: leaderboardQuery,
+      reply: leaderboardSchema,
+    },
+    async ({ id, query }) => leaderboardOf(ports, await requireGroup(ports, id), query),
   );
 }

@@ -1,22 +1,23 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
 import { z } from 'zod';
-import { type JobPage, jobPageSchema, jobViewSchema, type JobView, MAX_PAGE_JOBS } from '../../../lib/core/api/schemas';
+import { type JobPage, jobPageSchema, jobViewSchema, type JobView } from '../../../lib/core/api/schemas';
 import { type Group, parseMemberId, unlaunchedOf } from '../../../lib/core/records/group';
 import { type Job, JOB_STATUSES, type JobStatus } from '../../../lib/core/records/job';
-import { closedObject, Refusal } from '../../../lib/core/spec/refusal';
+import { closedObject } from '../../../lib/core/spec/refusal';
 import { specSchema } from '../../../lib/core/spec/spec';
 import { viewJob } from '../../../lib/core/api/view';
 import { loadGroup } from '../../../lib/app/stores/group-store';
-import { listJobs, loadJob } from '../../../lib/app/stores/job-store';
+import { loadJob } from '../../../lib/app/stores/job-store';
+import { listJobs } from '../../../lib/app/stores/search';
 import { acceptJob, cancelJob } from '../../../lib/app/jobs/accept';
 import type { Ports } from '../../../lib/app/ports';
 import { activeGroups } from '../../../lib/app/groups/unlaunched';
-import { badCursor } from '../../../lib/http/cursor';
 import { HttpError } from '../../../lib/http/errors';
 import { liveProgress } from '../../../lib/http/progress';
 import { endpoint, MAX_ID_CHARACTERS } from '../endpoint';
 import type { ApiServices } from '../ports';
 import { notFound } from '../problems';
+import { filters, flag, queryOf, rethrowBadCursor } from './filters';
 
 /** Lambda's reply may have 6 MB, and escapes this JSON once more. */
 const MAX_PAGE_BYTES = 2_500_000;
@@ -24,8 +25,9 @@ const MAX_PAGE_BYTES = 2_500_000;
 const listQuery = closedObject({
   status: z.enum(JOB_STATUSES).optional(),
   group: z.string().max(MAX_ID_CHARACTERS).optional(),
-  limit: z.coerce.number().int().min(1).max(MAX_PAGE_JOBS).default(MAX_PAGE_JOBS),
-  cursor: z.string().optional(),
+  code: z.string().min(1).optional().describe('Only jobs that failed with this code.'),
+  standalone: flag.describe('Only jobs that are in no group.'),
+  ...filters.shape,
 });
 
 /** A group's job has no record until it is launched, so for such an id the answer says what became of it. */
@@ -66,10 +68,13 @@ async function pageOfJobs(ports: Ports, query: z.infer<typeof listQuery>): Promi
     query.group === undefined
       ? undefined
       : ((await loadGroup(ports, query.group)) ?? notFound('group', query.group));
-  const { jobs, cursor } = await listJobs(ports, { ...query, group }).catch((error: unknown) => {
-    throw error instanceof Refusal ? badCursor() : error;
-  });
-  const unlaunched = query.cursor === undefined ? await unlaunchedIn(ports, group, query.status) : undefined;
+  const { status, code, name, tag, since } = query;
+  const standalone = query.standalone === 'true';
+  const search = { ...queryOf(query), status, code, group, standalone };
+  const { jobs, cursor } = await listJobs(ports, search).catch(rethrowBadCursor);
+  // A job that has not been launched has no record that a filter could be checked on.
+  const isPlain = !standalone && [query.cursor, code, name, tag, since].every((one) => one === undefined);
+  const unlaunched = isPlain ? await unlaunchedIn(ports, group, status) : undefined;
   const page = { jobs: jobs.map((job) => view(ports, job)), unlaunched, cursor };
   const fits = query.limit === 1 || Buffer.byteLength(JSON.stringify(page)) <= MAX_PAGE_BYTES;
   return fits ? page : pageOfJobs(ports, { ...query, limit: Math.floor(query.limit / 2) });
@@ -80,7 +85,8 @@ export function jobRoutes(app: OpenAPIHono, { ports }: ApiServices): void {
   endpoint(
     app,
     { ...starts, operationId: 'submitJob', summary: 'Submit a job', path: '/v1/jobs', body: specSchema },
-    async ({ body, idempotencyKey }) => view(ports, await acceptJob(ports, body, { idempotencyKey })),
+    async ({ body, idempotencyKey, submittedBy }) =>
+      view(ports, await acceptJob(ports, body, { idempotencyKey, submittedBy })),
   );
 
   endpoint(
@@ -131,9 +137,9 @@ export function jobRoutes(app: OpenAPIHono, { ports }: ApiServices): void {
       summary: "Submit a job's spec as a new job",
       path: '/v1/jobs/{id}/rerun',
     },
-    async ({ id, idempotencyKey }) => {
+    async ({ id, idempotencyKey, submittedBy }) => {
       const { spec, maxMemoryMiB } = await requireJob(ports, id);
-      return view(ports, await acceptJob(ports, spec, { idempotencyKey, maxMemoryMiB }));
+      return view(ports, await acceptJob(ports, spec, { idempotencyKey, submittedBy, maxMemoryMiB }));
     },
   );
 }

@@ -41,6 +41,8 @@ export class Resolver {
     const { to, field } = reference;
     const needsJob = reference.location !== undefined;
     if (needsJob && isGroupId(to)) refuse(field, `${to} is a group. Name one of its jobs`);
+    const sibling = parseMemberId(to);
+    if (sibling && sibling.groupId === this.scope?.id && sibling.index < index) return to;
     if (this.scope && !isJobId(to) && !isGroupId(to)) {
       const member = (await (this.names ??= this.scope.names())).find(reference, index);
       if (member !== undefined) return memberId(this.scope.id, member);

@@ -8,11 +8,10 @@ import { MemberNames } from '../../core/spec/references';
 import { refuse, rethrowUnder, within } from '../../core/spec/refusal';
 import { parseSpec, type Spec } from '../../core/spec/spec';
 import { PARALLEL } from '../collections';
-import { countJobs, loadGroup, saveGroup } from '../stores/group-store';
+import { countJobs, indexGroup, loadGroup, saveGroup } from '../stores/group-store';
 import { createOnce } from '../jobs/idempotency';
 import { InputCheck } from '../jobs/inputs';
 import { Resolver } from '../chains/resolve';
-import { addEntries, TERMS } from '../stores/index-store';
 import { noteNames } from '../stores/name-store';
 import type { Ports } from '../ports';
 
@@ -23,14 +22,34 @@ const FIRST_STEP_PATIENCE_MS = 30_000;
 export const MAX_INLINE_BYTES = 32 * 1024 * 1024;
 const MAX_TRIES = 10;
 
+export interface Caller {
+  readonly idempotencyKey?: string;
+  readonly submittedBy?: string;
+}
+
+type GroupFields = Pick<
+  Group,
+  | 'id'
+  | 'name'
+  | 'tags'
+  | 'submittedBy'
+  | 'rerunOf'
+  | 'source'
+  | 'maxInFlight'
+  | 'reuseContainers'
+  | 'fileKey'
+  | 'total'
+>;
+
 /** Throws a `Refusal`, and then has started nothing. A `source` is checked later, by the launcher. */
 export async function acceptGroup(
   ports: Ports,
   body: unknown,
-  options: { idempotencyKey?: string } = {},
+  { idempotencyKey, submittedBy }: Caller = {},
 ): Promise<Group> {
   const request = parseGroupRequest(body);
-  const { name, source, maxInFlight, reuseContainers } = request;
+  const { name, tags, source, maxInFlight, reuseContainers } = request;
+  const settings = { name, tags, source, maxInFlight, reuseContainers };
   if (source !== undefined && !parseS3Uri(source)?.key) refuse('source', 'must be the s3:// URI of a file');
   const specs = request.grid ? expandGrid(request.base, request.grid) : (request.jobs ?? []);
   const fieldOf = (i: number): string => (request.grid ? 'base' : `jobs[${i}]`);
@@ -38,8 +57,8 @@ export async function acceptGroup(
 
   return createOnce(ports, {
     kind: 'g',
-    idempotencyKey: options.idempotencyKey,
-    request: { name, source, maxInFlight, reuseContainers, parsed },
+    idempotencyKey,
+    request: { ...settings, parsed },
     load: (id) => loadGroup(ports, id),
     prepare: async () => {
       const inputs = new InputCheck(ports);
@@ -52,30 +71,25 @@ export async function acceptGroup(
       await pMap(parsed, (spec, i) => check(spec, i).catch(rethrowUnder(fieldOf(i))), PARALLEL);
       // As they were given: with its defaults filled in, a spec may be over the size limit.
       const fileKey =
-        source === undefined ? await writeFile(ports, specs) : groupFileKey(ports.clock.uniqueId());
-      return (id) =>
-        startGroup(
-          ports,
-          { id, name, source, maxInFlight, reuseContainers, fileKey, total: specs.length },
-          names,
-        );
+        source === undefined ? await writeGroupFile(ports, specs) : groupFileKey(ports.clock.uniqueId());
+      return (id) => startGroup(ports, { id, ...settings, submittedBy, fileKey, total: specs.length }, names);
     },
   });
 }
 
-async function writeFile(ports: Ports, specs: readonly unknown[]): Promise<string> {
+export async function writeGroupFile(ports: Ports, specs: readonly unknown[]): Promise<string> {
   const text = specs.map((spec) => `${JSON.stringify(spec)}\n`).join('');
   if (text.length > MAX_INLINE_BYTES) {
-    refuse('grid', `its specs pass ${MAX_INLINE_BYTES} bytes in all; send them as a source`);
+    refuse('', `the group's specs pass ${MAX_INLINE_BYTES} bytes in all; send them as a source`);
   }
   const fileKey = groupFileKey(ports.clock.uniqueId());
   await ports.blobs.write(fileKey, text);
   return fileKey;
 }
 
-async function startGroup(
+export async function startGroup(
   ports: Ports,
-  fields: Pick<Group, 'id' | 'name' | 'source' | 'maxInFlight' | 'reuseContainers' | 'fileKey' | 'total'>,
+  fields: GroupFields,
   memberNames: readonly (string | undefined)[],
 ): Promise<Group> {
   const nowMs = ports.clock.now();
@@ -83,6 +97,7 @@ async function startGroup(
     format: 1,
     version: 1,
     ...fields,
+    indexed: true,
     createdAtMs: nowMs,
     phase: fields.source === undefined ? 'launching' : 'copying',
     launched: 0,
@@ -94,7 +109,7 @@ async function startGroup(
     dueAtMs: nowMs + FIRST_STEP_PATIENCE_MS,
   };
   await Promise.all([
-    addEntries(ports, group, group.name ? [TERMS.name('group', group.name)] : []),
+    indexGroup(ports, group),
     noteNames(ports, 'group', [group]),
     noteNames(
       ports,

@@ -12,6 +12,7 @@ import type { Ports } from '../ports';
 
 export interface AcceptOptions {
   readonly idempotencyKey?: string;
+  readonly submittedBy?: string;
   /** Caps the memory of its retries. */
   readonly maxMemoryMiB?: number;
   /** Leaves a missing input for the job to report, where no caller is there to hear a refusal. */
@@ -29,15 +30,20 @@ export async function acceptJob(ports: Ports, body: unknown, options: AcceptOpti
     prepare: async () => {
       const spec = await new Resolver(ports).resolve(admit(given, ports.config));
       if (!options.unattended) await new InputCheck(ports).assertExist(spec);
-      return (id) => startJob(ports, id, spec, options.maxMemoryMiB);
+      return (id) => startJob(ports, id, spec, options);
     },
   });
 }
 
-async function startJob(ports: Ports, id: string, spec: Spec, maxMemoryMiB?: number): Promise<Job> {
+async function startJob(
+  ports: Ports,
+  id: string,
+  spec: Spec,
+  { maxMemoryMiB, submittedBy }: AcceptOptions,
+): Promise<Job> {
   const nowMs = ports.clock.now();
   const job = newJob(
-    { id, spec, runner: hasRunner(spec, ports.config), maxMemoryMiB, createdAtMs: nowMs },
+    { id, spec, runner: hasRunner(spec, ports.config), maxMemoryMiB, submittedBy, createdAtMs: nowMs },
     nowMs,
   );
   await noteNames(ports, 'job', [{ ...job, name: spec.name }]);

@@ -2,6 +2,7 @@
 import { type Counts, countsOf, type Group, groupSchema } from '../../core/records/group';
 import type { JobStatus } from '../../core/records/job';
 import type { CounterChange, Ports, StoredRow } from '../ports';
+import { addEntries, TERMS, termsOf } from './index-store';
 import { expiryMs, longExpiryMs } from './retention';
 import { readRecord, readRecords, type RecordKind, spareCopy } from './unreadable';
 
@@ -65,6 +66,10 @@ export async function canceledGroups(
   ];
   return new Set(groups.filter((group) => group.canceledAtMs !== undefined).map((group) => group.id));
 }
+
+/** Makes the group one that a search finds. Doing it again does no harm. */
+export const indexGroup = (ports: Ports, group: Group): Promise<void> =>
+  addEntries(ports, group, [TERMS.groups, ...termsOf('group', group)]);
 
 /** False where someone else has stored this version. */
 export function saveGroup(ports: Ports, group: Group): Promise<boolean> {

@@ -20,11 +20,32 @@ export interface Subject {
 
 export type SubjectKind = 'job' | 'group';
 
+export type Tag = readonly [key: string, value: string];
+
+/** What a user can call a job or a group by. */
+export interface Labels {
+  readonly name?: string;
+  readonly tags?: Readonly<Record<string, string>>;
+}
+
 /** Users' text is hashed, since a key has a limited length. */
+const hashOf = (text: string): string => sha256(text).slice(0, 32);
+
 export const TERMS = {
-  name: (kind: SubjectKind, name: string): string => `${kind}-name#${sha256(name).slice(0, 32)}`,
+  groups: 'groups',
+  standalone: 'standalone',
+  name: (kind: SubjectKind, name: string): string => `${kind}-name#${hashOf(name)}`,
+  tag: (kind: SubjectKind, [key, value]: Tag): string => `${kind}-tag#${hashOf(`${key}=${value}`)}`,
+  code: (code: string): string => `code#${hashOf(code)}`,
   waitsFor: (id: string): string => `waits#${id}`,
 };
+
+export const termsOf = (kind: SubjectKind, { name, tags = {} }: Labels): string[] => [
+  ...(name ? [TERMS.name(kind, name)] : []),
+  ...Object.entries(tags).map((tag) => TERMS.tag(kind, tag)),
+];
+
+export const partitionOf = (term: string): string => ENTRY_PREFIX + term;
 
 /** Sorts by age. A group's jobs share its creation time, so that they lie together. */
 export const sortOf = (createdAtMs: number, id: string): string =>
@@ -48,7 +69,7 @@ export async function addEntries(
       key: keyOf(term, id),
       body: BODY,
       schema: entrySchema,
-      list: { partition: ENTRY_PREFIX + term, sort: sortOf(createdAtMs, id) },
+      list: { partition: partitionOf(term), sort: sortOf(createdAtMs, id) },
       expiresAtMs: longExpiryMs(ports),
     });
   await pMap(terms, add, PARALLEL);
@@ -63,6 +84,6 @@ export async function entriesOf(
   term: string,
   page: { before?: string; limit: number },
 ): Promise<string[]> {
-  const entries = await ports.table.list({ partition: ENTRY_PREFIX + term, ...page });
+  const entries = await ports.table.list({ partition: partitionOf(term), ...page });
   return entries.map(({ sort }) => sort);
 }

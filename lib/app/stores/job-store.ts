@@ -1,12 +1,10 @@
 /** Job records in the table, and their places in its two indexes. */
 import pMap from 'p-map';
-import type { Group } from '../../core/records/group';
 import { spread } from '../../core/hash';
-import { type Job, JOB_STATUSES, jobSchema, type JobStatus, type Urgency } from '../../core/records/job';
-import { refuse } from '../../core/spec/refusal';
+import { type Job, jobSchema, type JobStatus, type Urgency } from '../../core/records/job';
 import { chunks, groupBy, PARALLEL } from '../collections';
 import { counterChange, counterKey } from './group-store';
-import { addEntries, sortOf, TERMS } from './index-store';
+import { addEntries, sortOf, TERMS, termsOf } from './index-store';
 import { spareOf, standInJob, withoutNullMetrics } from './job-salvage';
 import { type Ports, Rejected, type Row } from '../ports';
 import { expiryMs } from './retention';
@@ -21,6 +19,7 @@ const PREFIX = 'job#';
 const keyOf = (id: string): string => PREFIX + id;
 export const jobIdOf = (key: string): string => key.slice(PREFIX.length);
 export const duePartitions = (urgency: Urgency): string[] => SHARDS.map((shard) => `${urgency}#${shard}`);
+export const statusPartitions = (status: JobStatus): string[] => SHARDS.map((shard) => `${status}#${shard}`);
 
 const JOBS: RecordKind<Job> = {
   schema: jobSchema,
@@ -50,13 +49,18 @@ export async function loadJob(ports: Ports, id: string): Promise<Job | undefined
   return (await loadJobs(ports, [id])).get(id);
 }
 
-/** False where the job exists already. */
-export async function createJob(ports: Ports, job: Job): Promise<boolean> {
-  const { name } = job.spec;
-  await addEntries(ports, job, [
-    ...(name ? [TERMS.name('job', name)] : []),
+/** Makes the job one that a search finds. Doing it again does no harm. */
+export const indexJob = (ports: Ports, job: Job): Promise<void> =>
+  addEntries(ports, job, [
+    ...termsOf('job', job.spec),
+    ...(job.group ? [] : [TERMS.standalone]),
+    ...(job.error ? [TERMS.code(job.error.code)] : []),
     ...(job.awaiting ?? []).map(TERMS.waitsFor),
   ]);
+
+/** False where the job exists already. */
+export async function createJob(ports: Ports, job: Job): Promise<boolean> {
+  await indexJob(ports, job);
   return ports.table.put(rowOf(ports, job));
 }
 
@@ -99,6 +103,10 @@ export async function saveJobs(ports: Ports, changes: readonly Change[]): Promis
 
 /** Returns the ids that were stored. */
 async function write(ports: Ports, changes: readonly Change[], counter?: string): Promise<Set<string>> {
+  const failures = changes.flatMap(({ before, after }) =>
+    after.error && !before.error ? [{ job: after, term: TERMS.code(after.error.code) }] : [],
+  );
+  if (failures.length > 0) await Promise.all(failures.map(({ job, term }) => addEntries(ports, job, [term])));
   let rest = changes;
   while (rest.length > 0) {
     const rows = rest.map(({ after }) => rowOf(ports, after));
@@ -114,34 +122,3 @@ async function write(ports: Ports, changes: readonly Change[], counter?: string)
 
 const staleAfterPut = async (ports: Ports, [row]: readonly Row[]): Promise<string[]> =>
   !row || (await ports.table.put(row)) ? [] : [row.key];
-
-export interface JobQuery {
-  readonly status?: JobStatus;
-  readonly group?: Group;
-  readonly cursor?: string;
-  readonly limit: number;
-}
-
-/** Newest first. The index may lag a moment, so a page can be shorter than `limit` and still have a cursor. */
-export async function listJobs(ports: Ports, query: JobQuery): Promise<{ jobs: Job[]; cursor?: string }> {
-  const { status, group, cursor, limit } = query;
-  const prefix = group && sortOf(group.createdAtMs, `${group.id}-`);
-  if (cursor !== undefined && !(/^\d{14}\.[\w-]{1,64}$/.test(cursor) && cursor.startsWith(prefix ?? ''))) {
-    refuse('cursor', 'is not one that this list gave out');
-  }
-  const partitions = (status ? [status] : JOB_STATUSES).flatMap((one) =>
-    SHARDS.map((shard) => `${one}#${shard}`),
-  );
-  const pages = await Promise.all(
-    partitions.map((partition) => ports.table.list({ partition, prefix, before: cursor, limit: limit + 1 })),
-  );
-  // A job that is changing its status can stand in two partitions at once.
-  const entries = [...new Map(pages.flat().map((entry) => [entry.sort, entry])).values()];
-  const page = entries.sort((a, b) => (a.sort < b.sort ? 1 : -1)).slice(0, limit);
-  const ids = page.map((entry) => jobIdOf(entry.key));
-  const found = await loadJobs(ports, ids);
-  return {
-    jobs: ids.flatMap((id) => found.get(id) ?? []).filter((job) => !status || job.status === status),
-    cursor: entries.length > limit ? page.at(-1)?.sort : undefined,
-  };
-}

@@ -13,6 +13,14 @@ const queueScanSchema = z.object({
 });
 export type QueueScan = z.infer<typeof queueScanSchema>;
 
+const backfillSchema = z.object({
+  beganAtMs: z.number(),
+  /** The passes that are done. */
+  passes: z.int(),
+  cursor: z.string().optional(),
+});
+export type Backfill = z.infer<typeof backfillSchema>;
+
 export const sweepSchema = z.object({
   format: z.literal(1),
   version: z.int(),
@@ -21,6 +29,8 @@ export const sweepSchema = z.object({
     .optional(),
   /** The last scan of each Batch queue. */
   census: z.record(z.string(), queueScanSchema),
+  /** How far the records that are older than the index have been entered there. */
+  backfill: backfillSchema.optional(),
 });
 export type SweepRecord = z.infer<typeof sweepSchema>;
 

@@ -1,14 +1,16 @@
 import { existsSync } from 'node:fs';
-import type { Job } from '../../client';
+import pMap from 'p-map';
+import type { CatherdClient, Job } from '../../client';
 import { diagnose } from '../../core/diagnosis/diagnose';
 import { explainBatchJobs, type Explanation } from '../../core/diagnosis/foreign-jobs';
 import { isFinal } from '../../core/records/job';
 import type { Cli } from '../context';
 import { readText, sourceOf } from '../input/text';
+import { indent, oneLine, plural } from '../output/format';
 import { errorLines } from '../output/job-text';
 import { UsageError } from '../process/failure';
-import { isJobId } from '../../core/records/ids';
-import { jobIdOf } from '../jobs/reference';
+import { isGroupId, isJobId } from '../../core/records/ids';
+import { idOf } from '../jobs/reference';
 
 const MAX_INPUT_LENGTH = 64 * 1024 * 1024;
 
@@ -44,6 +46,31 @@ function linesOf(explanation: Explanation, index: number): string[] {
   return [...(index > 0 ? [''] : []), `${explanation.jobId}: ${code}${retry}`, ...details];
 }
 
+/** Each cause once, with one of its jobs as an example. */
+async function explainGroup(cli: Cli, client: CatherdClient, id: string): Promise<void> {
+  const group = await client.getGroup(id);
+  const { failures = [], error } = group;
+  if (group.status === 'rejected' && error) {
+    const rejection = { jobId: id, ...error, retry: false };
+    return cli.report([rejection], linesOf(rejection, 0));
+  }
+  const explainCause = async ({ exampleJobId: jobId, ...failure }: (typeof failures)[number]) => {
+    // The jobs that were never launched have no record, and the group's own error is theirs.
+    const example = failure.cause === error?.message ? error : (await client.getJob(jobId)).error;
+    return { jobId, message: '', remedy: '', ...example, ...failure, retry: false };
+  };
+  const causes = await pMap(failures, explainCause, { concurrency: 4 });
+  const lines = causes.flatMap((one, index) => [
+    ...(index > 0 ? [''] : []),
+    `${plural(one.count, 'job')}: ${oneLine(one.code)}: ${oneLine(one.cause)}`,
+    indent(`For example ${one.jobId}:`),
+    ...errorLines(one).slice(1),
+  ]);
+  cli.report(causes, lines);
+  if (causes.length === 0) cli.note(`Nothing to explain: no job of ${id} has failed.`);
+  else cli.suggest(`rerun ${id} --failed`);
+}
+
 /** A file is explained offline. A mistyped path must not be taken for a job's name, which needs a plane. */
 const isFile = (reference: string): boolean =>
   reference === '-' ||
@@ -57,7 +84,9 @@ export async function explain(cli: Cli, reference: string): Promise<void> {
     if (explanations.length === 0) cli.note('Nothing to explain: no job there has failed or is stuck.');
   } else {
     const { client } = await cli.connect();
-    const job = await client.getJob(await jobIdOf(client, reference));
+    const id = await idOf(client, reference);
+    if (isGroupId(id)) return explainGroup(cli, client, id);
+    const job = await client.getJob(id);
     explanations = explainJob(job);
     if (explanations.length === 0) cli.note(`Nothing to explain: the status of ${job.id} is ${job.status}.`);
   }

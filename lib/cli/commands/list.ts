@@ -1,62 +1,114 @@
-import type { Job } from '../../client';
-import { type JobPage, jobPageSchema, MAX_PAGE_JOBS } from '../../core/api/schemas';
+import type { Group, GroupFilter, Job } from '../../client';
+import { queryOf } from '../../client/core/client';
+import { take } from '../../client/core/sequences';
+import { parseSince, parseTag, SINCE_FORMS } from '../../core/api/filter-text';
+import { type JobPage, jobPageSchema } from '../../core/api/schemas';
 import { JOB_STATUSES } from '../../core/records/job';
+import { quote } from '../../core/spec/refusal';
 import type { Cli } from '../context';
-import { duration, moment, plural, score, table } from '../output/format';
-import { timesOf } from '../output/job-text';
+import { groupIdOf, hasStarted } from '../jobs/reference';
+import { count, duration, moment, plural, table } from '../output/format';
+import { resultOf, timesOf } from '../output/job-text';
 import { UsageError } from '../process/failure';
-import { DEFAULT_METRICS } from '../jobs/leaderboard';
-import { hasStarted, take } from '../jobs/reference';
 
 interface ListOptions {
+  readonly groups?: boolean;
   readonly status?: string;
   readonly group?: string;
+  readonly standalone?: boolean;
+  readonly name?: string;
+  readonly since?: string;
+  readonly tag?: string[];
+  readonly code?: string;
   /** 0 for all. */
   readonly limit: number;
 }
 
-const HEADER = ['JOB', 'STATUS', 'CREATED', 'WAITED', 'TOOK', 'RESULT', 'NAME'];
+interface Listing<T> {
+  readonly key: 'jobs' | 'groups';
+  readonly header: string[];
+  readonly rowOf: (item: T) => string[];
+}
 
-function rowOf(job: Job): string[] {
-  const { ranSeconds, waitedSeconds } = timesOf(job);
-  const [metric] = Object.entries(job.metrics ?? {}).filter(([name]) => DEFAULT_METRICS.includes(name));
-  return [
-    job.id,
-    job.status,
-    moment(job.createdAt),
-    duration(waitedSeconds),
-    hasStarted(job) ? duration(ranSeconds) : '-',
-    job.error?.code ?? (metric ? `${metric[0]} ${score(metric[1])}` : '-'),
-    job.name ?? '',
-  ];
+const JOBS: Listing<Job> = {
+  key: 'jobs',
+  header: ['JOB', 'STATUS', 'CREATED', 'WAITED', 'TOOK', 'RESULT', 'NAME'],
+  rowOf(job) {
+    const { ranSeconds, waitedSeconds } = timesOf(job);
+    const took = hasStarted(job) ? duration(ranSeconds) : '-';
+    return [
+      job.id,
+      job.status,
+      moment(job.createdAt),
+      duration(waitedSeconds),
+      took,
+      resultOf(job) ?? '-',
+      job.name ?? '',
+    ];
+  },
+};
+
+const GROUPS: Listing<Group> = {
+  key: 'groups',
+  header: ['GROUP', 'STATUS', 'CREATED', 'JOBS', 'SUCCEEDED', 'FAILED', 'NAME'],
+  rowOf: ({ id, status, createdAt, total, counts, name = '' }) => [
+    id,
+    status,
+    moment(createdAt),
+    ...[total, counts.succeeded, counts.failed].map(count),
+    name,
+  ],
+};
+
+function filterOf({ name, since: given, tag = [] }: ListOptions): GroupFilter {
+  const since = given === undefined ? undefined : parseSince(given, Date.now());
+  if (given !== undefined && !since) throw new UsageError(`--since must be ${SINCE_FORMS}.`);
+  const tags = new Map<string, string>();
+  for (const text of tag) {
+    const pair = parseTag(text);
+    if (!pair) throw new UsageError(`--tag must be KEY=VALUE, and is ${quote(text)}.`);
+    if (tags.has(pair[0]))
+      throw new UsageError(`--tag names ${quote(pair[0])} twice, and all tags must match.`);
+    tags.set(...pair);
+  }
+  return { name, since, tags: Object.fromEntries(tags) };
+}
+
+async function print<T>(
+  cli: Cli,
+  { key, header, rowOf }: Listing<T>,
+  all: AsyncIterable<T>,
+  limit: number,
+): Promise<void> {
+  const items = take(all, limit || Infinity);
+  if (cli.options.json) return cli.whileRead(cli.screen.printJsonList(key, items));
+  const rows: string[][] = [];
+  for await (const item of items) rows.push(rowOf(item));
+  if (rows.length === 0) return cli.note(`No ${key}.`);
+  cli.report(undefined, table([header, ...rows]));
+  if (rows.length === limit) cli.note('There may be more: see all with --limit 0.', 'faint');
 }
 
 export async function list(cli: Cli, options: ListOptions): Promise<void> {
+  const { code, standalone, limit } = options;
   const status = JOB_STATUSES.find((known) => known === options.status);
   if (status !== options.status) throw new UsageError(`--status must be one of: ${JOB_STATUSES.join(', ')}.`);
-  const { transport } = await cli.connect();
+  const filter = filterOf(options);
+  const { client, transport } = await cli.connect();
+  if (options.groups) return print(cli, GROUPS, client.listGroups(filter), limit);
+
+  const group = options.group === undefined ? undefined : await groupIdOf(client, options.group);
   const unlaunched: NonNullable<JobPage['unlaunched']> = [];
   async function* all(): AsyncGenerator<Job> {
-    const query = { status, group: options.group, limit: MAX_PAGE_JOBS };
+    const query = queryOf({ ...filter, status, group, code, standalone });
     for await (const page of transport.pages(jobPageSchema, '/v1/jobs', query)) {
       unlaunched.push(...(page.unlaunched ?? []));
       yield* page.jobs;
     }
   }
-  const jobs = take(all(), options.limit || Infinity);
-  await (cli.options.json
-    ? cli.whileRead(cli.screen.printJsonList('jobs', jobs))
-    : printTable(cli, jobs, options));
+  await print(cli, JOBS, all(), limit);
   for (const { groupId, count, status } of unlaunched) {
     const why = status === 'queued' ? 'yet to launch' : `${status} before being launched`;
     cli.note(`Not listed: ${plural(count, 'job')} of group ${groupId}, ${why}.`);
   }
-}
-
-async function printTable(cli: Cli, jobs: AsyncIterable<Job>, options: ListOptions): Promise<void> {
-  const rows: string[][] = [];
-  for await (const job of jobs) rows.push(rowOf(job));
-  if (rows.length === 0) return cli.note('No jobs.');
-  cli.report(undefined, table([HEADER, ...rows]));
-  if (rows.length === options.limit) cli.note('There may be more: see all with --limit 0.', 'faint');
 }

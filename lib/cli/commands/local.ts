@@ -1,10 +1,10 @@
 import { once } from 'node:events';
-import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
-import { dirname } from 'node:path';
 import { startLocalPlane } from '../../local/plane';
 import type { Cli } from '../context';
 import { facts } from '../output/job-text';
 import { EXIT, Failure } from '../process/failure';
+import { withInfoFile } from '../process/info-file';
+import { stateOf } from '../target';
 
 interface LocalOptions {
   readonly info?: string;
@@ -13,28 +13,23 @@ interface LocalOptions {
   readonly slots?: number;
 }
 
-/** Whoever waits for the file must never see half of it. It holds a password, so it is its owner's alone. */
-async function publish(path: string, document: unknown): Promise<void> {
-  const partial = `${path}.${process.pid}.partial`;
-  await writeFile(partial, `${JSON.stringify(document, null, 2)}\n`, { mode: 0o600 });
-  await rename(partial, path);
-}
+export const local = (cli: Cli, options: LocalOptions): Promise<void> =>
+  withInfoFile(options.info, (publish) => serve(cli, options, publish));
 
-export async function local(cli: Cli, { info, sweepSeconds, batchTps, slots }: LocalOptions): Promise<void> {
-  const signal = cli.host.interrupted;
-  if (info !== undefined) {
-    await mkdir(dirname(info), { recursive: true });
-    // The file of an earlier plane would say "ready" too soon.
-    await rm(info, { force: true });
-  }
+async function serve(
+  cli: Cli,
+  { sweepSeconds, batchTps, slots }: LocalOptions,
+  publish: (document: unknown) => Promise<void>,
+): Promise<void> {
+  const [signal, state] = [cli.host.interrupted, stateOf(cli)];
   cli.note('Starting a local plane');
   const log = (line: string): void => cli.note(line);
-  const plane = await startLocalPlane({ sweepSeconds, batchTps, slots, signal, log, advertise: true });
+  const plane = await startLocalPlane({ sweepSeconds, batchTps, slots, state, signal, log, advertise: true });
   try {
     const { apiUrl, batchEndpoint, openeo } = plane;
-    if (info !== undefined) await publish(info, { apiUrl, batchEndpoint, openeo });
+    await publish({ apiUrl, batchEndpoint, openeo });
     cli.report({ apiUrl, batchEndpoint, openeo }, [
-      'The local plane is ready. Its jobs and their results end with it.',
+      `The local plane is ready. Its jobs and their results ${state === undefined ? 'end with it' : `are kept in ${state}`}.`,
       ...facts([
         ['API', apiUrl],
         ['Batch', batchEndpoint],
@@ -48,6 +43,5 @@ export async function local(cli: Cli, { info, sweepSeconds, batchTps, slots }: L
     cli.note('Stopping the plane and its jobs');
   } finally {
     await plane.stop();
-    if (info !== undefined) await rm(info, { force: true });
   }
 }

@@ -3,7 +3,7 @@ import { pause } from '../../client/core/pause';
 import type { Cli } from '../context';
 import { logText } from '../output/job-text';
 import { UsageError } from '../process/failure';
-import { hasStarted, jobIdOf } from '../jobs/reference';
+import { hasStarted, idOf } from '../jobs/reference';
 import { isGroupId } from '../../core/records/ids';
 
 /** Each poll of a group lists all of its jobs. */
@@ -35,8 +35,8 @@ async function* startedJobs(
   }
 }
 
-async function oneJob(client: CatherdClient, reference: string, { node }: LogOptions): Promise<Job> {
-  const job = await client.getJob(await jobIdOf(client, reference));
+async function oneJob(client: CatherdClient, id: string, { node }: LogOptions): Promise<Job> {
+  const job = await client.getJob(id);
   const nodes = nodesOf(job);
   if (node === undefined || node < nodes) return job;
   throw new UsageError(
@@ -45,10 +45,9 @@ async function oneJob(client: CatherdClient, reference: string, { node }: LogOpt
 }
 
 export async function logs(cli: Cli, reference: string, { follow, node, errors }: LogOptions): Promise<void> {
-  const { client } = await cli.connect();
-  const jobs = isGroupId(reference)
-    ? startedJobs(cli, client, reference, follow)
-    : [await oneJob(client, reference, { node })];
+  const { client } = await (follow ? cli.connectToFollow() : cli.connect());
+  const id = await idOf(client, reference);
+  const jobs = isGroupId(id) ? startedJobs(cli, client, id, follow) : [await oneJob(client, id, { node })];
   let nodes = 1;
   let isEmpty = true;
 
@@ -65,8 +64,7 @@ export async function logs(cli: Cli, reference: string, { follow, node, errors }
       }
     }
   }
-  const lineOf = (entry: Entry): string =>
-    (isGroupId(reference) ? `${entry.jobId} ` : '') + logText(entry, nodes);
+  const lineOf = (entry: Entry): string => (isGroupId(id) ? `${entry.jobId} ` : '') + logText(entry, nodes);
   await cli.whileRead(cli.reportEach('lines', entries(), lineOf));
   if (isEmpty) cli.note(errors ? 'No errors in the log.' : 'No log lines.');
 }

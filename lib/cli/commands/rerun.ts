@@ -3,22 +3,32 @@ import { reportSubmitted } from './submit';
 import { EXIT, type ExitCode, UsageError } from '../process/failure';
 import { announce } from '../jobs/follow';
 import { outFolder } from '../jobs/saving';
-import { jobIdOf } from '../jobs/reference';
+import { groupIdOf, idOf, isGroup } from '../jobs/reference';
+import { plural } from '../output/format';
+import { isGroupId } from '../../core/records/ids';
 
 export async function rerun(
   cli: Cli,
   reference: string,
-  options: { here?: boolean; out?: string },
+  options: { here?: boolean; out?: string; failed?: boolean; code?: string },
 ): Promise<ExitCode> {
+  const { failed, code } = options;
   if (options.out !== undefined && !options.here) throw new UsageError('--out goes with --here.');
+  if (code !== undefined && !failed) throw new UsageError('--code goes with --failed.');
   const { client } = await cli.connect();
-  const id = await jobIdOf(client, reference);
+  const id = await (failed ? groupIdOf : idOf)(client, reference);
+  if (isGroupId(id) && !failed)
+    throw new UsageError(
+      `${id} is a group. Add --failed to run its failed jobs again, or name one of its jobs.`,
+    );
   if (options.here) {
     const { runHere } = await import('../jobs/here');
     return runHere(cli, await client.getJob(id), outFolder(options, `${id}-here`));
   }
-  const job = await (await cli.connect(cli.host.abandoned)).client.rerunJob(id);
-  announce(cli, job);
-  reportSubmitted(cli, job);
+  const { client: uninterrupted } = await cli.connect(cli.host.abandoned);
+  const subject = failed ? await uninterrupted.rerunGroup(id, { code }) : await uninterrupted.rerunJob(id);
+  announce(cli, subject);
+  if (isGroup(subject)) cli.note(`It runs ${plural(subject.total, 'failed job')} of ${id} again.`);
+  reportSubmitted(cli, subject);
   return EXIT.done;
 }

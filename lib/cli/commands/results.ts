@@ -5,8 +5,8 @@ import { titleOf, warningLines } from '../output/job-text';
 import { EXIT, Failure, UsageError } from '../process/failure';
 import { rankGroup, rankingText, type RankOptions, whyUnranked } from '../jobs/leaderboard';
 import { checkWritable, folderUnder, outFolder, saveResults } from '../jobs/saving';
-import { isGroupId } from '../../core/records/ids';
-import { jobIdOf } from '../jobs/reference';
+import { isGroupId, isJobId } from '../../core/records/ids';
+import { groupIdOf, idOf } from '../jobs/reference';
 
 interface ResultsOptions extends RankOptions {
   readonly out?: string;
@@ -47,20 +47,21 @@ async function* resultsOfAll(
 
 export async function results(cli: Cli, reference: string, options: ResultsOptions): Promise<void> {
   const { best, metric, lowest, highest, attempt } = options;
-  if (best && !isGroupId(reference)) throw new UsageError("--best takes a group's id.");
+  if (best && isJobId(reference)) throw new UsageError('--best takes a group.');
   if ((metric !== undefined || lowest || highest) && !best)
     throw new UsageError('--metric, --lowest and --highest go with --best.');
-  if (attempt !== undefined && isGroupId(reference)) throw new UsageError('--attempt takes one job.');
   await checkWritable(options.out ?? 'catherd-out');
   const { client } = await cli.connect();
-  if (isGroupId(reference) && !best)
+  const given = await (best ? groupIdOf : idOf)(client, reference);
+  if (attempt !== undefined && isGroupId(given)) throw new UsageError('--attempt takes one job.');
+  if (isGroupId(given) && !best)
     return cli.reportEach(
       'jobs',
-      resultsOfAll(cli, client, reference, outFolder(options, reference)),
+      resultsOfAll(cli, client, given, outFolder(options, given)),
       ({ folder }) => folder,
     );
 
-  const id = best ? await bestOf(cli, client, reference, options) : await jobIdOf(client, reference);
+  const id = best ? await bestOf(cli, client, given, options) : given;
   const saved = await saveResults(cli, client, { id, folder: outFolder(options, id), attempt });
   cli.report({ jobId: id, ...saved }, saved.files);
   if (saved.files.length === 0) cli.note(`Attempt ${saved.attempt} of ${id} has no outputs.`);

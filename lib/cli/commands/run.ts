@@ -14,7 +14,7 @@ import {
   chainOf,
   followGroup,
   jobNarrator,
-  rankIfSmall,
+  boardOf,
   reportChain,
   reportGroup,
   reportJob,
@@ -48,7 +48,7 @@ async function orCancel<T>(
       return cancel();
     });
   } catch (error) {
-    if (!cli.ownsPlane) cli.note(`${id} may still be running:`, 'warning');
+    if (!cli.endsWithCommand) cli.note(`${id} may still be running:`, 'warning');
     cli.suggest(`wait ${id}`, `cancel ${id}`);
     throw error;
   }
@@ -129,17 +129,17 @@ async function runGroup(
 ): Promise<Group> {
   const group = await orCancel(cli, id, followGroup(cli, client, id), () => uninterrupted.cancelGroup(id));
   // After Ctrl-C the user wants out, and the results can be fetched later, unless the plane ends too.
-  const isLeaving = cli.host.interrupted.aborted && !cli.ownsPlane;
+  const isLeaving = cli.host.interrupted.aborted && !cli.endsWithCommand;
   const chain = isLeaving ? undefined : await chainOf(uninterrupted, group);
   if (chain) {
     await saveChain(cli, uninterrupted, group, chain, outFolder(options, id));
     return group;
   }
-  const board = isLeaving ? undefined : await rankIfSmall(uninterrupted, group, options);
+  const board = isLeaving ? undefined : await boardOf(uninterrupted, group, options);
   const out = outFolder(options, id);
   const [best] = board?.leaders ?? [];
   const saved = best && (await saveJob(cli, uninterrupted, best, out));
-  if (cli.ownsPlane && group.status !== 'rejected') {
+  if (cli.endsWithCommand && group.status !== 'rejected') {
     for await (const job of uninterrupted.listJobs({ group: id })) {
       if (job.status === 'canceled' && !hasStarted(job)) continue;
       const folder = folderUnder(out, job.id);
@@ -147,7 +147,7 @@ async function runGroup(
     }
     cli.note(`Each job's outputs and log are in ${out}`);
   }
-  await reportGroup(cli, uninterrupted, { group, board, saved });
+  reportGroup(cli, { group, board, saved });
   return group;
 }
 

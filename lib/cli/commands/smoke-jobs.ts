@@ -1,14 +1,15 @@
-/** The two jobs of `catherd smoke`. They take one vCPU each, and need nothing from outside the plane. */
+/** The jobs of `catherd smoke`. They take one vCPU each, and need nothing from outside the plane. */
 import type { JobSpec } from '../../client';
 
 export const LEAKED_THREAD = 'smoke-leak';
+export const SMOKE_ROWS = 150;
 
 /** Short, so that a broken deployment shows in minutes. */
 const LIMITS = { attempts: 2, queueSeconds: 600, runSeconds: 600, stallSeconds: 120 };
 
 /** Synthetic points of three classes that one band tells apart. */
 export function smokeData(): string {
-  const features = Array.from({ length: 150 }, (_, i) => ({
+  const features = Array.from({ length: SMOKE_ROWS }, (_, i) => ({
     type: 'Feature',
     geometry: { type: 'Point', coordinates: [5 + i / 1000, 51] },
     properties: { red: (i % 3) * 10 + (i % 7), nir: i % 11, target: i % 3 },
@@ -19,6 +20,12 @@ export function smokeData(): string {
 export const trainingSpec = (dataUri: string): JobSpec => ({
   name: 'smoke: training',
   train: { data: [dataUri], validation: { fraction: 0.2 }, params: { iterations: 20, depth: 3 } },
+  limits: LIMITS,
+});
+
+export const predictionSpec = (trainingId: string, dataUri: string): JobSpec => ({
+  name: 'smoke: prediction',
+  predict: { model: `job:${trainingId}`, data: [dataUri] },
   limits: LIMITS,
 });
 

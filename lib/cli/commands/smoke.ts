@@ -1,7 +1,7 @@
 import { mkdtemp, rm, writeFile } from 'node:fs/promises';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { type CatherdClient, CatherdError, type Job } from '../../client';
+import { type CatherdClient, CatherdError, type Job, type JobSpec } from '../../client';
 import { poll } from '../../client/core/polling';
 import type { Cli } from '../context';
 import { type Check, reportChecks } from './doctor';
@@ -10,7 +10,14 @@ import { secondsBetween } from '../output/job-text';
 import { awaitDrivers } from '../jobs/drivers';
 import type { ExitCode } from '../process/failure';
 import { announce, jobNarrator } from '../jobs/follow';
-import { hungDriverSpec, LEAKED_THREAD, smokeData, trainingSpec } from './smoke-jobs';
+import {
+  hungDriverSpec,
+  LEAKED_THREAD,
+  predictionSpec,
+  SMOKE_ROWS,
+  smokeData,
+  trainingSpec,
+} from './smoke-jobs';
 
 const MIN_ACCURACY = 0.9;
 /** Lines take some seconds to reach CloudWatch Logs. */
@@ -63,6 +70,13 @@ async function checkTraining(cli: Cli, job: Job, folder: string): Promise<Check[
   ];
 }
 
+function checkPrediction(job: Job): Check {
+  if (job.status !== 'succeeded') return checkSuccess('prediction', job);
+  const { rows = 0, accuracy = 0 } = job.metrics ?? {};
+  const message = `${job.id}: ${plural(rows, 'row')} of ${SMOKE_ROWS}, accuracy ${score(accuracy)}`;
+  return check('prediction', rows === SMOKE_ROWS && accuracy >= MIN_ACCURACY, message);
+}
+
 function checkHang(job: Job): Check[] {
   if (job.status !== 'succeeded') return [checkSuccess('hung driver', job)];
   const { driver, stoppedAt } = job.attempts.at(-1) ?? {};
@@ -76,11 +90,16 @@ function checkHang(job: Job): Check[] {
 }
 
 /** Follows the jobs in turn, though they run at once. Whatever ends this early leaves none running. */
-async function runJobs(cli: Cli, dataUri: string): Promise<[Job, Job]> {
+async function runJobs(cli: Cli, dataUri: string): Promise<[Job, Job, Job]> {
   const { client: uninterrupted } = await cli.connect(cli.host.abandoned);
   const signal = cli.host.interrupted;
   const ids: string[] = [];
   const deadlineMs = Date.now() + DEADLINE_MS;
+  const submit = async (spec: JobSpec): Promise<Job> => {
+    const job = await uninterrupted.submitJob(spec);
+    ids.push(job.id);
+    return job;
+  };
   const follow = async (submitted: Job): Promise<Job> => {
     announce(cli, submitted);
     const onUpdate = jobNarrator(cli);
@@ -89,11 +108,10 @@ async function runJobs(cli: Cli, dataUri: string): Promise<[Job, Job]> {
     return job.status === 'succeeded' && job.spec.command ? awaitDrivers(cli, job, onUpdate) : job;
   };
   try {
-    const training = await uninterrupted.submitJob(trainingSpec(dataUri));
-    ids.push(training.id);
-    const hung = await uninterrupted.submitJob(hungDriverSpec);
-    ids.push(hung.id);
-    return [await follow(training), await follow(hung)];
+    const training = await submit(trainingSpec(dataUri));
+    const hung = await submit(hungDriverSpec);
+    const prediction = await submit(predictionSpec(training.id, dataUri));
+    return [await follow(training), await follow(hung), await follow(prediction)];
   } finally {
     await Promise.allSettled(ids.map((id) => uninterrupted.cancelJob(id)));
   }
@@ -106,10 +124,14 @@ export async function smoke(cli: Cli): Promise<ExitCode> {
     const data = { name: 'smoke.geojson', path: join(folder, 'smoke.geojson') };
     await writeFile(data.path, smokeData());
     const { prefix } = await client.upload([data]);
-    const [training, hung] = await runJobs(cli, prefix + data.name);
+    const [training, hung, prediction] = await runJobs(cli, prefix + data.name);
     cli.host.interrupted.throwIfAborted();
-    const checks = [...(await checkTraining(cli, training, folder)), ...checkHang(hung)];
-    return reportChecks(cli, checks, { jobIds: [training.id, hung.id] });
+    const checks = [
+      ...(await checkTraining(cli, training, folder)),
+      checkPrediction(prediction),
+      ...checkHang(hung),
+    ];
+    return reportChecks(cli, checks, { jobIds: [training.id, hung.id, prediction.id] });
   } finally {
     await rm(folder, { recursive: true, force: true });
   }

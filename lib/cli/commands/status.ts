@@ -1,9 +1,10 @@
-import type { CatherdClient, Group, Job } from '../../client';
+import type { CatherdClient, Group } from '../../client';
+import { collect } from '../../client/core/sequences';
 import type { Cli } from '../context';
 import { groupSummary } from '../output/group-text';
 import { jobDetail } from '../output/job-text';
 import { isGroupId } from '../../core/records/ids';
-import { jobIdOf, take } from '../jobs/reference';
+import { idOf } from '../jobs/reference';
 
 const SAMPLED_JOBS = 20;
 const MIN_JOBS_TO_SHARE = 10;
@@ -14,9 +15,7 @@ async function hasShortCommands(
   { id, reuseContainers, total, counts }: Group,
 ): Promise<boolean> {
   if (reuseContainers !== undefined || total < MIN_JOBS_TO_SHARE || counts.succeeded === 0) return false;
-  const sample: Job[] = [];
-  for await (const job of take(client.listJobs({ group: id, status: 'succeeded' }), SAMPLED_JOBS))
-    sample.push(job);
+  const sample = await collect(client.listJobs({ group: id, status: 'succeeded' }), SAMPLED_JOBS);
   return (
     2 * sample.filter(({ spec, usage }) => spec.command && usage.runSeconds < SHORT_SECONDS).length >
     sample.length
@@ -25,8 +24,9 @@ async function hasShortCommands(
 
 export async function status(cli: Cli, reference: string): Promise<void> {
   const { client } = await cli.connect();
-  if (isGroupId(reference)) {
-    const group = await client.getGroup(reference);
+  const id = await idOf(client, reference);
+  if (isGroupId(id)) {
+    const group = await client.getGroup(id);
     cli.report(group, groupSummary(group));
     if (await hasShortCommands(client, group))
       cli.note(
@@ -34,7 +34,7 @@ export async function status(cli: Cli, reference: string): Promise<void> {
         'warning',
       );
   } else {
-    const job = await client.getJob(await jobIdOf(client, reference));
+    const job = await client.getJob(id);
     cli.report(job, jobDetail(job));
   }
 }

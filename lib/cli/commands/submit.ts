@@ -10,6 +10,8 @@ import { isGroup } from '../jobs/reference';
 /** Only the id goes to stdout, so that a script can keep it. */
 export function reportSubmitted(cli: Cli, subject: Job | Group): void {
   cli.report(subject, [subject.id]);
+  if (cli.ownsPlane)
+    cli.note('No plane is running, so it waits in the state folder until one is, as during `wait`.');
   cli.suggest(`wait ${subject.id}`, `logs -f ${subject.id}`, `cancel ${subject.id}`);
 }
 

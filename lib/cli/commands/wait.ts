@@ -4,25 +4,28 @@ import {
   chainOf,
   followGroup,
   jobNarrator,
-  rankIfSmall,
+  boardOf,
   reportChain,
   reportGroup,
   reportJob,
 } from '../jobs/follow';
+import { awaitDrivers } from '../jobs/drivers';
 import type { RankOptions } from '../jobs/leaderboard';
-import { exitCodeOf, jobIdOf } from '../jobs/reference';
+import { exitCodeOf, idOf } from '../jobs/reference';
 import { isGroupId } from '../../core/records/ids';
 
 export async function wait(cli: Cli, reference: string, options: RankOptions): Promise<ExitCode> {
-  const { client } = await cli.connect();
-  if (isGroupId(reference)) {
-    const group = await followGroup(cli, client, reference);
+  const { client } = await cli.connectToFollow();
+  const id = await idOf(client, reference);
+  if (isGroupId(id)) {
+    const group = await followGroup(cli, client, id);
     const chain = await chainOf(client, group);
     if (chain) reportChain(cli, group, chain);
-    else await reportGroup(cli, client, { group, board: await rankIfSmall(client, group, options) });
+    else reportGroup(cli, { group, board: await boardOf(client, group, options) });
     return exitCodeOf(group);
   }
-  const job = await client.waitForJob(await jobIdOf(client, reference), { onUpdate: jobNarrator(cli) });
-  reportJob(cli, job);
+  const onUpdate = jobNarrator(cli);
+  const job = await client.waitForJob(id, { onUpdate });
+  reportJob(cli, cli.ownsPlane ? await awaitDrivers(cli, job, onUpdate) : job);
   return exitCodeOf(job);
 }

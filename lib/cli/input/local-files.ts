@@ -3,6 +3,7 @@ import { accessSync, constants, existsSync, readdirSync, type Stats, statSync } 
 import { homedir } from 'node:os';
 import { basename, dirname, extname, isAbsolute, join, parse, relative, resolve, sep } from 'node:path';
 import { fileURLToPath } from 'node:url';
+import pMap from 'p-map';
 import type { CatherdClient } from '../../client';
 import { MAX_UPLOAD_BYTES, MAX_UPLOAD_FILES } from '../../core/api/schemas';
 import { DATA_FILES } from '../../core/spec/data-files';
@@ -15,6 +16,12 @@ import { systemReason } from '../process/failure';
 
 /** Each file of a command becomes a URI in its spec, and a spec's size is limited. */
 const MAX_COMMAND_FILES = 200;
+/**
+ * The plane knows an upload by all that is in it. So each file goes alone, and is not sent again when another changes.
+ * Only where there are very many do the small ones go together, to save requests.
+ */
+const MAX_SMALL_BUNDLES = 16;
+const SMALL_BYTES = 1024 * 1024;
 
 interface LocalFile {
   readonly path: string;
@@ -142,14 +149,23 @@ export class LocalFiles {
     }
   }
 
-  async upload(client: CatherdClient, onProgress: (bytes: number) => void): Promise<void> {
-    let doneBytes = 0;
-    for (const bundle of this.bundles) {
+  /** Gives the bytes that had to be sent. */
+  async upload(client: CatherdClient, onProgress: (bytes: number) => void): Promise<number> {
+    let [doneBytes, sentBytes] = [0, 0];
+    const upload = async (bundle: Bundle): Promise<void> => {
       const files = [...bundle.files.values()];
-      const { prefix } = await client.upload(files, { onProgress: (bytes) => onProgress(doneBytes + bytes) });
-      bundle.prefix = prefix;
-      doneBytes += bytesOf(files);
-    }
+      let counted = 0;
+      const count = (bytes: number): void => {
+        onProgress((doneBytes += bytes - counted));
+        counted = bytes;
+      };
+      const uploaded = await client.upload(files, { onProgress: count });
+      count(bytesOf(files));
+      bundle.prefix = uploaded.prefix;
+      sentBytes += uploaded.sentBytes;
+    };
+    await pMap(this.bundles, upload, { concurrency: 4 });
+    return sentBytes;
   }
 
   /** The block of a spec that names files, with those that were uploaded as `s3://` URIs. */
@@ -223,12 +239,17 @@ export class LocalFiles {
     const key = `${file.path}\0${file.name}`;
     const known = this.byFile.get(key);
     if (known) return known;
-    if (!this.open || this.open.files.has(file.name) || this.open.files.size >= MAX_UPLOAD_FILES)
-      this.open = this.newBundle([]);
-    this.open.files.set(file.name, file);
-    const entry = { bundle: this.open, name: file.name };
+    const isAlone = file.sizeBytes >= SMALL_BYTES || this.bundles.length < MAX_SMALL_BUNDLES;
+    const entry = { bundle: isAlone ? this.newBundle([]) : this.bundleWithRoomFor(file), name: file.name };
+    entry.bundle.files.set(file.name, file);
     this.byFile.set(key, entry);
     return entry;
+  }
+
+  private bundleWithRoomFor({ name }: LocalFile): Bundle {
+    if (!this.open || this.open.files.has(name) || this.open.files.size >= MAX_UPLOAD_FILES)
+      this.open = this.newBundle([]);
+    return this.open;
   }
 
   private newBundle(files: LocalFile[]): Bundle {

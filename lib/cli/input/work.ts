@@ -155,8 +155,17 @@ export async function readWork(cli: Cli, path: string, options: WorkOptions = {}
     },
     async upload(client) {
       const all = files.files;
-      if (all.length > 0)
-        await files.upload(client, uploadMeter(cli, plural(all.length, 'file'), bytesOf(all)));
+      if (all.length > 0) {
+        const sentBytes = await files.upload(
+          client,
+          uploadMeter(cli, plural(all.length, 'file'), bytesOf(all)),
+        );
+        if (sentBytes < bytesOf(all))
+          cli.note(
+            `The plane had ${sentBytes === 0 ? 'all' : size(bytesOf(all) - sentBytes)} of that already`,
+            'faint',
+          );
+      }
       return plan(client);
     },
   };

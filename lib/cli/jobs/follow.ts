@@ -1,25 +1,16 @@
 /** Shows a job or a group on its way, and says how it ended. */
-import type { CatherdClient, Group, Job, SavedResults } from '../../client';
+import type { CatherdClient, Group, Job, Leaderboard, SavedResults } from '../../client';
 import { usdPerHour } from '../../core/batch/cost';
-import { MAX_GRID_JOBS } from '../../core/spec/group-request';
 import { dependenciesOf } from '../../core/spec/references';
 import type { Spec } from '../../core/spec/spec';
 import { isFinal } from '../../core/records/job';
 import type { Cli } from '../context';
-import { count, oneLine, table } from '../output/format';
+import { oneLine } from '../output/format';
 import { groupMeter, groupSummary, leaderboardTable } from '../output/group-text';
 import { clockOf, facts, hardware, jobSummary, progressOf, titleOf } from '../output/job-text';
-import {
-  leaderboardJson,
-  type Leaderboard,
-  rankGroup,
-  rankingText,
-  type RankOptions,
-  whyUnranked,
-} from './leaderboard';
-import { isGroup, take } from './reference';
+import { leaderboardJson, rankGroup, rankingText, type RankOptions, whyUnranked } from './leaderboard';
+import { isGroup } from './reference';
 
-const FAILURES_SHOWN = 5;
 const MAX_CHAIN_JOBS = 20;
 
 export function announce(cli: Cli, subject: Job | Group): void {
@@ -58,7 +49,7 @@ export function followGroup(cli: Cli, client: CatherdClient, id: string): Promis
 export function reportJob(cli: Cli, job: Job, saved?: SavedResults): void {
   cli.report({ ...job, saved }, jobSummary(job, saved));
   if (job.status !== 'failed') return;
-  if (!cli.ownsPlane) cli.note('');
+  if (!cli.endsWithCommand) cli.note('');
   cli.suggest(`logs ${job.id}`, `rerun ${job.id} --here`);
 }
 
@@ -82,37 +73,22 @@ export function reportChain(
   saved = new Map<string, SavedResults>(),
 ): void {
   cli.report({ ...group, jobs: jobs.map((job) => ({ ...job, saved: saved.get(job.id) })) }, [
-    ...groupSummary(group),
+    ...groupSummary({ ...group, failures: undefined, warnings: undefined }),
     ...jobs.flatMap((job) => ['', ...jobSummary(job, saved.get(job.id))]),
   ]);
 }
 
-/** Ranking reads every job, so a group beyond a grid's size is left to `results --best`. */
-export async function rankIfSmall(
+export const boardOf = async (
   client: CatherdClient,
   group: Group,
   options: RankOptions,
-): Promise<Leaderboard | undefined> {
-  const { succeeded } = group.counts;
-  return succeeded > 0 && succeeded <= MAX_GRID_JOBS ? rankGroup(client, group.id, options) : undefined;
-}
+): Promise<Leaderboard | undefined> =>
+  group.counts.succeeded > 0 ? rankGroup(client, group.id, options) : undefined;
 
-async function failureLines(client: CatherdClient, { id, counts, unlaunched }: Group): Promise<string[]> {
-  // The group's own error explains those that were never launched.
-  const failed = counts.failed - (unlaunched?.status === 'failed' ? unlaunched.count : 0);
-  if (failed === 0) return [];
-  const rows: string[][] = [];
-  for await (const job of take(client.listJobs({ group: id, status: 'failed' }), FAILURES_SHOWN))
-    rows.push(['', job.id, job.error?.code ?? '', job.error?.message.split('\n')[0] ?? '']);
-  const more = failed - rows.length;
-  return ['', 'Failed', ...table(rows), ...(more > 0 ? [`  and ${count(more)} more`] : [])];
-}
-
-export async function reportGroup(
+export function reportGroup(
   cli: Cli,
-  client: CatherdClient,
   { group, board, saved }: { group: Group; board?: Leaderboard; saved?: SavedResults },
-): Promise<void> {
+): void {
   const isRanked = board !== undefined && board.leaders.length > 0;
   cli.report({ ...group, ...(board && leaderboardJson(board)), saved }, [
     ...groupSummary(group),
@@ -120,9 +96,8 @@ export async function reportGroup(
       ? ['', `Best by ${rankingText(board)}`, ...leaderboardTable(board.leaders, board.metric)]
       : []),
     ...(saved ? ['', ...facts([['best model', saved.model ?? saved.folder]])] : []),
-    ...(await failureLines(client, group)),
   ]);
-  if (board && !isRanked && board.known.length > 0) cli.note(whyUnranked(board), 'warning');
-  if (group.counts.failed > 0) cli.suggest(`list --group ${group.id} --status failed`);
+  if (board && !isRanked && board.metrics.length > 0) cli.note(whyUnranked(board), 'warning');
+  if (group.counts.failed > 0) cli.suggest(`explain ${group.id}`, `rerun ${group.id} --failed`);
   if (!saved && group.counts.succeeded > 0) cli.suggest(`results ${group.id}${isRanked ? ' --best' : ''}`);
 }

@@ -3,15 +3,44 @@ import type { Group, Job } from '../../client';
 import { finished } from '../../core/records/group';
 import { JOB_STATUSES } from '../../core/records/job';
 import { count, duration, plural, score, table } from './format';
-import { errorLines, titleOf } from './job-text';
+import { costOf, errorLines, facts, secondsBetween, tagsText, titleOf } from './job-text';
 import type { Progress } from './screen';
 
 const RATE_WINDOW_MS = 30_000;
+const CAUSES_SHOWN = 10;
 
-const countsText = ({ counts }: Group): string =>
+export const countsText = ({ counts }: Group): string =>
   JOB_STATUSES.filter((status) => counts[status] > 0)
     .map((status) => `${count(counts[status])} ${status}`)
     .join(', ');
+
+export const groupFacts = (group: Group): [string, string | undefined][] => [
+  ['took', group.endedAt && duration(secondsBetween(group.createdAt, group.endedAt))],
+  ['cost', costOf(group)],
+  [
+    'warnings',
+    Object.entries(group.warnings ?? {})
+      .map(([code, jobs]) => `${code} in ${plural(jobs, 'job')}`)
+      .join(', ') || undefined,
+  ],
+  ['not counted yet', group.uncounted ? plural(group.uncounted, 'ended job') : undefined],
+  ['tags', tagsText(group.tags)],
+  ['submitted by', group.submittedBy],
+];
+
+function failureLines({ failures = [] }: Group): string[] {
+  if (failures.length === 0) return [];
+  const rows = failures
+    .slice(0, CAUSES_SHOWN)
+    .map((one) => ['', count(one.count), one.code, one.exampleJobId, one.cause]);
+  const more = failures.length - rows.length;
+  return [
+    '',
+    'Failed',
+    ...table([['', 'JOBS', 'CODE', 'EXAMPLE', 'CAUSE'], ...rows]),
+    ...(more > 0 ? [`  and ${plural(more, 'more cause')}`] : []),
+  ];
+}
 
 export function groupSummary(group: Group): string[] {
   const title = `Group ${titleOf(group)}`;
@@ -26,7 +55,9 @@ export function groupSummary(group: Group): string[] {
   return [
     `${title} ${state}. ${plural(group.total, 'job')}${limit}: ${countsText(group) || 'none started'}.`,
     ...(isStopping ? ['No more are submitted, and those in Batch are being stopped.'] : []),
+    ...facts([['rerun of', group.rerunOf], ...groupFacts(group)]),
     ...(group.error ? ['', ...errorLines(group.error)] : []),
+    ...failureLines(group),
   ];
 }
 

@@ -1,5 +1,6 @@
 /** A job, for people. */
 import type { Job, JobAttempt, JobError, LogLine, Resources, SavedResults } from '../../client';
+import { DEFAULT_METRICS } from '../../core/api/ranking';
 import { count, duration, indent, moment, oneLine, plural, score, size, stopwatch, table } from './format';
 import type { Progress } from './screen';
 
@@ -73,6 +74,12 @@ export function progressOf({ status, progress, waitingReason }: Job): Progress {
   return { stage, text, share: done !== undefined && all ? done / all : undefined };
 }
 
+/** A job's error, or else its main score. */
+export function resultOf({ error, metrics = {} }: Job): string | undefined {
+  const [main] = Object.entries(metrics).filter(([name]) => DEFAULT_METRICS.includes(name));
+  return error?.code ?? (main && `${main[0]} ${score(main[1])}`);
+}
+
 function headline(job: Job): string {
   const took = duration(secondsBetween(job.createdAt, job.endedAt));
   const state = {
@@ -86,8 +93,13 @@ function headline(job: Job): string {
   return `Job ${titleOf(job)} ${state}.`;
 }
 
-function costOf({ usage }: Job): string | undefined {
-  if (usage.estimatedCostUsd === 0) return undefined;
+export const tagsText = (tags: Job['tags'] = {}): string | undefined =>
+  Object.entries(tags)
+    .map(([key, value]) => `${key}=${value}`)
+    .join(', ') || undefined;
+
+export function costOf({ usage }: Partial<Pick<Job, 'usage'>>): string | undefined {
+  if (!usage?.estimatedCostUsd) return undefined;
   const usd = usage.estimatedCostUsd.toFixed(usage.estimatedCostUsd < 1 ? 4 : 2);
   const gpus = usage.gpuSeconds > 0 ? `, besides ${plural(Math.ceil(usage.gpuSeconds), 'GPU-second')}` : '';
   return `${plural(Math.ceil(usage.vcpuSeconds), 'vCPU-second')}, about ${usd} USD on AWS${gpus}`;
@@ -148,6 +160,8 @@ export function jobDetail(job: Job): string[] {
     headline(job),
     ...facts([
       ['group', job.groupId],
+      ['tags', tagsText(job.tags)],
+      ['submitted by', job.submittedBy],
       ['time', `ran for ${duration(ranSeconds)}, waited for ${duration(waitedSeconds)}`],
       ['reason', job.waitingReason],
       ['progress', progress?.stage && progressOf(job).text],

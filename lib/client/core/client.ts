@@ -1,5 +1,7 @@
 import {
+  groupPageSchema,
   groupViewSchema,
+  leaderboardSchema,
   jobPageSchema,
   jobViewSchema,
   logPageSchema,
@@ -8,8 +10,8 @@ import {
 import { isFinal } from '../../core/records/job';
 import { patience, poll, pollIntervalMs } from './polling';
 import { pause } from './pause';
-import { pathOf, type Transport } from './transport';
-import type { Group, GroupSpec, Job, JobSpec, JobStatus, LogLine } from './types';
+import { pathOf, type Query, type Transport } from './transport';
+import type { Group, GroupFilter, GroupSpec, Job, JobFilter, JobSpec, Leaderboard, LogLine } from './types';
 
 /** CloudWatch Logs counts its quota by the second. */
 const THROTTLED_PAUSE_MS = 1000;
@@ -33,6 +35,35 @@ export interface LogOptions {
   readonly errors?: boolean;
 }
 
+export interface RankOptions {
+  /** @default accuracy, or else rmse */
+  readonly metric?: string;
+  /** What wins. @default told by the metric's name */
+  readonly direction?: Leaderboard['direction'];
+  /** Up to 25. @default 10 */
+  readonly limit?: number;
+}
+
+export const queryOf = ({ status, group, name, since, code, standalone, tags = {} }: JobFilter): Query => ({
+  status,
+  group,
+  name,
+  since,
+  code,
+  standalone: standalone || undefined,
+  tag: Object.entries(tags).map(([key, value]) => `${key}=${value}`),
+  limit: MAX_PAGE_JOBS,
+});
+
+/** A large group is summed up over several requests. It ends where one brings no gain, as while jobs keep ending. */
+async function counted<T extends { uncounted?: number }>(read: () => Promise<T>): Promise<T> {
+  for (let before = Infinity; ;) {
+    const reply = await read();
+    if (!reply.uncounted || reply.uncounted >= before) return reply;
+    before = reply.uncounted;
+  }
+}
+
 /** The calls that need no file system, and so work in a browser too. */
 export class ApiClient {
   constructor(protected readonly transport: Transport) {}
@@ -51,9 +82,9 @@ export class ApiClient {
   }
 
   /** Newest first. Pages are fetched as they are needed. */
-  async *listJobs(filter: { status?: JobStatus; group?: string } = {}): AsyncGenerator<Job> {
-    const query = { status: filter.status, group: filter.group, limit: MAX_PAGE_JOBS };
-    for await (const page of this.transport.pages(jobPageSchema, '/v1/jobs', query)) yield* page.jobs;
+  async *listJobs(filter: JobFilter = {}): AsyncGenerator<Job> {
+    for await (const page of this.transport.pages(jobPageSchema, '/v1/jobs', queryOf(filter)))
+      yield* page.jobs;
   }
 
   /** A job that has ended is returned unchanged. */
@@ -94,8 +125,30 @@ export class ApiClient {
     return this.transport.request(groupViewSchema, 'POST', '/v1/groups', { body: group, idempotencyKey });
   }
 
+  /** Submits a group's failed jobs again, as a new group. With `code`, only those that failed with it. */
+  rerunGroup(
+    id: string,
+    { code, idempotencyKey = crypto.randomUUID() }: SubmitOptions & { readonly code?: string } = {},
+  ): Promise<Group> {
+    const options = { body: { only: 'failed', code }, idempotencyKey };
+    return this.transport.request(groupViewSchema, 'POST', pathOf('groups', id, 'rerun'), options);
+  }
+
+  /** With the cost, the warnings and the failures of its ended jobs. */
   getGroup(id: string): Promise<Group> {
-    return this.transport.request(groupViewSchema, 'GET', pathOf('groups', id));
+    return counted(() => this.transport.request(groupViewSchema, 'GET', pathOf('groups', id)));
+  }
+
+  /** Newest first. Pages are fetched as they are needed. */
+  async *listGroups(filter: GroupFilter = {}): AsyncGenerator<Group> {
+    for await (const page of this.transport.pages(groupPageSchema, '/v1/groups', queryOf(filter)))
+      yield* page.groups;
+  }
+
+  /** The best of a group's succeeded jobs. */
+  rankGroup(id: string, { metric, direction, limit }: RankOptions = {}): Promise<Leaderboard> {
+    const [path, query] = [pathOf('groups', id, 'leaderboard'), { metric, direction, limit }];
+    return counted(() => this.transport.request(leaderboardSchema, 'GET', path, { query }));
   }
 
   cancelGroup(id: string): Promise<Group> {
@@ -106,6 +159,11 @@ export class ApiClient {
   /** Resolves once the group is done, rejected or canceled. */
   waitForGroup(id: string, { onUpdate }: WaitOptions<Group> = {}): Promise<Group> {
     const until = ({ status }: Group): boolean => status !== 'validating' && status !== 'running';
-    return poll(() => this.getGroup(id), { until, onUpdate, signal: this.transport.options.signal });
+    const read = async (): Promise<Group> => {
+      const query = { brief: true };
+      const group = await this.transport.request(groupViewSchema, 'GET', pathOf('groups', id), { query });
+      return until(group) ? this.getGroup(id) : group;
+    };
+    return poll(read, { until, onUpdate, signal: this.transport.options.signal });
   }
 }

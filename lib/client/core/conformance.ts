@@ -1,7 +1,7 @@
 /** Fails to compile when the client's written-out types and the API's schemas drift apart. */
-import type { GroupView, JobView, LogLine as LogLineView } from '../../core/api/schemas';
+import type { GroupView, JobView, LeaderboardView, LogLine as LogLineView } from '../../core/api/schemas';
 import type { JobSpec as SpecInput } from '../../core/spec/spec';
-import type { Group, Job, JobSpec, LogLine } from './types';
+import type { Group, Job, JobSpec, Leaderboard, LogLine } from './types';
 
 /** An optional field that only one side has would not hinder assignment, so all are made required. */
 type Filled<T> = T extends object ? { [Key in keyof T]-?: Filled<T[Key]> } : T;
@@ -12,5 +12,6 @@ export type Conformance = [
   Holds<Alike<JobSpec, SpecInput>>,
   Holds<Alike<Omit<Job, 'spec'>, Omit<JobView, 'spec'>>>,
   Holds<Alike<Group, GroupView>>,
+  Holds<Alike<Omit<Leaderboard, 'leaders'>, Omit<LeaderboardView, 'leaders'>>>,
   Holds<Alike<LogLine, LogLineView>>,
 ];

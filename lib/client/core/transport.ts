@@ -6,7 +6,7 @@ import { errorCodeOf, isTransient, reasonOf, retrying, TryAgain } from './retry'
 import type { ClientOptions } from './types';
 
 type Method = 'GET' | 'POST' | 'DELETE';
-type Query = Record<string, string | number | boolean | undefined>;
+export type Query = Record<string, string | number | boolean | string[] | undefined>;
 
 interface RequestOptions {
   readonly query?: Query;
@@ -73,7 +73,10 @@ function failureOf({ status, body }: Answer, origin: string): CatherdError {
 export class Transport {
   private readonly base: URL;
 
-  constructor(readonly options: ClientOptions, private readonly send: Exchange) {
+  constructor(
+    readonly options: ClientOptions,
+    private readonly send: Exchange,
+  ) {
     this.base = parseBase(options.url);
   }
 
@@ -114,7 +117,7 @@ export class Transport {
   private urlOf(path: string, query: Query = {}): URL {
     const url = new URL(this.base.origin + this.base.pathname.replace(/\/+$/, '') + path);
     url.search = Object.entries(query)
-      .flatMap(([name, value]) => (value === undefined ? [] : `${name}=${encodeURIComponent(value)}`))
+      .flatMap(([name, value]) => [value ?? []].flat().map((one) => `${name}=${encodeURIComponent(one)}`))
       .join('&');
     return url;
   }

@@ -101,6 +101,8 @@ export interface CommandSpec {
 /** Has exactly one of `train`, `predict` and `command`. */
 export interface JobSpec {
   name?: string;
+  /** Labels of your own, to find the job by. */
+  tags?: Record<string, string>;
   /** Jobs or groups that must succeed first, by id or name. */
   after?: string[];
   train?: TrainSpec;
@@ -124,6 +126,8 @@ export interface JobSpec {
 /** A list of jobs, a JSON Lines file in S3, or one training for each combination of parameters. */
 export type GroupSpec = {
   name?: string;
+  /** Its jobs inherit these. */
+  tags?: Record<string, string>;
   maxInFlight?: number;
   /** Let a container go on to further jobs. @default true, but false for commands */
   reuseContainers?: boolean;
@@ -171,6 +175,9 @@ export interface JobProgress {
 export interface Job {
   id: string;
   name?: string;
+  tags?: Record<string, string>;
+  /** The caller's IAM identity, an openEO login's name, or a schedule. */
+  submittedBy?: string;
   groupId?: string;
   status: JobStatus;
   createdAt: string;
@@ -212,6 +219,10 @@ export interface Job {
 export interface Group {
   id: string;
   name?: string;
+  tags?: Record<string, string>;
+  submittedBy?: string;
+  /** The group whose failed jobs these are. */
+  rerunOf?: string;
   status: 'validating' | 'running' | 'done' | 'rejected' | 'canceled';
   createdAt: string;
   /** While validating, the jobs read so far. */
@@ -223,6 +234,48 @@ export interface Group {
   reuseContainers?: boolean;
   error?: JobError;
   badLines?: { line: number; message: string }[];
+  /** This and what follows is given by `getGroup` and `waitForGroup` alone. */
+  endedAt?: string;
+  /** Of the jobs that have ended. */
+  usage?: Job['usage'];
+  /** For each code, the ended jobs that have it. */
+  warnings?: Record<string, number>;
+  /** By cause, the most frequent first. */
+  failures?: { code: string; cause: string; count: number; exampleJobId: string }[];
+  /** Ended jobs of a large group that these do not include yet. */
+  uncounted?: number;
+}
+
+export interface Leaderboard {
+  metric: string;
+  direction: 'lowest' | 'highest';
+  /** Neither the metric's name nor the caller gave the direction. */
+  isGuess: boolean;
+  /** All that the group's jobs have. */
+  metrics: string[];
+  /** Best first. */
+  leaders: Job[];
+  /** Ended jobs of a large group that are not ranked yet. */
+  uncounted?: number;
+}
+
+export interface GroupFilter {
+  /** Exactly this name. */
+  name?: string;
+  /** An ISO 8601 date or time: only what was submitted then or later. */
+  since?: string;
+  /** All must match. */
+  tags?: Record<string, string>;
+}
+
+export interface JobFilter extends GroupFilter {
+  status?: JobStatus;
+  /** A group's id. */
+  group?: string;
+  /** The code that they failed with. */
+  code?: string;
+  /** Only jobs that are in no group. */
+  standalone?: boolean;
 }
 
 export interface LogLine {

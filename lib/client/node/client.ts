@@ -1,11 +1,18 @@
-import { stat } from 'node:fs/promises';
 import pMap from 'p-map';
-import { type Download, type Results, resultsSchema, type Upload, uploadSchema } from '../../core/api/schemas';
+import {
+  type Download,
+  type Results,
+  resultsSchema,
+  type Upload,
+  type UploadRequest,
+  uploadSchema,
+} from '../../core/api/schemas';
 import { ApiClient } from '../core/client';
+import { CatherdError } from '../core/error';
 import { pathOf } from '../core/transport';
 import type { ClientOptions, SavedResults } from '../core/types';
 import { signedTransport } from './http';
-import { putFile, renewing, saveFile, TRANSFER_CONCURRENCY } from './transfer';
+import { digestOf, putFile, renewing, saveFile, TRANSFER_CONCURRENCY } from './transfer';
 
 export interface UploadOptions {
   /** Called with the bytes sent so far, of all files together. */
@@ -18,25 +25,44 @@ export class CatherdClient extends ApiClient {
     super(signedTransport(options));
   }
 
-  /** Uploads up to 1,000 local files of up to 5 GiB each. A spec names one as `prefix + name`. */
+  /**
+   * Uploads up to 1,000 local files of up to 5 GiB each. A spec names one as `prefix + name`. Where the plane has the
+   * same files under the same names already, they are not sent again, and `sentBytes` is 0.
+   */
   async upload(
     files: readonly { name: string; path: string }[],
     { onProgress }: UploadOptions = {},
-  ): Promise<{ prefix: string }> {
-    const sized = await pMap(files, async (file) => ({ ...file, sizeBytes: (await stat(file.path)).size }));
-    const body = { files: sized.map(({ name, sizeBytes }) => ({ name, sizeBytes })) };
+  ): Promise<{ prefix: string; sentBytes: number }> {
+    const measure = async (file: (typeof files)[number]) => ({
+      ...file,
+      ...(await digestOf(file.path, this.options.signal)),
+    });
+    const sized = await pMap(files, measure, { concurrency: TRANSFER_CONCURRENCY });
+    let described: UploadRequest['files'] = sized.map(({ name, sizeBytes, sha256 }) => ({
+      name,
+      sizeBytes,
+      sha256,
+    }));
     const sign = (uploadId?: string): Promise<Upload> =>
       this.transport.request(uploadSchema, 'POST', '/v1/uploads', {
-        body: { ...body, uploadId },
+        body: { files: described, uploadId },
         repeatable: true,
       });
-    const upload = await sign();
+    const upload = await sign().catch((error: unknown) => {
+      // An older plane takes no hashes.
+      if (!(error instanceof CatherdError && error.message.includes('unknown key "sha256"'))) throw error;
+      described = sized.map(({ name, sizeBytes }) => ({ name, sizeBytes }));
+      return sign();
+    });
+    const stored = new Set(upload.files.filter((file) => file.stored).map(({ name }) => name));
     const withUrl = renewing(upload.files, async () => {
       const again = await sign(upload.uploadId);
       // An older plane would start another folder.
       return again.prefix === upload.prefix ? again.files : upload.files;
     });
-    let allBytes = 0;
+    const bytesOf = (some: typeof sized): number => some.reduce((sum, { sizeBytes }) => sum + sizeBytes, 0);
+    const missing = sized.filter(({ name }) => !stored.has(name));
+    let allBytes = bytesOf(sized) - bytesOf(missing);
     const put = (file: (typeof sized)[number]): Promise<void> => {
       let counted = 0;
       const onBytes = (bytes: number): void => {
@@ -44,10 +70,12 @@ export class CatherdClient extends ApiClient {
         counted = bytes;
         onProgress?.(allBytes);
       };
-      return withUrl(file.name, ({ url }) => putFile({ ...file, url }, this.options, onBytes));
+      return withUrl(file.name, ({ url, headers }) =>
+        putFile({ ...file, url, headers }, this.options, onBytes),
+      );
     };
-    await pMap(sized, put, { concurrency: TRANSFER_CONCURRENCY });
-    return { prefix: upload.prefix };
+    await pMap(missing, put, { concurrency: TRANSFER_CONCURRENCY });
+    return { prefix: upload.prefix, sentBytes: bytesOf(missing) };
   }
 
   /**

@@ -45,7 +45,9 @@ export function signerFor(base: URL, options: ClientOptions): Signer {
       protocol: url.protocol,
       hostname: url.hostname,
       path: url.pathname,
-      query: Object.fromEntries(url.searchParams),
+      query: Object.fromEntries(
+        [...url.searchParams.keys()].map((name) => [name, url.searchParams.getAll(name)]),
+      ),
       headers: { ...headers, host: url.host },
       body,
     });

@@ -62,14 +62,29 @@ async function exchange(url: string, request: Outgoing, fail: Fail): Promise<Inc
   const status = response.statusCode ?? 0;
   if (status < 300) return response;
   const code = /<Code>(\w+)</.exec(await text(response).catch(() => ''))?.[1];
+  if (code === 'BadDigest') throw fail('it has changed while it was being sent');
   const failure = fail(`S3 answered ${status}${code ? ` (${code})` : ''}`);
   if (status === 403 || code === 'ExpiredToken') throw new Expired(failure.code, failure.message);
   throw isTransient(status) || code === 'RequestTimeout' ? new TryAgain(failure) : failure;
 }
 
+export async function digestOf(
+  path: string,
+  signal?: AbortSignal,
+): Promise<{ sizeBytes: number; sha256: string }> {
+  const [file, hash] = [createReadStream(path, { signal, highWaterMark: 1024 * 1024 }), createHash('sha256')];
+  for await (const chunk of file as AsyncIterable<Buffer>) hash.update(chunk);
+  return { sizeBytes: file.bytesRead, sha256: hash.digest('hex') };
+}
+
 /** `onProgress` gets the bytes that have been read for the current try. */
 export async function putFile(
-  { path, sizeBytes, url }: { path: string; sizeBytes: number; url: string },
+  {
+    path,
+    sizeBytes,
+    url,
+    ...signed
+  }: { path: string; sizeBytes: number; url: string; headers?: Record<string, string> },
   persistence: Persistence,
   onProgress: (bytes: number) => void,
 ): Promise<void> {
@@ -77,7 +92,7 @@ export async function putFile(
     // The URL is signed for this length, so a file that has grown since is cut to it.
     const file = sizeBytes === 0 ? undefined : createReadStream(path, { end: sizeBytes - 1 });
     file?.on('data', () => onProgress(file.bytesRead)).pause();
-    const headers = { 'content-length': String(sizeBytes) };
+    const headers = { ...signed.headers, 'content-length': String(sizeBytes) };
     const request = { method: 'PUT', headers, body: file, signal: persistence.signal };
     (await exchange(url, request, failing(`upload ${path}`))).resume();
   });

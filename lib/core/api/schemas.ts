@@ -14,6 +14,11 @@ export const MAX_UPLOAD_BYTES = 5 * 1024 ** 3;
 
 const time = z.iso.datetime();
 const warning = z.object({ code: z.string(), message: z.string() });
+const tags = z.record(z.string(), z.string()).optional();
+const submittedBy = z
+  .string()
+  .optional()
+  .describe("The caller's IAM identity, an openEO login's name, or a schedule.");
 const redactedSpec = storedSpecSchema.meta({
   type: 'object',
   description: 'The spec with its defaults, less `env` values and URL query strings.',
@@ -66,6 +71,8 @@ export const jobViewSchema = z
   .object({
     id: z.string(),
     name: z.string().optional(),
+    tags,
+    submittedBy,
     groupId: z.string().optional(),
     status: z.enum(JOB_STATUSES),
     createdAt: time,
@@ -87,6 +94,7 @@ export const jobViewSchema = z
   .meta({ id: 'Job' });
 export type JobView = z.infer<typeof jobViewSchema>;
 
+const nextPage = z.string().optional().describe('Present while more may follow, even after a short page.');
 const unlaunched = z.object({ count: z.int(), status: z.enum(['queued', 'failed', 'canceled']) });
 
 export const jobPageSchema = z.object({
@@ -95,14 +103,22 @@ export const jobPageSchema = z.object({
     .array(unlaunched.extend({ groupId: z.string() }))
     .optional()
     .describe('On the first page: jobs of groups that belong in the list, but have not been launched.'),
-  cursor: z.string().optional().describe('Present while more may follow, even after a short page.'),
+  cursor: nextPage,
 });
 export type JobPage = z.infer<typeof jobPageSchema>;
+
+const uncounted = z
+  .int()
+  .optional()
+  .describe('Ended jobs that this does not include yet. Each request takes in more of them.');
 
 export const groupViewSchema = z
   .object({
     id: z.string(),
     name: z.string().optional(),
+    tags,
+    submittedBy,
+    rerunOf: z.string().optional().describe('The group whose failed jobs these are.'),
     status: z.enum(['validating', 'running', 'done', 'rejected', 'canceled']),
     createdAt: time,
     total: z.int().describe('While validating, the jobs read so far.'),
@@ -114,9 +130,33 @@ export const groupViewSchema = z
     reuseContainers: z.boolean().optional(),
     error: jobErrorSchema.optional(),
     badLines: z.array(z.object({ line: z.int(), message: z.string() })).optional(),
+    endedAt: time.optional().describe('This and what follows is only on GET of one group, without `brief`.'),
+    usage: usage.optional().describe('Of the jobs that have ended.'),
+    warnings: z
+      .record(z.string(), z.int())
+      .optional()
+      .describe('For each code, the ended jobs that have it.'),
+    failures: z
+      .array(z.object({ code: z.string(), cause: z.string(), count: z.int(), exampleJobId: z.string() }))
+      .optional()
+      .describe('The most frequent first.'),
+    uncounted,
   })
   .meta({ id: 'Group' });
 export type GroupView = z.infer<typeof groupViewSchema>;
+
+export const groupPageSchema = z.object({ groups: z.array(groupViewSchema), cursor: nextPage });
+export type GroupPage = z.infer<typeof groupPageSchema>;
+
+export const leaderboardSchema = z.object({
+  metric: z.string(),
+  direction: z.enum(['lowest', 'highest']),
+  isGuess: z.boolean().describe("Neither the metric's name nor the request gave the direction."),
+  metrics: z.array(z.string()).describe("All that the group's jobs have."),
+  leaders: z.array(jobViewSchema).describe('Best first.'),
+  uncounted,
+});
+export type LeaderboardView = z.infer<typeof leaderboardSchema>;
 
 const logLine = z.object({ at: time, attempt: z.int(), node: z.int(), text: z.string() });
 export type LogLine = z.infer<typeof logLine>;
@@ -163,7 +203,17 @@ export type Inputs = z.infer<typeof inputsSchema>;
 
 export const uploadRequestSchema = closedObject({
   files: z
-    .array(closedObject({ name: relativePathSchema, sizeBytes: z.int().min(0).max(MAX_UPLOAD_BYTES) }))
+    .array(
+      closedObject({
+        name: relativePathSchema,
+        sizeBytes: z.int().min(0).max(MAX_UPLOAD_BYTES),
+        sha256: z
+          .string()
+          .regex(/^[0-9a-f]{64}$/)
+          .optional()
+          .describe('In hex. Where every file has one, the same files always get the same folder.'),
+      }),
+    )
     .min(1)
     .max(MAX_UPLOAD_FILES)
     .refine((files) => new Set(files.map(({ name }) => name)).size === files.length, 'names must differ'),
@@ -184,6 +234,8 @@ export const uploadSchema = z.object({
       name: z.string(),
       uri: z.string().describe('What to write in a spec.'),
       url: z.string().describe('Presigned for one PUT of exactly `sizeBytes`.'),
+      headers: z.record(z.string(), z.string()).optional().describe('What that PUT must carry.'),
+      stored: z.literal(true).optional().describe('The plane has this file already.'),
     }),
   ),
 });

@@ -1,8 +1,10 @@
 /** Stored records as callers see them. Nothing secret and nothing internal passes here. */
 import { type GroupView, type JobView } from './schemas';
-import { usageOf } from '../batch/cost';
+import { usageOf, viewUsage } from '../batch/cost';
 import type { Heartbeat } from '../bucket/documents';
-import { type Counts, type Group, statusOf, unlaunchedOf } from '../records/group';
+import { type Counts, finished, type Group, memberId, statusOf, unlaunchedOf } from '../records/group';
+import type { Tally } from '../records/tally';
+import type { Tags } from '../spec/fields';
 import {
   type Attempt,
   currentAttempt,
@@ -24,11 +26,15 @@ const optionalTime = (ms?: number): string | undefined => (ms === undefined ? un
 const viewError = (error?: JobError): JobError | undefined =>
   error && { code: error.code, message: redact(error.message), remedy: redact(error.remedy) };
 
+const redactTags = (tags?: Tags): Tags | undefined =>
+  tags && Object.fromEntries(Object.entries(tags).map(([key, value]) => [key, hideUrlSecrets(value)]));
+
 export function redactSpec(spec: Spec): Spec {
   const shown = mapLocations(spec, hideLocationSecrets);
   const { key, kind, block } = kindOf(shown);
   const name = spec.name === undefined ? {} : { name: hideUrlSecrets(spec.name) };
-  return { ...shown, ...name, [key]: kind.redact?.(block) ?? block };
+  const tags = spec.tags && { tags: redactTags(spec.tags) };
+  return { ...shown, ...name, ...tags, [key]: kind.redact?.(block) ?? block };
 }
 
 const hasBegun = ({ runs, intent, error }: Attempt): boolean => runs.length > 0 || !!intent || !!error;
@@ -70,6 +76,8 @@ export function viewJob(job: Job, bucket: string, nowMs = job.timeline.at(-1)?.a
   return {
     id: job.id,
     name: spec.name,
+    tags: spec.tags,
+    submittedBy: job.submittedBy,
     groupId: job.group?.id,
     status: job.status,
     createdAt: isoTime(job.createdAtMs),
@@ -105,6 +113,9 @@ export function viewGroup(group: Group, counts: Counts): GroupView {
   return {
     id: group.id,
     name: group.name && hideUrlSecrets(group.name),
+    tags: redactTags(group.tags),
+    submittedBy: group.submittedBy,
+    rerunOf: group.rerunOf,
     status: statusOf(group, counts),
     createdAt: isoTime(group.createdAtMs),
     total: group.total,
@@ -116,3 +127,40 @@ export function viewGroup(group: Group, counts: Counts): GroupView {
     badLines: badLines.length > 0 ? badLines : undefined,
   };
 }
+
+export interface Summary {
+  readonly tally: Tally;
+  /** Jobs that have ended, and that the tally does not include yet. */
+  readonly uncounted: number;
+}
+
+function failuresOf(group: Group, { failures }: Tally): GroupView['failures'] {
+  const counted = failures.map(({ code, cause, count, exampleJobId }) => ({
+    code,
+    cause,
+    count,
+    exampleJobId,
+  }));
+  const [error, unlaunched] = [viewError(group.error), unlaunchedOf(group)];
+  if (error && unlaunched?.status === 'failed') {
+    const exampleJobId = memberId(group.id, group.total - 1);
+    counted.push({ code: error.code, cause: error.message, count: unlaunched.count, exampleJobId });
+  }
+  return counted.sort((a, b) => b.count - a.count);
+}
+
+function endOf(group: Group, counts: Counts, { tally, uncounted }: Summary): number | undefined {
+  if (group.phase === 'rejected') return group.progressAtMs;
+  if (statusOf(group, counts) === 'validating' || finished(counts) < group.total || uncounted > 0)
+    return undefined;
+  return Math.max(tally.endedAtMs, group.canceledAtMs ?? group.createdAtMs);
+}
+
+export const viewGroupWithSummary = (group: Group, counts: Counts, summary: Summary): GroupView => ({
+  ...viewGroup(group, counts),
+  endedAt: optionalTime(endOf(group, counts, summary)),
+  usage: viewUsage(summary.tally.usage),
+  warnings: Object.fromEntries(summary.tally.warnings.map(({ code, count }) => [code, count])),
+  failures: failuresOf(group, summary.tally),
+  uncounted: summary.uncounted || undefined,
+});

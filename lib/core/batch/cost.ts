@@ -22,31 +22,43 @@ function secondsOf(run: Run, nowMs: number): number | undefined {
 
 const round = (value: number, decimals: number): number => Number(value.toFixed(decimals));
 
+type Amounts = Omit<JobView['usage'], 'priceBasis'>;
+
+export const noUsage = (): Amounts => ({
+  runSeconds: 0,
+  vcpuSeconds: 0,
+  memoryGiBSeconds: 0,
+  gpuSeconds: 0,
+  estimatedCostUsd: 0,
+});
+
+export const viewUsage = (amounts: Amounts): JobView['usage'] => ({
+  runSeconds: round(amounts.runSeconds, 1),
+  vcpuSeconds: round(amounts.vcpuSeconds, 1),
+  memoryGiBSeconds: round(amounts.memoryGiBSeconds, 1),
+  gpuSeconds: round(amounts.gpuSeconds, 1),
+  estimatedCostUsd: round(amounts.estimatedCostUsd, 6),
+  priceBasis: PRICE_BASIS,
+});
+
 /** Counts every run, a duplicate or a driver that outlives its model too: AWS bills those as well. */
 export function usageOf(job: Job, nowMs: number): JobView['usage'] {
-  const total = { run: 0, vcpu: 0, gib: 0, gpu: 0, usd: 0 };
+  const total = noUsage();
   for (const { resources, runs } of job.attempts) {
     const vcpus = resources.vcpus * resources.nodes;
     const gib = (resources.memoryMiB / 1024) * resources.nodes;
     for (const run of runs) {
       const seconds = secondsOf(run, nowMs);
       if (seconds === undefined) continue;
-      total.run += seconds;
-      total.vcpu += seconds * vcpus;
-      total.gib += seconds * gib;
-      total.gpu += seconds * resources.gpus * resources.nodes;
+      total.runSeconds += seconds;
+      total.vcpuSeconds += seconds * vcpus;
+      total.memoryGiBSeconds += seconds * gib;
+      total.gpuSeconds += seconds * resources.gpus * resources.nodes;
       // The minimum is for a container, and so not for each of the jobs that share one.
       const billedHours =
         Math.max(seconds, run.turn?.host || run.turn?.ended ? 0 : MIN_BILLED_SECONDS) / 3600;
-      total.usd += billedHours * usdPerHour(resources);
+      total.estimatedCostUsd += billedHours * usdPerHour(resources);
     }
   }
-  return {
-    runSeconds: round(total.run, 1),
-    vcpuSeconds: round(total.vcpu, 1),
-    memoryGiBSeconds: round(total.gib, 1),
-    gpuSeconds: round(total.gpu, 1),
-    estimatedCostUsd: round(total.usd, 6),
-    priceBasis: PRICE_BASIS,
-  };
+  return viewUsage(total);
 }

@@ -10,6 +10,8 @@ export const PREFIX = {
   snapshots: 'snapshots/',
 } as const;
 
+export const MAX_KEY_BYTES = 1024;
+
 /** The outputs that the control plane reads. */
 export const OUTPUT_FILES = {
   model: 'model.cbm',

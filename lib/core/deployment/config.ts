@@ -50,6 +50,7 @@ export const configSchema = z.object({
   batchCallsPerSecond: z.number(),
   maxRetryMemoryMiB: z.number(),
   recordRetentionDays: z.number(),
+  uploadRetentionDays: z.number(),
 });
 
 export type Config = z.infer<typeof configSchema>;

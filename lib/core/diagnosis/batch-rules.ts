@@ -92,7 +92,7 @@ const RULES: Rule[] = [
     ),
     code: 'HOST_LOST',
     recovery: 'newHost',
-    headline: 'AWS took the machine away.',
+    headline: 'Its machine was taken away.',
     remedy: 'Run it again. If this keeps happening on Spot, use on-demand capacity (resources.spot: false).',
   },
   {

@@ -40,6 +40,7 @@ const ERROR =
   /^([\w.$]*(Error|Exception)(:|$)|Exception in thread |Caused by: |Error in |panic: |fatal error: )/;
 /** An error that only passes on the one before it. */
 const WRAPPER = /CalledProcessError|Command failed|exit (status|code) \d/;
+const OUTPUT_HEADING = 'End of its output:\n';
 const CHAINED = 'The above exception was the direct cause';
 
 const clip = (text: string): string =>
@@ -68,6 +69,14 @@ function lastLinesOf(logTail?: string): string[] {
       lines.findLastIndex((line) => ERROR.test(line) && !WRAPPER.test(line)),
     ),
   );
+}
+
+/** The line of a diagnosis that best tells what a driver died of. Undefined where it quotes no output. */
+export function lastErrorIn(message: string): string | undefined {
+  const at = message.indexOf(OUTPUT_HEADING);
+  if (at < 0) return undefined;
+  const lines = lastLinesOf(message.slice(at + OUTPUT_HEADING.length));
+  return lines.findLast((line) => ERROR.test(line) && !WRAPPER.test(line)) ?? lines.at(-1);
 }
 
 function cluesOf(evidence: Evidence): Clues {
@@ -113,7 +122,7 @@ export function diagnose(evidence: Evidence): Diagnosis {
     firstError &&
       !headline.includes(firstText) &&
       `First error, on node ${firstError.node} (${tidy(firstError.source)}): ${firstText}`,
-    output && `End of its output:\n${output}`,
+    output && OUTPUT_HEADING + output,
   ];
   return { code, message: message.filter(Boolean).join('\n'), remedy, recovery };
 }

@@ -10,6 +10,12 @@ export const groupSchema = z.object({
   id: z.string(),
   version: z.int(),
   name: z.string().optional(),
+  tags: z.record(z.string(), z.string()).optional(),
+  submittedBy: z.string().optional(),
+  /** The group whose failed jobs these are. */
+  rerunOf: z.string().optional(),
+  /** Absent where it is older than the index, so that the reaper must enter it and its jobs there. */
+  indexed: z.literal(true).optional(),
   createdAtMs: z.number(),
   maxInFlight: z.int().optional(),
   /** Absent where each kind of job has its default. */

@@ -121,6 +121,7 @@ export const jobSchema = z.object({
   group: z.object({ id: z.string(), index: z.int() }).optional(),
   /** A cap on its retries' memory, where that is below the plane's. */
   maxMemoryMiB: z.number().optional(),
+  submittedBy: z.string().optional(),
   createdAtMs: timeSchema,
   endedAtMs: timeSchema.optional(),
   /** The jobs and groups that have yet to succeed before this one may be submitted. */
@@ -171,7 +172,7 @@ const acceptance = (spec: Spec): string =>
     : 'Accepted';
 
 export function newJob(
-  fields: Pick<Job, 'id' | 'runner' | 'group' | 'maxMemoryMiB' | 'createdAtMs'> & {
+  fields: Pick<Job, 'id' | 'runner' | 'group' | 'maxMemoryMiB' | 'submittedBy' | 'createdAtMs'> & {
     spec: Spec;
   },
   nowMs: number,

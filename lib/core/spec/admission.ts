@@ -6,7 +6,7 @@ import { checkReferences, parseJobLocation } from './references';
 import { nearest, quote, refuse } from './refusal';
 import { imageOf, kindOf, locationsOf, MIN_SPARK_MEMORY_MIB, type Spec } from './spec';
 
-function checkLocations(spec: Spec): void {
+export function checkLocations(spec: Spec): void {
   const takesUrls = kindOf(spec).kind.inputs === 'data';
   const wanted = takesUrls ? 'an s3:// or http(s):// URL' : 'an s3:// URI';
   for (const { location, field } of locationsOf(spec)) {

@@ -22,3 +22,11 @@ export const relativePathSchema = name
     'must be a relative path without "..", backslashes or empty parts',
   );
 
+const MAX_TAGS = 20;
+
+/** A filter is written KEY=VALUE, so a key has no "=". */
+export const tagsSchema = z
+  .record(name.max(128), text.max(256))
+  .refine((tags) => Object.keys(tags).length <= MAX_TAGS, `may have at most ${MAX_TAGS} keys`)
+  .refine((tags) => Object.keys(tags).every((key) => !key.includes('=')), 'a key must not contain "="');
+export type Tags = z.infer<typeof tagsSchema>;

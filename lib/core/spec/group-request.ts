@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { MAX_GROUP_JOBS } from '../records/group';
+import { tagsSchema } from './fields';
 import { closedObject, parseOrRefuse, refuse, within } from './refusal';
 import { parseSpec } from './spec';
 
@@ -10,6 +11,7 @@ const MAX_GRID_AXES = 200;
 
 export const groupRequestSchema = closedObject({
   name: z.string().max(256).optional(),
+  tags: tagsSchema.optional().describe('Labels of your own. Its jobs inherit them.'),
   jobs: z.array(z.unknown()).min(1).max(MAX_INLINE_JOBS).optional().describe('Job specs.'),
   source: z.string().max(1100).optional().describe('The s3:// URI of a JSON Lines file of job specs.'),
   base: z.unknown().optional().describe('A `train` spec, to run once for each point of the grid.'),
@@ -53,3 +55,8 @@ export function expandGrid(base: unknown, grid: Record<string, unknown[]>): unkn
     return { ...spec, name, train: { ...train, params: { ...train.params, ...Object.fromEntries(point) } } };
   });
 }
+
+export const rerunRequestSchema = closedObject({
+  only: z.literal('failed'),
+  code: z.string().min(1).max(100).optional().describe('Only the jobs that failed with this code.'),
+});

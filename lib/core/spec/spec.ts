@@ -1,7 +1,7 @@
 /** A job's spec: one block that says what kind of job it is, and the settings that all kinds share. */
 import { z } from 'zod';
 import { LOST_CLAIM_EXIT_CODE } from '../deployment/container';
-import { name, text } from './fields';
+import { name, tagsSchema, text } from './fields';
 import { KIND_NAMES, type KindName, KINDS } from './kinds';
 import type { Artifact, Kind, Relocate } from './kinds/kind';
 import { closedObject, parseOrRefuse, refuse } from './refusal';
@@ -53,6 +53,7 @@ export const ONE_OF_THE_KINDS = new Intl.ListFormat('en-GB').format(KIND_NAMES.m
 /** A job spec. Locations may still be local paths here; `admit` refuses those. */
 export const specSchema = closedObject({
   name: text.max(256).optional(),
+  tags: tagsSchema.optional().describe('Labels of your own, to find the job by.'),
   after: z
     .array(name.max(256))
     .max(MAX_DEPENDENCIES)

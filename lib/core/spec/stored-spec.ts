@@ -7,6 +7,7 @@ const limit = z.number().min(0).max(1e9);
 /** The parts of a spec that the control plane's own code relies on. */
 const outline = z.looseObject({
   name: z.string().optional(),
+  tags: z.record(z.string(), z.string()).optional(),
   after: z.array(z.string()).optional(),
   ...Object.fromEntries(KIND_NAMES.map((key) => [key, KINDS[key].outline.optional()])),
   resources: z.looseObject({ vcpus: limit, memoryMiB: limit, gpus: limit, nodes: limit }),

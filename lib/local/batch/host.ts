@@ -3,13 +3,20 @@ import { randomUUID } from 'node:crypto';
 import { LOOPBACK } from '../loopback';
 import { type Sandbox, startSandbox } from '../sandbox';
 import type { Catalog } from './catalog';
-import { BatchModel, type Exit, type Launch } from './model';
+import { BatchModel, type Exit, type Launch, type ModelOptions } from './model';
 import type { Reporter } from './reporting';
 
 const STOP_TIMEOUT_MS = 30_000;
 const TIMEOUT_CHECK_MS = 1000;
 
+/** Hears of all that it would take to restore Batch. */
+export interface BatchHistory {
+  readonly submitted: NonNullable<ModelOptions['onSubmit']>;
+  readonly changed: ModelOptions['onEvent'];
+}
+
 export interface HostOptions {
+  readonly history?: BatchHistory;
   readonly catalog: Catalog;
   /** Jobs at once. A multi-node job takes one. */
   readonly slots: number;
@@ -36,7 +43,12 @@ export class Host {
       ...options.catalog,
       now: Date.now,
       newId: randomUUID,
-      onEvent: (detail) => this.isClosed || options.reporter.announce(detail),
+      onSubmit: options.history?.submitted,
+      onEvent: (detail) => {
+        if (this.isClosed) return;
+        options.history?.changed(detail);
+        options.reporter.announce(detail);
+      },
       onStop: (id) => this.stop(id),
     });
     this.timeouts = setInterval(() => this.model.enforceTimeouts(), TIMEOUT_CHECK_MS);

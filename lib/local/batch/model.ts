@@ -18,6 +18,7 @@ export interface ModelOptions extends Catalog {
   readonly visibilityLagMs?: number;
   /** The states whose events are wanted. By default, all that Batch announces. */
   readonly eventStates?: readonly string[];
+  readonly onSubmit?: (id: string, request: { jobName: string }) => void;
   readonly onEvent: (detail: JobDetail) => void;
   /** Asks the host to stop a container. It answers with `exited`, but not from within this call. */
   readonly onStop: (id: string) => void;
@@ -37,6 +38,10 @@ export interface Exit {
   readonly reason?: string;
   readonly statusReason?: string;
 }
+
+/** How a container ended. */
+export type End = Exit &
+  Pick<JobRecord, 'startedAt' | 'stoppedAt' | 'logStreamName'> & { status: 'SUCCEEDED' | 'FAILED' };
 
 type Stop = NonNullable<JobRecord['stop']>;
 
@@ -63,11 +68,31 @@ export class BatchModel {
   }
 
   submitJob(body: unknown): { jobId: string; jobName: string; jobArn: string } {
+    const { id, order } = this.enqueue(this.options.newId(), body, this.options.now());
+    this.options.onSubmit?.(id, body as { jobName: string });
+    return { jobId: id, jobName: order.name, jobArn: batchArn(`job/${id}`) };
+  }
+
+  /** Takes over a job from an earlier model. Those of its containers that have no end wait again. */
+  restore(
+    { id, request, atMs }: { id: string; request: unknown; atMs: number },
+    ends: ReadonlyMap<string, End>,
+  ): void {
+    const job = this.enqueue(id, request, atMs);
+    for (const each of [...(job.members ?? []), job]) {
+      const end = ends.get(each.id);
+      if (!end) continue;
+      const { status, statusReason, stoppedAt, ...facts } = end;
+      this.end(Object.assign(each, facts), status, statusReason, stoppedAt);
+    }
+  }
+
+  private enqueue(id: string, body: unknown, atMs: number): JobRecord {
     const request = parseRequest(submitSchema, body);
-    const order = orderOf(this.options, request, this.options.now());
+    const order = orderOf(this.options, request, atMs);
     const size = request.arrayProperties?.size;
     const nodes = request.nodeOverrides?.numNodes ?? order.definition.numNodes;
-    const job = this.create(this.options.newId(), size ? 'array' : nodes ? 'multiNode' : 'single', order);
+    const job = this.create(id, size ? 'array' : nodes ? 'multiNode' : 'single', order);
     this.indexOf(order.queue).add(job);
     this.unfinished += size ?? 1;
     if (size) {
@@ -82,7 +107,7 @@ export class BatchModel {
       );
     }
     for (const each of (size && job.members) || [job]) this.move(each, 'RUNNABLE');
-    return { jobId: job.id, jobName: order.name, jobArn: batchArn(`job/${job.id}`) };
+    return job;
   }
 
   describeJobs(body: unknown): { jobs: JobDetail[] } {
@@ -228,11 +253,16 @@ export class BatchModel {
     else if (isFirst) this.options.onStop(job.id);
   }
 
-  private end(job: JobRecord, status: 'SUCCEEDED' | 'FAILED', statusReason: string | undefined): void {
+  private end(
+    job: JobRecord,
+    status: End['status'],
+    statusReason: string | undefined,
+    atMs = this.options.now(),
+  ): void {
     if (!isLive(job)) return;
     const deadline = deadlineOf(job);
     if (deadline) this.deadlines.delete(deadline);
-    job.stoppedAt = this.options.now();
+    job.stoppedAt = atMs;
     job.statusReason = statusReason;
     if (job.kind !== 'array' && job.kind !== 'node') this.unfinished -= 1;
     this.move(job, status);

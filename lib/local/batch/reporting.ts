@@ -59,7 +59,7 @@ export class Reporter {
     const created = this.logs.send(new CreateLogStreamCommand(stream)).catch(this.onError);
     const outbox = new Outbox<InputLogEvent>(LINES_PER_CALL, async (lines) => {
       await created;
-      for (const logEvents of withinBytes(lines)) {
+      for (const logEvents of inCalls(lines)) {
         await this.logs.send(new PutLogEventsCommand({ ...stream, logEvents })).catch(this.onError);
       }
     });
@@ -104,15 +104,15 @@ export async function* linesOf(readable: Readable): AsyncGenerator<string> {
   if (rest) yield rest;
 }
 
-function* withinBytes(lines: InputLogEvent[]): Generator<InputLogEvent[]> {
+export function* inCalls(lines: InputLogEvent[]): Generator<InputLogEvent[]> {
   let [start, bytes] = [0, 0];
   for (const [index, { message = '' }] of lines.entries()) {
     const size = Buffer.byteLength(message);
-    if (bytes + size > BYTES_PER_CALL) {
+    if (bytes + size > BYTES_PER_CALL || index - start === LINES_PER_CALL) {
       yield lines.slice(start, index);
       [start, bytes] = [index, 0];
     }
     bytes += size;
   }
-  yield lines.slice(start);
+  if (start < lines.length) yield lines.slice(start);
 }

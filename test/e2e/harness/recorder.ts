@@ -1,7 +1,7 @@
 /** Gives each IAM role a proxy of its own in front of the plane, and writes down what its calls need. */
 import { appendFileSync } from 'node:fs';
 import { type Server, createServer } from 'node:http';
-import { close, listen, relay } from '../../../lib/local/loopback';
+import { close, forward, listen, passBack } from '../../../lib/local/loopback';
 import { type Need, needsOfJson, needsOfS3, serviceOf } from './needs';
 
 export interface Call extends Need {
@@ -21,7 +21,7 @@ export function createRecorder(file: string) {
     }
   }
 
-  function forward(role, { awsEndpoint, batchEndpoint }, request, response) {
+  function pass(role, { awsEndpoint, batchEndpoint }, request, response) {
     const service = serviceOf(request);
     if (service !== 's3' && service !== 'unsigned') {
       const chunks = [];
@@ -30,13 +30,17 @@ export function createRecorder(file: string) {
         record(role, needsOfJson(request, JSON.parse(Buffer.concat(chunks).toString()))),
       );
     }
-    const upstream = relay(request, response, service === 'batch' ? batchEndpoint : awsEndpoint);
-    if (service === 's3')
-      upstream.on('response', (reply) => record(role, needsOfS3(request, reply.statusCode)));
+    forward(request, service === 'batch' ? batchEndpoint : awsEndpoint).then(
+      (reply) => {
+        if (service === 's3') record(role, needsOfS3(request, reply.statusCode));
+        passBack(reply, response);
+      },
+      () => response.destroy(),
+    );
   }
 
   function startProxy(role, endpoints) {
-    const server = createServer((request, response) => forward(role, endpoints, request, response));
+    const server = createServer((request, response) => pass(role, endpoints, request, response));
     servers.push(server);
     return listen(server);
   }

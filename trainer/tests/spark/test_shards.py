@@ -60,7 +60,7 @@ def test_the_rows_are_those_of_the_single_engine(tmp_path, monkeypatch, validati
     monkeypatch.setattr(shards, "VALUES_PER_BATCH", 14)
     spec = spec_in(tmp_path, validation=validation, weights={"column": "w"})
     engine = SingleEngine()
-    plan, _ = prepare(engine, Context(spec, tmp_path, {}, Console(), tmp_path))
+    plan, *_ = prepare(engine, Context(spec, tmp_path, {}, Console(), tmp_path))
     training, held_out = engine._training, engine._held_out
 
     planned, features = shards_of(spec, tmp_path), plan.columns.features

@@ -129,6 +129,7 @@ def test_the_model_reaches_s3_last_and_with_a_checksum(train, parquet, samples, 
     names = [
         "metrics.json",
         "report.html",
+        "model.onnx",
         "ml_model_metadata.json",
         "catboost_model.cbm.tar.gz",
         "model.cbm",

@@ -1,44 +1,21 @@
-/** Presigned URLs for uploads, inputs and results. */
+/** Presigned URLs for a job's inputs and results. */
 import pMap from 'p-map';
 import { z } from 'zod';
-import {
-  type Download,
-  type Inputs,
-  MAX_UPLOAD_FILES,
-  type Results,
-  type Upload,
-  type UploadRequest,
-} from '../../lib/core/api/schemas';
+import { type Download, type Inputs, MAX_UPLOAD_FILES, type Results } from '../../lib/core/api/schemas';
 import type { Job } from '../../lib/core/records/job';
-import { parseS3Uri, PREFIX, s3Uri } from '../../lib/core/bucket/layout';
+import { MAX_KEY_BYTES, parseS3Uri, PREFIX } from '../../lib/core/bucket/layout';
 import { DATA_FILES } from '../../lib/core/spec/data-files';
 import { parseJobLocation } from '../../lib/core/spec/references';
-import { refuse } from '../../lib/core/spec/refusal';
 import { locationsOf, type Spec } from '../../lib/core/spec/spec';
 import { redactSpec } from '../../lib/core/api/view';
-import { sha256 } from '../../lib/app/digest';
 import { decodeCursor, encodeCursor } from '../../lib/http/cursor';
 import { HttpError } from '../../lib/http/errors';
 import { listOutputs, type Output, verifiedModel } from '../../lib/http/outputs';
 import type { FileEntry, Files, Services } from '../../lib/http/ports';
 import { notFound } from './problems';
 
-const MAX_KEY_BYTES = 1024;
 /** As many presigned URLs as surely fit a Lambda's reply. */
 const MAX_INPUT_FILES = 2000;
-
-export async function startUpload({ ports, files }: Services, request: UploadRequest): Promise<Upload> {
-  const { bucket } = ports.config;
-  // Every reader of a job sees the folder's name. As a hash, it does not let them replace the job's inputs.
-  const uploadId = request.uploadId ?? ports.clock.uniqueId();
-  const folder = `${PREFIX.uploads}${sha256(uploadId).slice(0, 20)}/`;
-  const signed = request.files.map(async ({ name, sizeBytes }, index) => {
-    const key = folder + name;
-    if (Buffer.byteLength(key) > MAX_KEY_BYTES) refuse(`files[${index}].name`, 'is too long for an S3 key');
-    return { name, uri: s3Uri(bucket, key), url: await files.signWrite(key, sizeBytes) };
-  });
-  return { uploadId, prefix: s3Uri(bucket, folder), files: await Promise.all(signed) };
-}
 
 const downloads = (files: Files, outputs: readonly Output[]): Promise<Download[]> =>
   Promise.all(

@@ -1,0 +1,123 @@
+/**
+ * Lists jobs and groups, newest first. The narrowest filter picks the part of the index to read, and the others are
+ * checked on the records. One call reads a bounded number, so a page can be short, or empty, and still have a cursor.
+ */
+import { type Group, parseMemberId } from '../../core/records/group';
+import { type Job, JOB_STATUSES, type JobStatus } from '../../core/records/job';
+import { refuse } from '../../core/spec/refusal';
+import type { Ports } from '../ports';
+import { loadGroups } from './group-store';
+import { type Labels, partitionOf, sortOf, subjectOf, type Tag, TERMS } from './index-store';
+import { loadJobs, statusPartitions } from './job-store';
+
+const MAX_ROUNDS = 5;
+/** Of the rounds after the first, which show that most records do not match. */
+const MIN_ROUND_ENTRIES = 100;
+
+export interface Query {
+  readonly name?: string;
+  /** All must match. */
+  readonly tags?: readonly Tag[];
+  readonly sinceMs?: number;
+  readonly cursor?: string;
+  readonly limit: number;
+}
+
+export interface JobQuery extends Query {
+  readonly status?: JobStatus;
+  readonly group?: Group;
+  readonly code?: string;
+  readonly standalone?: boolean;
+}
+
+interface Source<T> {
+  readonly partitions: readonly string[];
+  readonly prefix?: string;
+  /** The records among these that match. */
+  readonly load: (ids: string[]) => Promise<Map<string, T>>;
+  /** The cursor that goes on after an entry. */
+  readonly after?: (sort: string) => string;
+}
+
+/** The start of the sort keys of a group's jobs, and so the cursor that passes over them all. */
+export const membersPrefix = (createdAtMs: number, groupId: string): string =>
+  sortOf(createdAtMs, `${groupId}-`);
+
+function afterGroup(sort: string): string {
+  const { id, createdAtMs } = subjectOf(sort);
+  const member = parseMemberId(id);
+  return member ? membersPrefix(createdAtMs, member.groupId) : sort;
+}
+
+async function search<T>(
+  ports: Ports,
+  { partitions, prefix, load, after = (sort) => sort }: Source<T>,
+  { cursor, limit, sinceMs = 0 }: Query,
+): Promise<{ found: T[]; cursor?: string }> {
+  if (cursor !== undefined && !(/^\d{14}\.[\w-]{1,64}$/.test(cursor) && cursor.startsWith(prefix ?? '')))
+    refuse('cursor', 'is not one that this list gave out');
+  const oldest = sortOf(Math.max(0, sinceMs), '');
+  const found: T[] = [];
+  let before = cursor;
+  for (let round = 0; round < MAX_ROUNDS; round++) {
+    const size = round === 0 ? limit : Math.max(limit, MIN_ROUND_ENTRIES);
+    const pages = await Promise.all(
+      partitions.map((partition) => ports.table.list({ partition, prefix, before, limit: size + 1 })),
+    );
+    // A job that is changing its status can stand in two partitions at once.
+    const sorts = [...new Set(pages.flat().map(({ sort }) => sort))].filter((sort) => sort >= oldest);
+    const page = sorts.sort().reverse().slice(0, size);
+    const records = await load(page.map((sort) => subjectOf(sort).id));
+    for (const [i, sort] of page.entries()) {
+      const record = records.get(subjectOf(sort).id);
+      before = after(sort);
+      if (record && found.push(record) === limit && i + 1 < sorts.length) return { found, cursor: before };
+    }
+    if (sorts.length <= size) return { found };
+  }
+  return { found, cursor: before };
+}
+
+const hasLabels = ({ name, tags }: Labels, query: Query): boolean =>
+  (query.name === undefined || name === query.name) &&
+  (query.tags ?? []).every(([key, value]) => tags?.[key] === value);
+
+const matching = <T>(records: Map<string, T>, matches: (record: T) => boolean): Map<string, T> =>
+  new Map([...records].filter(([, record]) => matches(record)));
+
+function jobPartitions({ name, code, tags: [tag] = [], standalone, status }: JobQuery): string[] {
+  if (name !== undefined) return [partitionOf(TERMS.name('job', name))];
+  if (code !== undefined) return [partitionOf(TERMS.code(code))];
+  if (tag) return [partitionOf(TERMS.tag('job', tag))];
+  if (status) return statusPartitions(status);
+  return standalone ? [partitionOf(TERMS.standalone)] : JOB_STATUSES.flatMap(statusPartitions);
+}
+
+export async function listJobs(ports: Ports, query: JobQuery): Promise<{ jobs: Job[]; cursor?: string }> {
+  const { status, code, group, standalone } = query;
+  if (group && standalone) return { jobs: [] };
+  const matches = (job: Job): boolean =>
+    hasLabels(job.spec, query) &&
+    (!status || job.status === status) &&
+    (code === undefined || job.error?.code === code);
+  const source: Source<Job> = {
+    partitions: jobPartitions(query),
+    prefix: group && membersPrefix(group.createdAtMs, group.id),
+    load: async (ids) =>
+      matching(await loadJobs(ports, standalone ? ids.filter((id) => !parseMemberId(id)) : ids), matches),
+    after: standalone ? afterGroup : undefined,
+  };
+  const { found, cursor } = await search(ports, source, query);
+  return { jobs: found, cursor };
+}
+
+export async function listGroups(ports: Ports, query: Query): Promise<{ groups: Group[]; cursor?: string }> {
+  const { name, tags: [tag] = [] } = query;
+  const term = name !== undefined ? TERMS.name('group', name) : tag ? TERMS.tag('group', tag) : TERMS.groups;
+  const source: Source<Group> = {
+    partitions: [partitionOf(term)],
+    load: async (ids) => matching(await loadGroups(ports, ids), (group) => hasLabels(group, query)),
+  };
+  const { found, cursor } = await search(ports, source, query);
+  return { groups: found, cursor };
+}

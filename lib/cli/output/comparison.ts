@@ -1,0 +1,80 @@
+/** Jobs side by side. */
+import type { Job } from '../../client';
+import { KIND_NAMES } from '../../core/spec/kinds';
+import { duration, score } from './format';
+import { timesOf } from './job-text';
+
+export interface ComparedField {
+  readonly section: keyof typeof SECTIONS;
+  readonly field: string;
+  /** One for each job. Null where it has none. */
+  readonly values: unknown[];
+  readonly differs: boolean;
+}
+
+type Fields = [string, unknown][];
+
+const isMapping = (value: unknown): value is object =>
+  typeof value === 'object' && value !== null && !Array.isArray(value);
+
+const flatten = (mapping: object = {}, prefix = ''): Fields =>
+  Object.entries(mapping).flatMap(([key, value]): Fields =>
+    isMapping(value) ? flatten(value, `${prefix}${key}.`) : [[prefix + key, value]],
+  );
+
+const isParameter = ([field]: Fields[number]): boolean => /^(params|search)\./.test(field);
+const workOf = ({ spec }: Job): Fields => KIND_NAMES.flatMap((kind) => flatten(spec[kind]));
+
+const SECTIONS = {
+  scores: ({ metrics }: Job): Fields => flatten(metrics),
+  parameters: (job: Job): Fields =>
+    workOf(job)
+      .filter(isParameter)
+      .map(([field, value]) => [field.replace(/^params\./, ''), value]),
+  data: (job: Job): Fields => workOf(job).filter((one) => !isParameter(one)),
+  run: (job: Job): Fields => [
+    ['status', job.status],
+    ['error', job.error?.code],
+    ['warnings', job.warnings.map(({ code }) => code).join(', ') || undefined],
+    ['took', duration(timesOf(job).ranSeconds)],
+  ],
+  settings: ({ spec: { resources, limits, tags } }: Job): Fields => flatten({ resources, limits, tags }),
+};
+
+/** Of the settings, which are many and mostly defaults, only those that differ. */
+export function compareJobs(jobs: readonly Job[]): ComparedField[] {
+  const compared = (Object.keys(SECTIONS) as ComparedField['section'][]).flatMap((section) => {
+    const columns = jobs.map((job) => new Map(SECTIONS[section](job)));
+    return [...new Set(columns.flatMap((column) => [...column.keys()]))].map((field) => {
+      const values = columns.map((column) => column.get(field) ?? null);
+      return { section, field, values, differs: new Set(values.map((one) => JSON.stringify(one))).size > 1 };
+    });
+  });
+  return compared.filter(
+    ({ section, values, differs }) => differs || (section !== 'settings' && values[0] !== null),
+  );
+}
+
+/** Says so where the scores answer different questions. */
+export function caveatOf(fields: readonly ComparedField[]): string | undefined {
+  const causes = fields.filter(
+    ({ section, field, differs }) =>
+      differs && section === 'data' && /^(data|labels|target|task|validation)\b/.test(field),
+  );
+  if (causes.length === 0 || !fields.some(({ section }) => section === 'scores')) return undefined;
+  const names = causes.map(({ field }) => field).join(', ');
+  return `These jobs differ in ${names}, so their scores may not be measured on the same rows.`;
+}
+
+/** An upload's folder is a hash of its contents, of which a few digits tell two apart. */
+export function valueText(value: unknown): string {
+  if (value === null || value === undefined) return '-';
+  if (Array.isArray(value)) return value.map(valueText).join(', ');
+  if (typeof value !== 'string') return JSON.stringify(value);
+  return value.replace(/^s3:\/\/[^/]+\/uploads\/(\w{6})\w{14,}\/(.+)/, '$2 (upload $1)');
+}
+
+export const cellsOf = ({ section, values }: ComparedField): string[] =>
+  values.map((value) =>
+    section === 'scores' && typeof value === 'number' ? score(value) : valueText(value),
+  );

@@ -1,0 +1,92 @@
+import type { JSX } from 'preact';
+import { useMemo } from 'preact/hooks';
+import type { Group } from '../../client/core/types';
+import { count, moment, plural } from '../../cli/output/format';
+import { countsText, groupFacts, groupMeter } from '../../cli/output/group-text';
+import { client } from '../api';
+import { Action, Card, CountsBar, ErrorNotice, Facts, Loaded, nameOf, Status, Table, Title } from '../parts';
+import { go, linkTo } from '../route';
+import { useLive } from '../use-live';
+import { JobList } from './jobs';
+import { LeaderboardCard } from './leaderboard';
+
+const isUnderWay = ({ status }: Group): boolean => status === 'validating' || status === 'running';
+const isBusy = (group: Group): boolean =>
+  isUnderWay(group) || group.counts.running + group.counts.waiting > 0 || !!group.uncounted;
+
+const rerun = async (id: string, code?: string): Promise<void> =>
+  go(linkTo((await client.rerunGroup(id, { code })).id));
+
+function Summary({ group }: { group: Group }): JSX.Element {
+  const meter = useMemo(groupMeter, []);
+  const { text } = useMemo(() => meter(group, Date.now()), [group]);
+  return (
+    <Card title={plural(group.total, 'job')}>
+      <CountsBar group={group} />
+      <p role="status">{isUnderWay(group) ? text : countsText(group)}</p>
+      <Facts
+        of={[
+          ['id', group.id],
+          ['rerun of', group.rerunOf && <a href={linkTo(group.rerunOf)}>{group.rerunOf}</a>],
+          ['submitted', moment(group.createdAt)],
+          ...groupFacts(group),
+        ]}
+      />
+    </Card>
+  );
+}
+
+function Failures({ group: { id, failures = [] } }: { group: Group }): JSX.Element {
+  const codes = [...new Set(failures.map(({ code }) => code))];
+  return (
+    <Card title="Failures by cause">
+      <Table head={['Jobs', 'Code', 'Cause', '']}>
+        {failures.map((failure) => (
+          <tr>
+            <td>{count(failure.count)}</td>
+            <td>{failure.code}</td>
+            <td class="wrap">
+              <code>{failure.cause}</code>
+            </td>
+            <td>
+              <a href={linkTo(failure.exampleJobId)}>Example</a>
+            </td>
+          </tr>
+        ))}
+      </Table>
+      <div class="row">
+        <Action isPrimary label="Rerun the failed jobs" run={() => rerun(id)} />
+        {codes.length > 1 &&
+          codes.map((code) => <Action key={code} label={`Only ${code}`} run={() => rerun(id, code)} />)}
+      </div>
+    </Card>
+  );
+}
+
+export function GroupView({ id, query }: { id: string; query: URLSearchParams }): JSX.Element {
+  const live = useLive(id, () => client.getGroup(id), { isBusy });
+  return (
+    <Loaded live={live}>
+      {(group) => (
+        <>
+          <Title text={nameOf(group)}>
+            <Status of={group.status} />
+            <span class="push" />
+            {isUnderWay(group) && (
+              <Action
+                label="Cancel"
+                confirm="Cancel all of its jobs"
+                run={() => client.cancelGroup(id).then(live.refresh)}
+              />
+            )}
+          </Title>
+          {group.error && <ErrorNotice error={group.error} />}
+          <Summary group={group} />
+          {!!group.failures?.length && <Failures group={group} />}
+          {group.counts.succeeded > 0 && <LeaderboardCard group={group} query={query} />}
+          <JobList query={query} group={id} version={group.status} />
+        </>
+      )}
+    </Loaded>
+  );
+}

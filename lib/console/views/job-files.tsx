@@ -1,0 +1,94 @@
+/** What a job has written. */
+import type { JSX } from 'preact';
+import { useState } from 'preact/hooks';
+import { pathOf } from '../../client/core/transport';
+import type { Job } from '../../client/core/types';
+import { oneLine, size } from '../../cli/output/format';
+import { type Download, type Results, resultsSchema } from '../../core/api/schemas';
+import { isFinal } from '../../core/records/job';
+import { transport } from '../api';
+import { Choice, Loaded, Table } from '../parts';
+import { linkTo } from '../route';
+import { type Live, useLive } from '../use-live';
+
+export function useResults(job: Job, attempt?: string, pages = 1): Live<Results> {
+  async function read(): Promise<Results> {
+    const all: Results[] = [];
+    for await (const page of transport.pages(resultsSchema, pathOf('jobs', job.id, 'results'), { attempt }))
+      if (all.push(page) === pages) break;
+    return { attempt: 1, ...all[0], files: all.flatMap(({ files }) => files), cursor: all.at(-1)?.cursor };
+  }
+  // Files appear when the job ends, and a thread dump when its driver does.
+  return useLive(`${attempt}`, read, { version: [job.status, job.attempts.at(-1)?.driver, pages].join() });
+}
+
+export const fileNamed = (results: Results | undefined, name: string): Download | undefined =>
+  results?.files.find((file) => file.name === name);
+
+export function ReportTab({ job }: { job: Job }): JSX.Element {
+  return (
+    <section aria-label="Report">
+      <Loaded live={useResults(job)}>
+        {(results) => {
+          const report = fileNamed(results, 'report.html');
+          if (report) return <iframe title="The job's report" sandbox="" src={report.url} />;
+          if (!isFinal(job.status)) return <p>A report comes at the job's end, and will show here.</p>;
+          return (
+            <p>
+              This job has written no report.html. See <a href={linkTo(job.id, 'files')}>its files</a>.
+            </p>
+          );
+        }}
+      </Loaded>
+    </section>
+  );
+}
+
+export function FilesTab({ job, query }: { job: Job; query: URLSearchParams }): JSX.Element {
+  const [pages, setPages] = useState(1);
+  const live = useResults(job, query.get('attempt') ?? undefined, pages);
+  const attempts = job.attempts.map(({ number }) => String(number));
+  return (
+    <section aria-label="Files">
+      <Loaded live={live}>
+        {({ attempt, model, files, cursor }) => (
+          <>
+            {attempts.length > 1 && (
+              <Choice label="Attempt" name="attempt" value={String(attempt)} options={attempts} />
+            )}
+            {files.length === 0 ? (
+              <p>
+                There are no files{isFinal(job.status) ? '' : ' yet'}.{' '}
+                {job.spec.command && 'A command lists those to keep in command.outputs.'}
+              </p>
+            ) : (
+              <Table head={['File', 'Size', '']}>
+                {files.map(({ name, sizeBytes, url }) => (
+                  <tr key={url}>
+                    <th scope="row" class="wrap">
+                      <a href={url} target="_blank" rel="noopener noreferrer">
+                        {oneLine(name)}
+                      </a>{' '}
+                      {name === model && <span class="status ok">verified model</span>}
+                    </th>
+                    <td>{size(sizeBytes)}</td>
+                    <td>
+                      <a href={`${url}?download`} download aria-label={`Download ${oneLine(name)}`}>
+                        Download
+                      </a>
+                    </td>
+                  </tr>
+                ))}
+              </Table>
+            )}
+            {cursor && (
+              <button type="button" onClick={() => setPages(pages + 1)}>
+                Show more
+              </button>
+            )}
+          </>
+        )}
+      </Loaded>
+    </section>
+  );
+}

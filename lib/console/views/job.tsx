@@ -1,0 +1,62 @@
+import type { JSX } from 'preact';
+import type { Job } from '../../client/core/types';
+import { isFinal } from '../../core/records/job';
+import { client } from '../api';
+import { Action, Loaded, nameOf, Status, Tabs, Title } from '../parts';
+import { linkTo } from '../route';
+import { useLive } from '../use-live';
+import { FilesTab, ReportTab } from './job-files';
+import { LogTab } from './job-log';
+import { OverviewTab } from './job-overview';
+import { RerunTab } from './job-rerun';
+
+const isBusy = ({ status, attempts }: Job): boolean =>
+  !isFinal(status) || attempts.some(({ driver }) => driver === 'running');
+
+function Tab({ job, tab, query }: { job: Job; tab: string; query: URLSearchParams }): JSX.Element {
+  if (tab === 'log') return <LogTab job={job} query={query} />;
+  if (tab === 'report') return <ReportTab job={job} />;
+  if (tab === 'files') return <FilesTab job={job} query={query} />;
+  return tab === 'rerun' ? <RerunTab job={job} /> : <OverviewTab job={job} />;
+}
+
+export function JobView({
+  id,
+  tab = 'overview',
+  query,
+}: {
+  id: string;
+  tab?: string;
+  query: URLSearchParams;
+}): JSX.Element {
+  const live = useLive(id, () => client.getJob(id), { isBusy });
+  const tabs = {
+    Overview: linkTo(id),
+    Log: linkTo(id, 'log'),
+    Report: linkTo(id, 'report'),
+    Files: linkTo(id, 'files'),
+  };
+  return (
+    <Loaded live={live}>
+      {(job) => (
+        <>
+          <Title text={nameOf(job)}>
+            <Status of={job.status} />
+            <a class="button push" href={linkTo(id, 'rerun')}>
+              Run again
+            </a>
+            {!isFinal(job.status) && (
+              <Action
+                label="Cancel"
+                confirm="Cancel this job"
+                run={() => client.cancelJob(id).then(live.refresh)}
+              />
+            )}
+          </Title>
+          <Tabs label="This job" tabs={tabs} current={tab} />
+          <Tab job={job} tab={tab} query={query} />
+        </>
+      )}
+    </Loaded>
+  );
+}

@@ -1,0 +1,36 @@
+/** Tells which failures have one cause: those whose errors differ only in paths, names and numbers. */
+import type { JobError } from '../records/job';
+import { lastErrorIn } from './diagnose';
+import { redact } from './redact';
+
+const MAX_CAUSE_CHARACTERS = 200;
+
+const QUOTED = /(?<!\w)(["'`‘]).*?(\1|’)/g;
+const WORD = /[^\s,;()[\]]*[^\s,;()[\]:.]/g;
+/** A word with a digit or a slash, or a file's name. */
+const PARTICULAR = /[\d/]|\.[a-z]{1,8}$/;
+/** After these words, a number or a name says which fault it was. */
+const TELLING = /(exit code|errno|status|http error|module named|package called|library)\s*$/i;
+
+export interface Cause {
+  readonly text: string;
+  /** The text with "…" for each detail that may differ from job to job. */
+  readonly pattern: string;
+}
+
+export function causeOf({ code, message }: JobError): Cause {
+  // Any other code's first line names the cause already.
+  const line = (code === 'DRIVER_FAILED' && lastErrorIn(message)) || message.replace(/\n.*/s, '');
+  const text = redact(line)
+    .trim()
+    .slice(0, MAX_CAUSE_CHARACTERS)
+    .replace(/\p{Cs}/gu, '');
+  const isTelling = (whole: string, at: number): boolean => TELLING.test(whole.slice(0, at));
+  const unquoted = text.replace(QUOTED, (found: string, _open, _close, at: number) =>
+    isTelling(text, at) ? found : '…',
+  );
+  const pattern = unquoted.replace(WORD, (word: string, at: number) =>
+    PARTICULAR.test(word) && !/(Error|Exception)$/.test(word) && !isTelling(unquoted, at) ? '…' : word,
+  );
+  return { text, pattern };
+}
