@@ -12,6 +12,7 @@ const common = {
 
 const END_TO_END = ['**/test/{e2e,docs}/**/*.test.ts', '**/*.e2e.test.ts'];
 const SPARK = ['**/test/spark/**/*.test.ts'];
+const CONSOLE = ['**/test/console/**/*.test.ts'];
 const PACKAGE = ['**/test/package/**/*.test.ts'];
 
 module.exports = {
@@ -23,7 +24,10 @@ module.exports = {
     {
       ...common,
       displayName: 'unit',
-      testMatch: ['**/*.test.ts', ...[...END_TO_END, ...SPARK, ...PACKAGE].map((glob) => `!${glob}`)],
+      testMatch: [
+        '**/*.test.ts',
+        ...[...END_TO_END, ...SPARK, ...CONSOLE, ...PACKAGE].map((glob) => `!${glob}`),
+      ],
     },
     {
       ...common,
@@ -33,6 +37,7 @@ module.exports = {
       globalTeardown: '<rootDir>/test/e2e/harness/teardown.ts',
     },
     { ...common, displayName: 'spark', testMatch: SPARK },
+    { ...common, displayName: 'console', testMatch: CONSOLE },
     { ...common, displayName: 'package', testMatch: PACKAGE },
   ],
 };

@@ -1,7 +1,7 @@
 /** The HTTP functions' services in memory, over the simulation's fakes. Nothing runs behind a test's back. */
 import { loadJob, saveJobs } from '../../lib/app/stores/job-store';
 import { Wire } from '../simulation/wire';
-import { World } from '../simulation/world';
+import { World, type WorldOptions } from '../simulation/world';
 
 class InstantWire extends Wire {
   override async call(_service, _name, effect) {
@@ -42,12 +42,13 @@ const memoryStreams = (logs: Map<string, object[]>): any => ({
 
 const valid = (name) => ({ name, enabled: true, status: 'VALID' });
 
-export function memoryServices() {
-  const world = new World();
+export function memoryServices(options?: WorldOptions) {
+  const world = new World(options);
   const ports = world.portsOn(new InstantWire(world.network, 1024, () => {}), 'api');
   const keys = [];
   const logs = new Map();
   return {
+    world,
     ports,
     files: memoryFiles(keys, world.time.nowMs),
     streams: memoryStreams(logs),

@@ -1,6 +1,8 @@
 /** Runs the CLI in this process, against a stub. */
 import { Readable } from 'node:stream';
+import { apiApp } from '../../lambdas/api/app';
 import { main } from '../../lib/cli/program';
+import { reply, stubPlane } from '../client/stub';
 
 export function startCatherd(
   plane: { url: string },
@@ -27,3 +29,18 @@ export function startCatherd(
 }
 
 export const catherd = (plane, args: string[], options?) => startCatherd(plane, args, options).result;
+
+/** A plane whose answers are those of the real routes. */
+export function servedPlane(services) {
+  const app = apiApp(services);
+  return stubPlane({
+    '*': async ({ method, target, bytes, headers }) => {
+      const answer = await app.request(target.href, {
+        method,
+        headers,
+        body: bytes.length > 0 ? bytes : undefined,
+      });
+      return reply(answer.status, await answer.text());
+    },
+  });
+}

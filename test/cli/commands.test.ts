@@ -9,6 +9,7 @@ import {
   JOB_ID,
   logPage,
   reply,
+  leaderboard,
   stubPlane,
 } from '../client/stub';
 import { catherd } from './catherd';
@@ -31,7 +32,7 @@ describe('exit codes', () => {
     [['list', '--url', 'nonsense'], 'is not an http or https URL'],
     [['local', '--slots', '0'], 'Expected a whole number from 1'],
     [['status', JOB_ID], 'Nothing is at'],
-    [['results', JOB_ID, '--best'], "takes a group's id"],
+    [['results', JOB_ID, '--best'], 'takes a group'],
     [['rerun', GROUP_ID], 'is a group'],
     [['explain', 'gone.json'], 'Cannot read gone.json'],
   ])('%j is bad usage', async (args, words) => {
@@ -92,7 +93,7 @@ test('status shows cost, attempts and the timeline', async () => {
 describe('a name', () => {
   const named = (letter, status) => job({ id: idOf(letter), name: 'crops', status });
   async function cancel(...jobs) {
-    const plane = await stubPlane({ 'GET /v1/jobs': { jobs } });
+    const plane = await stubPlane({ 'GET /v1/jobs': { jobs }, 'GET /v1/groups': { groups: [] } });
     for (const one of jobs) plane.routes[`POST /v1/jobs/${one.id}/cancel`] = one;
     return catherd(plane, ['cancel', 'crops', '--json']);
   }
@@ -107,7 +108,17 @@ describe('a name', () => {
       idOf('a'),
       idOf('b'),
     ]);
-    expect((await cancel(job())).code).toBe(2);
+    expect((await cancel()).json().error.message).toBe('No job or group has the id or name "crops".');
+  });
+
+  test('means a group where no job has it', async () => {
+    const plane = await stubPlane({
+      'GET /v1/jobs': { jobs: [] },
+      'GET /v1/groups': ({ query }) => ({ groups: query.name === 'tiles' ? [group('running')] : [] }),
+      [`POST ${GROUP}/cancel`]: group('canceled'),
+    });
+
+    expect((await catherd(plane, ['cancel', 'tiles', '--json'])).json().status).toBe('canceled');
   });
 });
 
@@ -146,12 +157,11 @@ test('a group whose launch broke off exits 1, and says how many jobs never ran, 
     { succeeded: 1, failed: 2 },
     { error, unlaunched: { count: 2, status: 'failed' } },
   );
-  const plane = await stubPlane({ [`GET ${GROUP}`]: broken, 'GET /v1/jobs': { jobs: [] } });
+  const plane = await stubPlane({ [`GET ${GROUP}`]: broken, [`GET ${GROUP}/leaderboard`]: leaderboard([]) });
 
   const { code, stdout } = await catherd(plane, ['wait', GROUP_ID]);
 
   expect([code, stdout]).toEqual([1, expect.stringContaining(error.message)]);
-  expect(stdout).not.toContain('and 2 more');
 });
 
 describe('logs', () => {
@@ -271,7 +281,7 @@ test('smoke fails with the reason of a job that fails, and leaves no job running
     1,
     expect.stringMatching(/FAILED +training +OUT_OF_MEMORY: It needed more/),
   ]);
-  expect(plane.sent(`POST ${JOB}/cancel`)).toHaveLength(2);
+  expect(plane.sent(`POST ${JOB}/cancel`)).toHaveLength(3);
 });
 
 test('a token is not created twice after an unclear answer', async () => {

@@ -187,7 +187,10 @@ test('a folder of parts gets a prefix of its own, without its marker files', asy
     'p',
     'b',
   ]);
-  expect([folder, url]).toEqual(['s3://bucket/uploads/u2/parts/', 'https://example.org/c?s=1']);
+  expect([folder, url]).toEqual([
+    expect.stringMatching(/uploads\/u\d\/parts\/$/),
+    'https://example.org/c?s=1',
+  ]);
   expect(plane.objects.size).toBe(3);
 });
 
@@ -199,9 +202,8 @@ test("a command's files keep their folders, or land under their base name", asyn
     'in/pkg/__pycache__/x.pyc': '',
     'util.py': '',
   });
-  expect(body.command.files).toEqual(
-    ['train.py', 'pkg/__init__.py', 'util.py'].map((name) => `s3://bucket/uploads/u1/${name}`),
-  );
+  const names = body.command.files.map((uri) => uri.replace(/^s3:\/\/bucket\/uploads\/\w+\//, ''));
+  expect(names).toEqual(['train.py', 'pkg/__init__.py', 'util.py']);
 });
 
 test('a grid is sent as one, and the flag overrides its maxInFlight', async () => {

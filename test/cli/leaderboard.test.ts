@@ -1,6 +1,7 @@
 import { directionOf } from '../../lib/core/api/metric-direction';
-import { GROUP, group, GROUP_ID, job, stubPlane } from '../client/stub';
-import { catherd } from './catherd';
+import { endedGroup } from '../api/history';
+import { memoryServices } from '../api/services';
+import { catherd, servedPlane } from './catherd';
 
 test.each([
   [
@@ -16,14 +17,9 @@ test.each([
 });
 
 async function rank(members, ...flags) {
-  const jobs = members.map((fields, i) =>
-    job({ id: `${GROUP_ID}-00000${i}`, status: 'succeeded', ...fields }),
-  );
-  const plane = await stubPlane({
-    [`GET ${GROUP}`]: group('done', { succeeded: jobs.length }),
-    'GET /v1/jobs': { jobs },
-  });
-  const { stdout } = await catherd(plane, ['wait', GROUP_ID, ...flags]);
+  const services = memoryServices();
+  const { id } = await endedGroup(services.ports, members.length, (index) => members[index]);
+  const { stdout } = await catherd(await servedPlane(services), ['wait', id, ...flags]);
   return { stdout, order: [...stdout.matchAll(/-00000(\d)/g)].map(([, index]) => Number(index)) };
 }
 const scored = (name) => [2, 1, 3].map((value) => ({ metrics: { [name]: value } }));

@@ -11,6 +11,7 @@ import {
   JOB_ID,
   problem,
   reply,
+  leaderboard,
   stubPlane,
 } from '../client/stub';
 import { catherd, startCatherd } from './catherd';
@@ -174,17 +175,21 @@ describe('a group', () => {
   const member = (index, fields) =>
     job({ id: `${GROUP_ID}-00000${index}`, name: `depth=${index}`, ...fields });
 
-  async function sweep(counts = { succeeded: 3 }) {
+  async function sweep(counts = { succeeded: 3 }, failures = []) {
     const scored = (index, accuracy, loss) =>
       member(index, { status: 'succeeded', metrics: { accuracy, loss } });
+    const jobs = [scored(0, 0.7, 0.2), scored(1, 0.9, 0.4), scored(2, 0.9, 0.3)];
     const plane = await stubPlane({
       'POST /v1/groups': group('validating'),
-      [`GET ${GROUP}`]: group('done', counts),
-      'GET /v1/jobs': ({ query }) => {
-        if (query.status === 'failed') return { jobs: [member(3, { status: 'failed', error: ERROR })] };
-        return query.cursor
-          ? { jobs: [scored(1, 0.9, 0.4), scored(0, 0.7, 0.2)] }
-          : { jobs: [scored(2, 0.9, 0.3)], cursor: 'c' };
+      [`GET ${GROUP}`]: group('done', counts, { failures }),
+      'GET /v1/jobs': ({ query }) =>
+        query.cursor ? { jobs: [jobs[1], jobs[0]] } : { jobs: [jobs[2]], cursor: 'c' },
+      [`GET ${GROUP}/leaderboard`]: ({ query: { metric = 'accuracy' } }) => {
+        const order = { accuracy: [1, 2, 0], loss: [0, 2, 1] }[metric] ?? [];
+        return leaderboard(
+          order.map((index) => jobs[index]),
+          { metric, metrics: ['accuracy', 'loss'] },
+        );
       },
     });
     for (const index of [0, 1, 2])
@@ -205,12 +210,13 @@ describe('a group', () => {
   });
 
   test('with a failed job exits 1, and shows why', async () => {
-    const { code, stdout } = await catherd(await sweep({ succeeded: 3, failed: 1 } as any), [
+    const failure = { code: ERROR.code, cause: ERROR.message, count: 1, exampleJobId: `${GROUP_ID}-000003` };
+    const { code, stdout } = await catherd(await sweep({ succeeded: 3, failed: 1 } as any, [failure]), [
       'wait',
       GROUP_ID,
     ]);
     expect(code).toBe(1);
-    expect(stdout).toContain(`${GROUP_ID}-000003  ARTIFACT_INVALID  The model is cut short.`);
+    expect(stdout).toContain(`ARTIFACT_INVALID  ${GROUP_ID}-000003  The model is cut short.`);
   });
 
   test('results --best takes the lowest loss, and names the metrics if given another', async () => {

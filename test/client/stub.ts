@@ -36,6 +36,15 @@ export function group(status, counts = {}, fields = {}) {
   return { id: GROUP_ID, status, createdAt: '2026-01-01T00:00:00.000Z', total, counts: all, ...fields };
 }
 
+export const leaderboard = (leaders, fields = {}) => ({
+  metric: 'accuracy',
+  direction: 'highest',
+  isGuess: false,
+  metrics: Object.keys(leaders[0]?.metrics ?? {}),
+  leaders,
+  ...fields,
+});
+
 export const logPage = (state, texts = [], fields = {}) => ({
   state,
   cursor: `after ${texts.at(-1)}`,
@@ -96,7 +105,7 @@ export async function stubPlane(given = {}) {
     requests.push(request);
 
     const fallback = route.includes(' /s3/') ? storage : problem(404, 'NOT_FOUND', `Nothing is at ${route}.`);
-    const answers = [routes[route] ?? fallback].flat();
+    const answers = [routes[route] ?? routes['*'] ?? fallback].flat();
     const next = answers[Math.min(sent(route).length, answers.length) - 1];
     const answer = typeof next === 'function' ? await next(request) : next;
     (answer instanceof Raw ? answer : reply(200, answer)).write(response);

@@ -5,7 +5,7 @@
 import { countJobs, loadGroup } from '../../lib/app/stores/group-store';
 import { requestKeySchema } from '../../lib/app/jobs/idempotency';
 import { loadJob } from '../../lib/app/stores/job-store';
-import { listJobs } from '../../lib/app/stores/search';
+import { listGroups, listJobs } from '../../lib/app/stores/search';
 import { acceptJob } from '../../lib/app/jobs/accept';
 import { loadSubmissions, submissionSchema } from '../../lib/app/stores/submission-store';
 import { sweepSchema } from '../../lib/app/stores/sweep-store';
@@ -116,4 +116,23 @@ test("today's functions bring its unfinished jobs to their end, even with Batch 
     'failed',
     ...Array(6).fill('succeeded'),
   ]);
+});
+
+test('after one sweep its jobs and groups are found by name, by code and in the new lists', async () => {
+  const world = restored();
+  const [group] = bodies('group');
+  const ids = (records) => records.map(({ id }) => id).sort();
+  const jobsWith = (query) =>
+    world.call(async (ports) => ids((await listJobs(ports, { ...query, limit: 100 })).jobs));
+  const stored = (matches) => ids(bodies('job').filter(matches));
+  const { code } = bodies('job').find((job) => job.error).error;
+
+  await world.time.pass(2 * 60_000);
+
+  expect(await jobsWith({ name: 'hangs' })).toEqual(stored((job) => job.spec.name === 'hangs'));
+  expect(await jobsWith({ standalone: true })).toEqual(stored((job) => !job.group));
+  expect(await jobsWith({ code })).toEqual(stored((job) => job.error?.code === code));
+  expect(
+    ids((await world.call((ports) => listGroups(ports, { name: group.name, limit: 100 }))).groups),
+  ).toEqual([group.id]);
 });

@@ -5,7 +5,7 @@ import path from 'node:path';
 import { pathToFileURL } from 'node:url';
 import { PACKAGE_ROOT } from '../../lib/local/paths';
 import { devDependencies } from '../../package.json';
-import { folderWith, start } from '../e2e/harness/processes';
+import { folderWith, start, until } from '../e2e/harness';
 
 jest.setTimeout(20 * 60_000);
 
@@ -122,6 +122,25 @@ describe.each([
     expect(
       readdirSync(path.join(project, 'node_modules')).filter((name) => /cdk|esbuild|tsx/.test(name)),
     ).toEqual([]);
+  });
+
+  test('the console serves its page and a kept plane, and smoke passes there', async () => {
+    const catherd = path.join(project, 'node_modules/.bin/catherd');
+    const state = ['--state', folderWith()];
+    const { child, output, result } = start([catherd, 'console', '--no-open', ...state], {
+      cwd: project,
+      env,
+    });
+    const [, origin, secret] = await until(() => /^(http.*)\/#secret=(.*)\n/.exec(output.stdout));
+
+    const { checks } = JSON.parse(await run(project, catherd, 'smoke', '--json', ...state));
+    const reply = await fetch(`${origin}/api/v1/jobs`, { headers: { authorization: `Bearer ${secret}` } });
+
+    expect(checks).toContainEqual(expect.objectContaining({ name: 'prediction', status: 'ok' }));
+    expect(((await reply.json()) as any).jobs).toHaveLength(3);
+    for (const page of ['/', '/app.js', '/app.css']) expect((await fetch(origin + page)).status).toBe(200);
+    child.kill('SIGINT');
+    expect((await result).code).toBe(0);
   });
 
   test("another CDK app compiles against it and synthesizes, with the functions' code and the image's", async () => {

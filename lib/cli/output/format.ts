@@ -14,8 +14,11 @@ export const count = (number: number): string => String(number).replace(/\B(?=(\
 export const plural = (number: number, noun: string): string =>
   `${count(number)} ${noun}${number === 1 ? '' : 's'}`;
 
-export const score = (value: number): string =>
-  value !== 0 && Math.abs(value) < 0.001 ? value.toExponential(2) : value.toFixed(4);
+/** A count, as of rows, has no decimals. A perfect 1 keeps them. */
+export function score(value: number): string {
+  if (Number.isSafeInteger(value) && value >= 10) return count(value);
+  return value !== 0 && Math.abs(value) < 0.001 ? value.toExponential(2) : value.toFixed(4);
+}
 
 export function duration(seconds: number): string {
   const whole = Math.max(0, Math.round(seconds));

@@ -100,7 +100,7 @@ export const tagsText = (tags: Job['tags'] = {}): string | undefined =>
 
 export function costOf({ usage }: Partial<Pick<Job, 'usage'>>): string | undefined {
   if (!usage?.estimatedCostUsd) return undefined;
-  const usd = usage.estimatedCostUsd.toFixed(usage.estimatedCostUsd < 1 ? 4 : 2);
+  const usd = Math.max(usage.estimatedCostUsd, 0.0001).toFixed(usage.estimatedCostUsd < 1 ? 4 : 2);
   const gpus = usage.gpuSeconds > 0 ? `, besides ${plural(Math.ceil(usage.gpuSeconds), 'GPU-second')}` : '';
   return `${plural(Math.ceil(usage.vcpuSeconds), 'vCPU-second')}, about ${usd} USD on AWS${gpus}`;
 }

@@ -4,6 +4,8 @@ import { lastErrorIn } from './diagnose';
 import { redact } from './redact';
 
 const MAX_CAUSE_CHARACTERS = 200;
+/** With any other code, the first line of the message names the cause. */
+const BROAD_CODES = ['DRIVER_FAILED', 'INFRASTRUCTURE'];
 
 const QUOTED = /(?<!\w)(["'`‘]).*?(\1|’)/g;
 const WORD = /[^\s,;()[\]]*[^\s,;()[\]:.]/g;
@@ -19,8 +21,7 @@ export interface Cause {
 }
 
 export function causeOf({ code, message }: JobError): Cause {
-  // Any other code's first line names the cause already.
-  const line = (code === 'DRIVER_FAILED' && lastErrorIn(message)) || message.replace(/\n.*/s, '');
+  const line = (BROAD_CODES.includes(code) && lastErrorIn(message)) || message.replace(/\n.*/s, '');
   const text = redact(line)
     .trim()
     .slice(0, MAX_CAUSE_CHARACTERS)

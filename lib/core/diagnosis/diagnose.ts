@@ -71,12 +71,14 @@ function lastLinesOf(logTail?: string): string[] {
   );
 }
 
-/** The line of a diagnosis that best tells what a driver died of. Undefined where it quotes no output. */
+/** The last error in the output that a diagnosis quotes, or else the exit code with the last line. */
 export function lastErrorIn(message: string): string | undefined {
   const at = message.indexOf(OUTPUT_HEADING);
   if (at < 0) return undefined;
   const lines = lastLinesOf(message.slice(at + OUTPUT_HEADING.length));
-  return lines.findLast((line) => ERROR.test(line) && !WRAPPER.test(line)) ?? lines.at(-1);
+  const exit = /Exit code \d+/.exec(message.slice(0, at))?.[0];
+  const error = lines.findLast((line) => ERROR.test(line) && !WRAPPER.test(line));
+  return error ?? [exit, lines.at(-1)].filter(Boolean).join(', after: ');
 }
 
 function cluesOf(evidence: Evidence): Clues {

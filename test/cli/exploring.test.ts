@@ -1,0 +1,94 @@
+import { acceptJob } from '../../lib/app/jobs/accept';
+import { parseSince } from '../../lib/core/api/filter-text';
+import { crash, endedGroup, SPEC } from '../api/history';
+import { memoryServices } from '../api/services';
+import { catherd, servedPlane } from './catherd';
+
+async function planeWith(members: object[]) {
+  const services = memoryServices();
+  const old = await acceptJob(services.ports, {
+    ...SPEC,
+    name: 'old',
+    tags: { site: 'sinop', year: '2026' },
+  });
+  const group = await endedGroup(services.ports, members.length, (i) => members[i], { name: 'tiles' });
+  const plane = await servedPlane(services);
+  return { old, group, run: (...args) => catherd(plane, args) };
+}
+
+test.each([
+  ['90m', '2026-05-01T10:30:00.000Z'],
+  ['2026-04-30', '2026-04-30T00:00:00.000Z'],
+  ['2026-04-30 08:15', '2026-04-30T08:15:00.000Z'],
+  ['2026-04-30T08:15:00+02:00', '2026-04-30T06:15:00.000Z'],
+  ['2026-02-30', undefined],
+  ['7', undefined],
+])('since %s is %s', (text, time) => {
+  expect(parseSince(text, Date.parse('2026-05-01T12:00:00Z'))).toBe(time);
+});
+
+test('a job is found by its name or tags under a group of 520, and the group by its name', async () => {
+  const { old, group, run } = await planeWith(Array(520).fill({}));
+
+  expect((await run('status', 'old', '--json')).json().id).toBe(old.id);
+  expect(
+    (await run('list', '--tag', 'site=sinop', '--tag', 'year=2026', '--json')).json().jobs,
+  ).toMatchObject([{ id: old.id }]);
+  expect((await run('list', '--groups')).stdout).toMatch(
+    new RegExp(`${group.id} +done .* 520 +520 +0 +tiles`),
+  );
+  expect(await run('status', 'tiles')).toMatchObject({
+    stdout: expect.stringContaining('31,200 vCPU-seconds'),
+    stderr: expect.stringContaining('With reuseContainers: true'),
+  });
+});
+
+test('explain gives each cause of a group once, and rerun takes its failed jobs', async () => {
+  const { group, run } = await planeWith([
+    {},
+    crash('KeyError: 1'),
+    crash('OSError: disk full'),
+    crash('KeyError: 2'),
+  ]);
+
+  const { stdout } = await run('explain', 'tiles');
+
+  expect(stdout.match(/^\d+ jobs?: .*/gm)).toEqual([
+    '2 jobs: DRIVER_FAILED: KeyError: …',
+    '1 job: DRIVER_FAILED: OSError: disk full',
+  ]);
+  expect((await run('rerun', 'tiles')).stderr).toContain('Add --failed');
+  expect((await run('rerun', 'tiles', '--failed', '--json')).json()).toMatchObject({
+    rerunOf: group.id,
+    total: 3,
+  });
+});
+
+test('compare marks what differs, and says when scores are not of the same rows', async () => {
+  const trained = (depth, accuracy, validation = { folds: 5 }) => ({
+    spec: { train: { data: ['s3://data/a.csv'], validation, params: { depth, iterations: 50 } } },
+    metrics: { accuracy },
+  });
+  const { group, run } = await planeWith([
+    trained(4, 0.8),
+    trained(6, 0.9),
+    trained(6, 0.7, { folds: 5, blockKm: 50 } as any),
+  ]);
+  const compare = (...indexes) => run('compare', ...indexes.map((i) => `${group.id}-00000${i}`));
+
+  const [alike, unlike] = [await compare(0, 1), await compare(1, 2)];
+
+  expect(
+    alike.stdout
+      .match(/^\* .*/gm)
+      .slice(1)
+      .map((line) => line.split(/ +/)),
+  ).toEqual([
+    ['*', 'accuracy', '0.8000', '0.9000'],
+    ['*', 'depth', '4', '6'],
+  ]);
+  expect([alike.stderr, unlike.stderr]).toEqual([
+    '',
+    expect.stringContaining('differ in validation.blockKm'),
+  ]);
+});
