@@ -147,7 +147,7 @@ function likeLines(r: Results, jobs: number): Line[] {
     ),
     beside(atMost('Jobs that do not succeed', r.like.notSucceeded, 0, whole), flow, 'failed', whole),
     { figure: 'Last job ends, at 20 starts a second', catherd: `${r.like.hours.toFixed(1)} h` },
-    atMost('A lone job into Batch, at worst', r.like.loneSeconds, 10, seconds),
+    atMost('A standalone job into Batch, at worst', r.like.loneSeconds, 10, seconds),
     atMost(`Hung driver stopped, worst of ${r.like.hangs}`, r.like.hungSeconds, 180, seconds),
     atMost(`The same with every event lost, worst of ${r.deaf.hangs}`, r.deaf.hungSeconds, 300, seconds),
     {
@@ -178,7 +178,7 @@ function unlikeLines(r: Results): Line[] {
     atMost('Calls throttled, one quota for all', r.shared.throttled, 0.03, percent),
     beside(atMost('Jobs that fail', r.separate.failed + r.shared.failed, 0, whole), flow, 'failed', whole),
     atMost(
-      'A lone job into Batch, at worst',
+      'A standalone job into Batch, at worst',
       Math.max(r.separate.loneSeconds, r.shared.loneSeconds),
       10,
       seconds,
@@ -195,7 +195,7 @@ const dropLines = (r: Results): Line[] => [
     'minutes',
     minutes,
   ),
-  atMost('A lone job into Batch, at worst', r.drop.loneSeconds, 10, seconds),
+  atMost('A standalone job into Batch, at worst', r.drop.loneSeconds, 10, seconds),
 ];
 
 const cancelLines = ({ cancel }: Results): Line[] => [
@@ -216,6 +216,12 @@ function scaleLines(r: Results): Line[] {
     ...Object.entries(r.like.calls)
       .filter(([, calls]) => calls > 0)
       .map(([service, calls]) => atMost(`Calls to ${service}`, calls / r.tenth.calls[service]!, 11, times)),
+    {
+      figure: 'Calls to batch, less those that end spare array children',
+      catherd: times(
+        (r.like.calls.batch! - r.like.terminations) / (r.tenth.calls.batch! - r.tenth.terminations),
+      ),
+    },
     flat("The launcher's heap", r.heap.peakMiB, r.heapTenth.peakMiB),
     // An upper bound on memory, with no target: a function drops each page before it reads the next.
     ...['submitter', 'tracker', 'finalizer', 'reaper'].map((name) => ({

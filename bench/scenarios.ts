@@ -56,6 +56,7 @@ export async function likeJobs(count: number) {
     calls: Object.fromEntries(
       Object.keys(LATENCY_MS).map((service) => [service, world.network.total(`${service}:`)]),
     ),
+    terminations: world.network.total('batch:Terminate'),
     mostBytesRead: Object.fromEntries([...world.usage].map(([name, usage]) => [name, usage.mostBytesRead])),
     timeouts: [...world.usage.values()].reduce((sum, usage) => sum + usage.timeouts, 0),
     tableThrottles: world.table.throttled,

@@ -1,4 +1,4 @@
-/** What the scenarios share: a group from a file, lone jobs beside it, and a record of what reaches Batch. */
+/** What the scenarios share: a group from a file, standalone jobs beside it, and a record of what reaches Batch. */
 import { acceptGroup } from '../lib/app/groups/accept';
 import { acceptJob } from '../lib/app/jobs/accept';
 import { manifestSchema } from '../lib/core/bucket/documents';
@@ -77,7 +77,7 @@ export class Backlog {
     return this;
   }
 
-  /** Submits a lone job now and then, for as long as the backlog lasts. */
+  /** Submits a standalone job now and then, for as long as the backlog lasts. */
   probeWithLoneJobs(): void {
     const { world } = this;
     const { time } = world;

@@ -17,7 +17,7 @@ import { readLines, specOfLine } from './lines';
 const MAX_QUEUE_DEPTH = 6000;
 
 /**
- * The ceiling is the largest regions' quota. Staying at it leaves the quota's burst for lone jobs;
+ * The ceiling is the largest regions' quota. Staying at it leaves the quota's burst for standalone jobs;
  * where the quota is lower, throttles teach the limiter so.
  */
 const STARTS: Limit = { name: 'starts', caller: 'launcher', ceiling: 299, horizonMs: 1000, catchUpMs: 3000 };

@@ -46,7 +46,7 @@ function App(): JSX.Element {
         <Tabs
           label="Views"
           tabs={{ Jobs: link([]), Health: link(['health']) }}
-          current={route.path[0] ?? 'jobs'}
+          current={route.path[0] === 'health' ? 'health' : 'jobs'}
         />
       </header>
       <main ref={main} tabIndex={-1}>

@@ -158,7 +158,7 @@ export class Catherd extends Construct {
     return planeMetric(this.config.prefix, 'BatchThrottles', options);
   }
 
-  /** The longest that a lone job, or a member of a group, has now waited to enter Batch, in seconds. */
+  /** The longest that a standalone job, or a member of a group, has now waited to enter Batch, in seconds. */
   metricQueueAge(lane: 'lone' | 'group', options?: MetricOptions): Metric {
     return this.queues.submit[lane].metricApproximateAgeOfOldestMessage(options);
   }

@@ -157,7 +157,11 @@ test('a group whose launch broke off exits 1, and says how many jobs never ran, 
     { succeeded: 1, failed: 2 },
     { error, unlaunched: { count: 2, status: 'failed' } },
   );
-  const plane = await stubPlane({ [`GET ${GROUP}`]: broken, [`GET ${GROUP}/leaderboard`]: leaderboard([]) });
+  const plane = await stubPlane({
+    [`GET ${GROUP}`]: broken,
+    [`GET ${GROUP}/leaderboard`]: leaderboard([]),
+    'GET /v1/jobs': { jobs: [] },
+  });
 
   const { code, stdout } = await catherd(plane, ['wait', GROUP_ID]);
 

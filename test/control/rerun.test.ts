@@ -43,7 +43,7 @@ test('a job that failed with the one that it waited for now waits for the new on
   const jobs = [
     { ...TRAIN, name: 'first' },
     { ...TRAIN, name: 'model' },
-    { after: ['first'], predict: { model: 'job:model', data: TRAIN.train.data } },
+    { after: ['first'], command: { argv: ['map'], files: ['job:model'] } },
   ];
   const { world, id, rerun } = await groupWith([1], { jobs });
 
@@ -52,7 +52,7 @@ test('a job that failed with the one that it waited for now waits for the new on
 
   expect(world.job(memberId(again.id, 1))).toMatchObject({
     status: 'succeeded',
-    spec: { after: [memberId(id, 0)], predict: { model: `job:${memberId(again.id, 0)}` } },
+    spec: { after: [memberId(id, 0)], command: { files: [`job:${memberId(again.id, 0)}`] } },
   });
   expect((await rerun({ code: 'DEPENDENCY_FAILED' })).total).toBe(1);
   await expect(rerun({ code: 'STALLED' })).rejects.toThrow('has failed with "STALLED"');

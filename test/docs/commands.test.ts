@@ -18,7 +18,7 @@ function checkout(files = {}) {
 /** Not one that serves for ever, names another plane, needs Java, or has a placeholder or the reader's own file. */
 const canRun = (line: string) =>
   /^(\w+=\$\()?catherd /.test(line) &&
-  !/catherd local|--url|--stack|spark|[A-Z]{2}|[|<>]/.test(line) &&
+  !/catherd local|--url|--stack|--state|console|spark|[A-Z]{2}|[|<>]/.test(line) &&
   (line.match(/\S+\.(yaml|jsonl?)\b/g) ?? []).every(isExample);
 
 /** `--local` is dropped, so that they use the plane that is there. Starting one is tested with the CLI. */

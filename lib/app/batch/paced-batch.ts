@@ -7,7 +7,7 @@ import { type BatchFilter, type Ports, Throttled } from '../ports';
 
 export const BATCH_LIMIT = 'batch';
 
-/** Who may book further ahead is served first: checks and terminations, then lone jobs, then groups. */
+/** Who may book further ahead is served first: checks and terminations, then standalone jobs, then groups. */
 const HORIZON_MS: Record<Lane | 'control', number> = { group: 600, lone: 1800, control: 3000 };
 const PATIENCE_MS = 10_000;
 const DESCRIBE_IDS = 100;

@@ -11,7 +11,7 @@ export const MAX_MANIFEST_READ_BYTES = 8 * 1024 * 1024;
 export const MAX_WARNINGS = 20;
 
 /**
- * How often the runner writes a heartbeat. A lone job starts at once a second, for whoever is watching, and slows
+ * How often the runner writes a heartbeat. A standalone job starts at once a second, for whoever is watching, and slows
  * down as it ages. Each is a paid write, and nobody watches each of a group's thousands of jobs.
  */
 export const HEARTBEAT = { fastestSeconds: 1, shareOfAge: 0.25, loneSeconds: 30, groupSeconds: 120 } as const;

@@ -17,7 +17,7 @@ class Axis:
         self, values: Iterable[float], start: float, end: float, min_step: float = 1e-9, steps: int = 6
     ) -> None:
         lowest, *_, highest = sorted([*values] * 2)
-        rough = max((highest - lowest) / steps, min_step, abs(highest) * 1e-5)
+        rough = max((highest - lowest) / steps, min_step, abs(highest) * (1e-5 if highest > lowest else 1e-2))
         unit = 10.0 ** math.floor(math.log10(rough))
         step = next(unit * factor for factor in (1, 2, 5, 10) if unit * factor >= rough)
         first = math.floor(lowest / step)
