@@ -63,7 +63,7 @@ function notChecked(error: unknown): Finding {
 
 async function backlog({ queues }: Ports): Promise<Finding> {
   const [lone, group] = await Promise.all([queues.depth('lone'), queues.depth('group')]);
-  const message = `Waiting to be submitted: ${lone} standalone jobs and ${group} of groups.`;
+  const message = `Waiting to be submitted: ${lone} standalone jobs and ${group} jobs or events of groups.`;
   return lone < LONE_BACKLOG
     ? ok(message)
     : warning(message, "If that does not fall, read the submitter's log.");

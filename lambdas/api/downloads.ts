@@ -6,7 +6,7 @@ import type { Job } from '../../lib/core/records/job';
 import { MAX_KEY_BYTES, parseS3Uri, PREFIX } from '../../lib/core/bucket/layout';
 import { DATA_FILES } from '../../lib/core/spec/data-files';
 import { parseJobLocation } from '../../lib/core/spec/references';
-import { locationsOf, type Spec } from '../../lib/core/spec/spec';
+import { artifactOf, locationsOf, type Spec } from '../../lib/core/spec/spec';
 import { redactSpec } from '../../lib/core/api/view';
 import { decodeCursor, encodeCursor } from '../../lib/http/cursor';
 import { HttpError } from '../../lib/http/errors';
@@ -41,7 +41,10 @@ export async function resultsOf(
   const { outputs, next } = await listOutputs(files, job, attempt, position?.after);
   return {
     attempt,
-    model: job.model?.attempt === attempt && !job.spec.predict ? verifiedModel(job)?.name : undefined,
+    model:
+      job.model?.attempt === attempt && artifactOf(job.spec)?.format.noun === 'model'
+        ? verifiedModel(job)?.name
+        : undefined,
     files: await downloads(files, outputs),
     cursor: next && encodeCursor({ attempt, after: next }),
   };

@@ -57,7 +57,11 @@ export async function watchArrays(
   );
 
   const taken = new Map(
-    await pMap(arrays, async (array) => [array, await takenOf(ports, array)] as const, PARALLEL),
+    await pMap(
+      arrays,
+      async (array) => [array, await takenOf(ports, array).catch(() => undefined)] as const,
+      PARALLEL,
+    ),
   );
   const hasNews = (array: Watched): boolean =>
     hasMoved(array, batchJobs) || (taken.get(array)?.size ?? 0) > (array.watch.taken ?? 0);
@@ -66,9 +70,9 @@ export async function watchArrays(
   const check = async (array: Watched): Promise<void> => {
     try {
       if (!batchJobs.has(array.batchJobId)) throw new Error('Batch could not be asked');
-      const watch = hasNews(array)
-        ? await tellMembers(ports, array, taken.get(array) ?? new Set(), deadlineMs)
-        : array.watch;
+      const takenNow = taken.get(array);
+      if (!takenNow) throw new Error('S3 could not be asked');
+      const watch = hasNews(array) ? await tellMembers(ports, array, takenNow, deadlineMs) : array.watch;
       const nowMs = ports.clock.now();
       const standing = watch?.moved === 0 && nowMs - array.atMs > LONG_WAIT_MS;
       const dueAtMs = nowMs + NEXT_SWEEP_MS + (standing ? SKIP_A_SWEEP_MS : 0);

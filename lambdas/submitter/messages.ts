@@ -7,6 +7,8 @@ import { submitQueued, type Ticket, ticketSchema } from './submitter';
 export const laneMessageSchema = z.union([ticketSchema, objectCreatedSchema]);
 export type LaneMessage = z.infer<typeof laneMessageSchema>;
 
+const MAX_EVENT_RECEIVES = 3;
+
 const isTicket = (message: Message<LaneMessage>): message is Message<Ticket> => 'token' in message.body;
 const isEvent = (message: Message<LaneMessage>): message is Message<ObjectCreated> => !isTicket(message);
 
@@ -25,5 +27,6 @@ export async function handleLane(
     tickets.length > 0 ? submitQueued(ports, tickets) : [],
     events.length > 0 ? following() : [],
   ]);
-  return staying.flat();
+  // An old event would raise the alarm for a backlog of jobs. The reaper does its work.
+  return staying.flat().filter((message) => isTicket(message) || message.receives < MAX_EVENT_RECEIVES);
 }

@@ -23,6 +23,8 @@ const MAX_READS = 10;
 const MAX_PAGE_BYTES = 1_500_000;
 /** How long after a container stops its last lines may still arrive. */
 const LATE_LINES_MS = 5000;
+/** A container that goes on to another job sends its lines at leisure. Mostly, the line that ends the turn comes sooner. */
+const LATE_TURN_LINES_MS = 60_000;
 
 const positionSchema = z.object({
   token: z.string().min(1).optional(),
@@ -63,7 +65,8 @@ function isClosed(job: Job, attempt: Attempt, nowMs: number): boolean {
   if (needsSealing(job, attempt)) return false;
   const driver = driverOf(attempt);
   if (!driver) return later.length > 0 || (isFinal(job.status) && !attempt.intent);
-  return !isLive(driver) && (driver.stoppedAtMs ?? -Infinity) + LATE_LINES_MS <= nowMs;
+  const lateMs = driver.turn?.ended ? LATE_TURN_LINES_MS : LATE_LINES_MS;
+  return !isLive(driver) && (driver.stoppedAtMs ?? -Infinity) + lateMs <= nowMs;
 }
 
 class LogReader {
@@ -97,7 +100,7 @@ class LogReader {
     const run = driverOf(attempt);
     if (run?.id !== this.cursor.run)
       this.cursor = { ...this.cursor, run: run?.id, positions: {}, round: undefined };
-    // Judged before the reads: a line could arrive between a read and a later look at the clock.
+    // Judged before the reads: a line could arrive between a read and a later reading of the clock.
     const closed = isClosed(this.job, attempt, this.services.ports.clock.now());
     const round = (this.cursor.round ??= { turn: 0, outcome: closed ? 'closed' : 'open' });
     const nodes = [...Array(attempt.resources.nodes).keys()].filter(
@@ -110,7 +113,7 @@ class LogReader {
       round.turn += 1;
     }
     this.cursor.round = undefined;
-    return round.outcome;
+    return run?.turn?.ended && this.cursor.positions[0]?.passed === 'end' ? 'closed' : round.outcome;
   }
 
   private async streamOf(
@@ -119,6 +122,8 @@ class LogReader {
     node: number,
     closed: boolean,
   ): Promise<string | undefined> {
+    // Until the claim has been read, nobody knows where in the stream this job's lines end.
+    if (attempt.shared && attempt.claimedBy === undefined) return undefined;
     if (node === 0 && run.logStream) return run.logStream;
     if (run.turn) return this.sharedStream(run);
     if (attempt.resources.nodes === 1 || (run.state === 'waiting' && !run.logStream)) return undefined;

@@ -72,7 +72,7 @@ test('random bytes behind a right magic and size are no model', async () => {
   );
 });
 
-test('a damaged byte anywhere still gets a verdict', async () => {
+test('a damaged byte anywhere still gets an answer', async () => {
   const whole = model('mixed');
   for (let at = 0; at < whole.length; at += at < 200 ? 1 : 7) {
     const damaged = Buffer.from(whole);
@@ -115,7 +115,7 @@ describe('a large model', () => {
   });
 });
 
-test('a failed or short read is no verdict', async () => {
+test('a failed or short read says nothing of the model', async () => {
   await expect(verifyModel(100, () => Promise.reject(new Error('S3 is down')))).rejects.toThrow('S3 is down');
   await expect(verifyModel(100, async () => Buffer.from('CBM1'))).rejects.toThrow('got 4');
 });

@@ -107,7 +107,7 @@ test("a job's name can be any text, since Batch gets one of ours", async () => {
   ]);
 });
 
-test('a log that cannot be read neither changes a verdict nor holds it up for ever', async () => {
+test('a log that cannot be read neither changes a diagnosis nor holds it up for ever', async () => {
   const tamper = ({ logs }) => (logs.tail = () => Promise.reject(new Throttled('Rate exceeded')));
   const plain = { command: { ...SPEC.command, image: 'plain' } };
   expect((await runOne({ tamper }, plain)).job.status).toBe('succeeded');

@@ -1,3 +1,4 @@
+import { Rejected } from '../../lib/app/ports';
 import { cancelJob } from '../../lib/app/jobs/accept';
 import { viewJob } from '../../lib/core/api/view';
 import { turnEndKey } from '../../lib/core/bucket/layout';
@@ -70,4 +71,25 @@ test('a job pays for its own turn, and a line that only warm containers move is 
   const guest = [...world.jobs()].find((job) => job.attempts[0].runs.some(({ turn }) => turn?.host));
   expect(await world.summary(group)).toMatchObject({ succeeded: 30 });
   expect(viewJob(guest, 'plane').usage.estimatedCostUsd).toBeCloseTo((10 / 3600) * 0.04937, 5);
+});
+
+test('while S3 refuses the claims, no shared container is stopped, and each job then ends as it did', async () => {
+  const world = slow({ batch: { slots: 1 } }, 100);
+  const portsOn = world.portsOn.bind(world);
+  const untilMs = world.time.nowMs + 5 * MINUTE;
+  world.portsOn = (...args) => {
+    const ports = portsOn(...args);
+    const readJson = (key, ...rest) =>
+      key.startsWith('claims/') && world.time.nowMs < untilMs
+        ? Promise.reject(new Rejected('S3 answered 403'))
+        : (ports.blobs.readJson as any)(key, ...rest);
+    return { ...ports, blobs: { ...ports.blobs, readJson } };
+  };
+
+  await world.submitGroup({ jobs: many(4) });
+  await world.until(() => world.isQuiet);
+
+  expect([...world.jobs()].map(({ status, attempts }) => [status, attempts.length])).toEqual(
+    Array(4).fill(['succeeded', 1]),
+  );
 });

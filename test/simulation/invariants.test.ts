@@ -139,7 +139,7 @@ test.each([
     breach: /\[12\]/,
   },
   {
-    broken: "taking a turn's end before Batch's word on its container",
+    broken: "taking a turn's end before Batch's news of its container",
     file: 'lib/core/decision/sharing.ts',
     from: 'if (!end) return;',
     to: 'if (!end || end.exitCode !== 0) return;',

@@ -10,7 +10,7 @@ import type { SubmitRequest } from '../../lib/core/batch/batch';
 import { type Config, jobDefinitionName, LANES } from '../../lib/core/deployment/config';
 import type { Group } from '../../lib/core/records/group';
 import type { Job } from '../../lib/core/records/job';
-import * as wiring from '../../lib/core/deployment/functions';
+import * as functions from '../../lib/core/deployment/functions';
 import { Containers, type Script } from './containers';
 import { type BatchHooks, type BatchOptions, DEFAULT_BATCH, FakeBatch } from './fakes/batch';
 import { FakeBlobs } from './fakes/blobs';
@@ -60,10 +60,10 @@ export const foreignRequest = (jobName: string): SubmitRequest => ({
 export const SWEEP_MS = 60_000;
 const EVENT_MS = 500;
 
-type FunctionName = keyof typeof wiring.MEMORY_MIB;
+type FunctionName = keyof typeof functions.MEMORY_MIB;
 const TIMEOUT_SECONDS: Partial<Record<FunctionName, number>> = {
-  reaper: wiring.REAPER_TIMEOUT_SECONDS,
-  launcher: wiring.LAUNCHER_TIMEOUT_SECONDS,
+  reaper: functions.REAPER_TIMEOUT_SECONDS,
+  launcher: functions.LAUNCHER_TIMEOUT_SECONDS,
 };
 
 export interface WorldOptions {
@@ -165,13 +165,13 @@ export class World {
         this.invoke(name, (ports) => work(ports, messages));
     for (const lane of LANES) {
       queues[lane].map({
-        ...wiring.SUBMIT_QUEUE,
-        ...wiring.SUBMIT_QUEUE[lane],
+        ...functions.SUBMIT_QUEUE,
+        ...functions.SUBMIT_QUEUE[lane],
         invoke: by('submitter', handleLane),
       });
     }
-    queues.finalizer.map({ ...wiring.EVENT_QUEUE, invoke: by('finalizer', followObjects) });
-    queues.tracker.map({ ...wiring.EVENT_QUEUE, invoke: by('tracker', track) });
+    queues.finalizer.map({ ...functions.EVENT_QUEUE, invoke: by('finalizer', followObjects) });
+    queues.tracker.map({ ...functions.EVENT_QUEUE, invoke: by('tracker', track) });
     this.time.spawn(() => this.eachMinute(), this.chance.between(1, SWEEP_MS));
   }
 
@@ -197,11 +197,13 @@ export class World {
     const startMs = this.time.nowMs;
     let end: ((result: T | undefined) => void) | undefined;
     const ended = new Promise<T | undefined>((resolve) => (end = resolve));
-    const wire = new Wire(this.network, wiring.MEMORY_MIB[name], () => end?.(undefined));
-    void this.time.sleep(1000 * (TIMEOUT_SECONDS[name] ?? wiring.QUEUE_HANDLER_TIMEOUT_SECONDS)).then(() => {
-      if (end) usage.timeouts += 1;
-      end?.(undefined);
-    });
+    const wire = new Wire(this.network, functions.MEMORY_MIB[name], () => end?.(undefined));
+    void this.time
+      .sleep(1000 * (TIMEOUT_SECONDS[name] ?? functions.QUEUE_HANDLER_TIMEOUT_SECONDS))
+      .then(() => {
+        if (end) usage.timeouts += 1;
+        end?.(undefined);
+      });
     this.running += 1;
     work(this.portsOn(wire, name)).then(end, (error) => {
       if (error instanceof TypeError || error instanceof RangeError)
@@ -222,7 +224,7 @@ export class World {
   /** Runs time until `work` is done. It meets no crash and no timeout, and its errors are thrown. */
   call<T>(work: (ports: Ports) => Promise<T>): Promise<T> {
     return this.time.finish(
-      work(this.portsOn(new Wire(this.network, wiring.MEMORY_MIB.api, () => {}), 'api')),
+      work(this.portsOn(new Wire(this.network, functions.MEMORY_MIB.api, () => {}), 'api')),
     );
   }
 

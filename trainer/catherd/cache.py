@@ -31,13 +31,17 @@ def fetch_once(
         return kept.touch()
     download()
     # The cache only saves time, so no fault of its own fails a job.
-    with suppress(OSError):
-        room_bytes = min(MAX_BYTES, shutil.disk_usage(folder).total * MAX_SHARE_OF_DISK)
-        if path.stat().st_size <= room_bytes:
-            _evict(Path(folder), room_bytes - path.stat().st_size)
-            partial = kept.with_suffix(".partial")
+    partial = kept.with_suffix(".partial")
+    try:
+        disk, size_bytes = shutil.disk_usage(folder), path.stat().st_size
+        room_bytes = min(MAX_BYTES, disk.total * MAX_SHARE_OF_DISK)
+        if size_bytes <= min(room_bytes, disk.free * MAX_SHARE_OF_DISK):
+            _evict(Path(folder), room_bytes - size_bytes)
             place(path, partial)
             partial.replace(kept)
+    except OSError:
+        with suppress(OSError):
+            partial.unlink()
 
 
 def _evict(folder: Path, room_bytes: float) -> None:

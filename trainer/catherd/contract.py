@@ -29,6 +29,8 @@ class OutputFiles(Document, frozen=True):
     metrics: str
     predictions: str
     map: str
+    preview: str
+    thread_dump: str
 
 
 class Variables(Document, frozen=True):

@@ -1,5 +1,6 @@
 /** Keeps a group's tally. Whoever asks for it brings it up to date, by a bounded number of jobs each time. */
 import type { Summary } from '../../core/api/view';
+import { needsSealing } from '../../core/decision/sharing';
 import { type Counts, finished, type Group, memberId, unlaunchedOf } from '../../core/records/group';
 import { isFinal, type Job } from '../../core/records/job';
 import { count, emptyTally, reopen, takeOpen, type Tally, tallySchema } from '../../core/records/tally';
@@ -15,7 +16,10 @@ const MAX_RANGES = 5000;
 
 /** Its cost and its warnings will not change any more. */
 const isSettled = (job: Job): boolean =>
-  isFinal(job.status) && job.attempts.every(({ runs }) => runs.every((run) => run.state !== 'running'));
+  isFinal(job.status) &&
+  job.attempts.every(
+    (attempt) => !needsSealing(job, attempt) && attempt.runs.every((run) => run.state !== 'running'),
+  );
 
 /** The index after the last job that may have a record. A launch that was cut short may have been a chunk ahead. */
 const reachOf = ({ total, launched, neverLaunched }: Group): number =>

@@ -21,7 +21,7 @@ import { isOurs } from '../../core/batch/submission';
 import { loadManifest } from '../stores/manifests';
 import { pacedBatch } from '../batch/paced-batch';
 import { type Ports, Rejected } from '../ports';
-import { noteUnreadable, readDocument } from '../stores/unreadable';
+import { noteUnreadable, readDocument, readOwnDocument } from '../stores/unreadable';
 
 /** An id of any other form could make Batch refuse a whole DescribeJobs call, and with it other jobs' checks. */
 const BATCH_JOB_ID = /^[\w-]{1,64}(:(0|[1-9]\d{0,3}))?$/;
@@ -54,9 +54,14 @@ async function ownerOf(
  * version is beyond that driver's reach. One that makes no sense keeps every runner out, as a tombstone does.
  */
 async function findFirstClaim(ports: Ports, key: string): Promise<Claim | null> {
-  const versionId = await ports.blobs.firstVersion(key);
+  const versionId = await ports.blobs.firstVersion(key).catch((error: unknown) => {
+    // Its driver has buried it under versions.
+    if (error instanceof Rejected) return null;
+    throw error;
+  });
   if (versionId === undefined) return null;
-  const found = await readDocument(ports, key, claimSchema, MAX_DOCUMENT_BYTES, versionId);
+  if (versionId === null) return TOMBSTONE;
+  const found = await readOwnDocument(ports, key, claimSchema, MAX_DOCUMENT_BYTES, versionId);
   if (!found || !BATCH_JOB_ID.test(found.value.batchJobId ?? '')) return TOMBSTONE;
   const { turn } = found.value;
   return { ...found.value, turn: turn && { ...turn, atMs: nearWriting(turn.atMs, found.writtenAtMs) } };
@@ -68,11 +73,15 @@ const nearWriting = (atMs: number, writtenAtMs: number): number =>
 
 /** Null while the turn lasts, and where the file is a fence or a driver's. Then the runner cannot go on either. */
 export async function findTurnEnd(ports: Ports, job: Job, attempt: Attempt): Promise<TurnEnd | null> {
-  const found = await readDocument(
-    ports,
-    turnEndKey(job.id, attempt.number),
-    z.unknown(),
-    MAX_DOCUMENT_BYTES,
+  const key = turnEndKey(job.id, attempt.number);
+  const found = await readOwnDocument(ports, key, z.unknown(), MAX_DOCUMENT_BYTES).catch(
+    async (error: unknown) => {
+      if (!(error instanceof Rejected)) throw error;
+      // Where S3 refuses the runner's claim too, the fault is in our rights. This then throws, and nothing is concluded.
+      await findFirstClaim(ports, claimKey(job.id, attempt.number));
+      await noteUnreadable(ports, key, error.message);
+      return undefined;
+    },
   );
   const { data: end } = turnEndSchema.safeParse(found?.value);
   if (!found || !end || sha256(end.secret) !== driverOf(attempt)?.turn?.mark) return null;

@@ -87,7 +87,7 @@ export function standInJob(id: string, row: StoredRow, reason: string, nowMs: nu
       resources: kept.spec.resources,
       queuedAtMs: createdAtMs,
       runs: ids.map(runOf),
-      // It may have been, and then its container must not be stopped without a look at who is in it.
+      // It may have been, and then its container must not be stopped before it is known which job is in it.
       shared: (i === 0 && groupId !== undefined) || undefined,
     })),
     warnings: [{ code: error.code, message: error.message }],

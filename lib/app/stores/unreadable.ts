@@ -102,20 +102,24 @@ export const readRecord = async <T extends Row['body']>(
   key: string,
 ): Promise<T | undefined> => (await readRecords(ports, kind, [key])).get(key);
 
-/** A JSON document in the bucket. Undefined where it is missing or unreadable. */
-export async function readDocument<T>(
+/** A JSON document in the bucket. Undefined where it is missing or makes no sense. Throws `Rejected` where S3 refuses it. */
+export async function readOwnDocument<T>(
   ports: Ports,
   key: string,
   schema: z.ZodType<T>,
   maxBytes: number,
   versionId?: string,
 ): Promise<{ value: T; writtenAtMs: number } | undefined> {
-  const found = await ports.blobs.readJson(key, schema, maxBytes, versionId).catch((error: unknown) => {
-    // A job can write what we may never read: in an archive's storage class, or under a key of its own.
-    if (error instanceof Rejected) return { unreadable: error.message };
-    throw error;
-  });
+  const found = await ports.blobs.readJson(key, schema, maxBytes, versionId);
   if (!found || 'value' in found) return found;
   await noteUnreadable(ports, key, found.unreadable);
   return undefined;
 }
+
+/** Also undefined where S3 refuses it: a job can write what we may never read, as in an archive's storage class. */
+export const readDocument: typeof readOwnDocument = (ports, key, ...rest) =>
+  readOwnDocument(ports, key, ...rest).catch(async (error: unknown) => {
+    if (!(error instanceof Rejected)) throw error;
+    await noteUnreadable(ports, key, error.message);
+    return undefined;
+  });

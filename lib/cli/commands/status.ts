@@ -17,7 +17,14 @@ async function hasShortCommands(
   if (reuseContainers !== undefined || total < MIN_JOBS_TO_SHARE || counts.succeeded === 0) return false;
   const sample = await collect(client.listJobs({ group: id, status: 'succeeded' }), SAMPLED_JOBS);
   return (
-    2 * sample.filter(({ spec, usage }) => spec.command && usage.runSeconds < SHORT_SECONDS).length >
+    2 *
+      sample.filter(
+        ({ spec, usage }) =>
+          spec.command &&
+          spec.resources?.nodes === 1 &&
+          spec.command.image !== 'spark' &&
+          usage.runSeconds < SHORT_SECONDS,
+      ).length >
     sample.length
   );
 }

@@ -1,6 +1,7 @@
 /** For `check`: what stands in for the `job:` inputs of a spec, before any job has run. */
 import { mkdir, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
+import { OUTPUT_FILES } from '../../core/bucket/layout';
 import { MemberNames, parseJobLocation, type Reference, referencesOf } from '../../core/spec/references';
 import { mapLocations, type Spec } from '../../core/spec/spec';
 import type { Cli } from '../context';
@@ -39,7 +40,8 @@ export class StandIns {
   /** What was found of a training's data says all that a prediction needs to know of its model. */
   private async fromFindings({ field, file }: Reference, member: number): Promise<string | undefined> {
     const findings = this.specs[member]?.train && this.findings.get(member);
-    if (!findings || field !== 'predict.model' || (file ?? 'model.cbm') !== 'model.cbm') return undefined;
+    if (!findings || field !== 'predict.model' || (file !== undefined && file !== OUTPUT_FILES.model))
+      return undefined;
     const path = join(this.folder, String(member), 'check.json');
     await mkdir(join(path, '..'), { recursive: true });
     await writeFile(path, JSON.stringify(findings));

@@ -4,6 +4,7 @@ import { cellsOf, compareJobs } from '../../cli/output/comparison';
 import { duration, moment, score } from '../../cli/output/format';
 import { clockOf, costOf, hardware, progressOf, tagsText, timesOf } from '../../cli/output/job-text';
 import type { Download } from '../../core/api/schemas';
+import { OUTPUT_FILES } from '../../core/bucket/layout';
 import { stripEscapes } from '../../core/diagnosis/redact';
 import { isFinal } from '../../core/records/job';
 import { Card, ErrorNotice, Facts, Loaded, Notice, Table } from '../parts';
@@ -101,7 +102,10 @@ const History = ({ job }: { job: Job }): JSX.Element => (
 
 export function OverviewTab({ job }: { job: Job }): JSX.Element {
   const results = useResults(job).value;
-  const [preview, dump] = [fileNamed(results, 'preview.png'), fileNamed(results, 'diagnostics/threads.txt')];
+  const [preview, dump] = [
+    fileNamed(results, OUTPUT_FILES.preview),
+    fileNamed(results, OUTPUT_FILES.threadDump),
+  ];
   const work = compareJobs([job]).filter(({ section }) => section === 'parameters' || section === 'data');
   return (
     <>

@@ -54,9 +54,8 @@ export function usageOf(job: Job, nowMs: number): JobView['usage'] {
       total.vcpuSeconds += seconds * vcpus;
       total.memoryGiBSeconds += seconds * gib;
       total.gpuSeconds += seconds * resources.gpus * resources.nodes;
-      // The minimum is for a container, and so not for each of the jobs that share one.
-      const billedHours =
-        Math.max(seconds, run.turn?.host || run.turn?.ended ? 0 : MIN_BILLED_SECONDS) / 3600;
+      // The minimum is for a container, and so for the job that it was started for.
+      const billedHours = Math.max(seconds, run.turn?.host ? 0 : MIN_BILLED_SECONDS) / 3600;
       total.estimatedCostUsd += billedHours * usdPerHour(resources);
     }
   }

@@ -12,12 +12,14 @@ export const PREFIX = {
 
 export const MAX_KEY_BYTES = 1024;
 
-/** The outputs that the control plane reads. */
+/** The outputs that the control plane reads, or points to. */
 export const OUTPUT_FILES = {
   model: 'model.cbm',
   metrics: 'metrics.json',
   predictions: 'predictions.parquet',
   map: 'prediction.tif',
+  preview: 'preview.png',
+  threadDump: 'diagnostics/threads.txt',
 } as const;
 
 export const manifestKey = (name: string): string => `${PREFIX.manifests}${name}.json`;

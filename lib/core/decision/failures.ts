@@ -3,14 +3,14 @@ import type { Config } from '../deployment/config';
 import { type Diagnosis, diagnose, endOfOutput, redact } from '../diagnosis/diagnose';
 import type { Report, Warning } from '../bucket/documents';
 import type { Attempt, Job, Run, StopReason } from '../records/job';
-import { outputPrefix, s3Uri } from '../bucket/layout';
+import { OUTPUT_FILES, outputPrefix, s3Uri } from '../bucket/layout';
 import type { Artifact } from '../spec/kinds/kind';
 import type { FoundArtifact, Rejection } from './observations';
 
 export type Failure = Omit<Diagnosis, 'recovery'> & { recovery: Diagnosis['recovery'] | 'once' | 'onDemand' };
 
 const MAX_THREADS = 12;
-const DUMP = 'diagnostics/threads.txt among the results';
+const DUMP = `${OUTPUT_FILES.threadDump} among the results`;
 
 function ending(tail: string | undefined): string {
   const text = endOfOutput(tail);

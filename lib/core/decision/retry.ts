@@ -39,9 +39,12 @@ export function failAttempt(draft: Draft, failure: Failure): void {
 }
 
 /** The next attempt, or why there is none. */
-function retryFor(draft: Draft, { resources }: Attempt, failure: Failure): Retry | string {
+function retryFor(draft: Draft, { resources, shared }: Attempt, failure: Failure): Retry | string {
   const times = draft.job.attempts.filter((attempt) => attempt.error?.code === failure.code).length;
   const onDemand = { resources: { ...resources, spot: false }, baseSeconds: 1, change: ', on demand' };
+  // A shared container keeps inputs on its disk for other jobs.
+  if (shared && failure.code === 'DISK_FULL')
+    return { resources, baseSeconds: 1, change: ', in a container of its own' };
   switch (failure.recovery) {
     case 'none':
       return 'another attempt would end the same way';

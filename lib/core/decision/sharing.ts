@@ -1,6 +1,6 @@
 /**
  * An attempt that shares containers. Any container of its group and shape may claim it, and may then outlive it. So
- * Batch's word on a container is not yet the word on the job, and to stop a container may be to stop another job.
+ * what Batch says of a container is not yet true of the job, and to stop a container may be to stop another job.
  *
  * One file settles both. A runner goes on to another job only if it is the first to create that file, which then holds
  * the job's exit code. The control plane stops the container only if it was first itself, which is called fencing.
@@ -14,20 +14,21 @@ export function followTurn(draft: Draft): void {
   const { job, seen } = draft;
   const attempt = job.attempts.find(({ shared }) => shared);
   if (!attempt) return;
-  const hasNews =
-    seen.signaled ||
-    seen.swept ||
+  // Asked twice, since the claim can add a run.
+  const hasNews = (): boolean =>
+    !!seen.signaled ||
+    !!seen.swept ||
     attempt.runs.some(
       (run) => isLive(run) && seen.batch?.has(run.id) && seen.batch.get(run.id)?.status !== 'RUNNING',
     );
   if (attempt.claimedBy === undefined) {
     const claim =
-      hasNews && isOffered(job, attempt) ? draft.find('claim', attempt) : draft.known('claim', attempt);
+      hasNews() && isOffered(job, attempt) ? draft.find('claim', attempt) : draft.known('claim', attempt);
     if (claim && claim !== 'unconfirmed') takeClaim(draft, attempt, claim);
   }
   const run = attempt.runs.find(({ id }) => id === attempt.claimedBy);
   if (!run?.turn || run.state === 'stopped') return;
-  const end = draft.known('fence', attempt) ?? (hasNews ? draft.find('turnEnd', attempt) : undefined);
+  const end = draft.known('fence', attempt) ?? (hasNews() ? draft.find('turnEnd', attempt) : undefined);
   if (!end) return;
   run.state = 'stopped';
   run.turn = { ...run.turn, ended: true };

@@ -28,7 +28,7 @@ GDAL_OPTIONS = {
     "GDAL_PAM_ENABLED": "NO",
     "CPL_VSIL_CURL_ALLOWED_FILENAME": "none",
     # The default is a share of the host's memory, whatever the container's limit.
-    "GDAL_CACHEMAX": 32 << 20,
+    "GDAL_CACHEMAX": 16 << 20,
     "COG_TMP_COMPRESSION": "NONE",
 }
 _DRIVERS = {

@@ -108,7 +108,7 @@ def predict(context: Context) -> None:
     output, classes, preview = Output(context.env[VARIABLES.output_uri]), model.facts.classes, None
     if predicted.picture is not None:
         preview = draw_preview(predicted.picture, classes, predicted.tally.describe().get("counts", []))
-        output.write("preview.png", preview, "image/png")
+        output.write(CONTRACT.output_files.preview, preview, "image/png")
     page = {
         "title": context.spec.name and shown_text(context.spec.name),
         "job_id": context.env.get(VARIABLES.job_id),

@@ -34,9 +34,10 @@ def holds_claim(
             except S3_ERRORS as error:
                 if status_of(error) != 412:
                     raise
-        # After a 412 the claim may still be ours, from a write whose response was lost.
+        # After a 412 the claim may still be ours, from a write whose response was lost. One from an earlier
+        # turn in this container is not: that job has run.
         claim = read_document(uri)
-        return isinstance(claim, dict) and claim.get("batchJobId") == assignment.batch_job_id
+        return isinstance(claim, dict) and all(claim.get(name) == value for name, value in claimed.items())
 
     try:
         return patiently(settle, patience_seconds)

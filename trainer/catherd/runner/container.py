@@ -19,6 +19,8 @@ from catherd.runner.node import Node
 from catherd.runner.stop import STOPPED_EXIT_CODE, Stopped, StopSignal
 from catherd.runner.turn import Turn
 from catherd.runner.warm import WarmPython
+from catherd.runner.wear import Wear
+from catherd.spark.settings import wants_spark
 
 
 def run_container(manifest_uri: str, stop: StopSignal) -> int:
@@ -26,7 +28,8 @@ def run_container(manifest_uri: str, stop: StopSignal) -> int:
     try:
         with stop.interrupting():
             first = read_assignment(manifest_uri, os.environ)
-            board, turn = (Board(first, manifest_uri), Turn(None)) if first.manifest.board else (None, None)
+            is_shared = first.manifest.board and not wants_spark(first.spec, os.environ)
+            board, turn = (Board(first, manifest_uri), Turn(None)) if is_shared else (None, None)
             if not holds_claim(first, turn=turn):
                 console.say("This attempt was canceled, or another Batch job runs it.")
                 return LOST_CLAIM_EXIT_CODE
@@ -49,7 +52,7 @@ def _run_alone(assignment: Assignment, stop: StopSignal) -> int:
 def _run_shared(first: Assignment, board: Board, first_turn: Turn, cache: Path, stop: StopSignal) -> int:
     """Gives the exit code of the last job, unless that has been reported with the end of its turn."""
     os.environ[CACHE_VARIABLE] = str(cache)
-    warm = WarmPython()
+    warm, wear = WarmPython(), Wear(cache)
     with suppress(*S3_ERRORS):
         board.mark_taken(first.manifest, first.index)
     claimed: tuple[Assignment, Turn] | None = first, first_turn
@@ -62,9 +65,10 @@ def _run_shared(first: Assignment, board: Board, first_turn: Turn, cache: Path, 
             if not outcome.has_left:
                 return outcome.exit_code
             console.say(CONTRACT.sharing.end_line.format(mark=turn.mark))
-            # What could not be removed would take disk from the next job.
+            if root.exists() or not wear.is_slight:
+                break
             with stop.interrupting():
-                claimed = None if root.exists() else _claim_next(board, first.member.job_id)
+                claimed = _claim_next(board, first.member.job_id)
         return 0
     finally:
         warm.close()

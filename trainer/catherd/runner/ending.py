@@ -132,8 +132,9 @@ class Ending:
         node = self._node
         evidence = collect_evidence(node.space.stacks_file, node.helper_pids())
         subfolder = f"node-{node.assignment.node}/" if node.assignment.node else ""
-        folder = f"{node.assignment.uri(CONTRACT.keys.outputs)}diagnostics/{subfolder}"
-        self._upload("the thread dump", write_text, f"{folder}threads.txt", evidence.threads)
+        diagnostics, dump = CONTRACT.output_files.thread_dump.split("/")
+        folder = f"{node.assignment.uri(CONTRACT.keys.outputs)}{diagnostics}/{subfolder}"
+        self._upload("the thread dump", write_text, folder + dump, evidence.threads)
         self._upload("the process tree", write_text, f"{folder}processes.txt", evidence.processes)
         held = f" Non-daemon threads: {', '.join(evidence.holders[:20])}." if evidence.holders else ""
         node.console.say(f"Stopping. Threads and processes go to {folder}.{held}")

@@ -91,14 +91,15 @@ class Node:
         else:
             self._join()
         self.working = True
-        self.activity.touch()
         if self.cluster and self.assignment.node != 0:
+            self.activity.touch()
             self._wait_until(lambda: False)
         argv = driver_argv(self.assignment.spec, self.space.spec_file)
         try:
             self.driver = driver = self._start_driver(argv, env)
         except (OSError, ValueError) as error:
             raise cannot_start(argv, error) from error
+        self.activity.touch()
         self._wait_until(lambda: driver.returncode is not None)
         return exit_code_of(driver.returncode)
 
@@ -120,7 +121,7 @@ class Node:
             PROGRESS_FILE_VARIABLE: str(space.progress_file),
             VARIABLES.problem_file: str(space.problem_file),
         }
-        if self.turn:
+        if self.turn and not (spec.command and "TMPDIR" in spec.command.env):
             space.temporary.mkdir()
             notes["TMPDIR"] = str(space.temporary)
         env = with_hook(driver_environment(spec, assignment.driver_variables() | notes), space.stacks_file)

@@ -140,3 +140,25 @@ def test_a_forked_training_that_is_stopped_has_a_thread_dump(offer, job):
     )
 
     assert "catherd/warm.py" in job.text("outputs/j0/1/diagnostics/threads.txt")
+
+
+def test_a_job_that_is_offered_twice_runs_once(offer):
+    job = offer("print('zero ran')", "print('one ran')")
+    job.put("manifests/n.json", job.text("manifests/m.json").replace('"name": "m"', '"name": "n"'))
+    job.put(f"{BOARD}offers/2.n", "")
+
+    log = job.run(constant=ETERNAL).log
+
+    assert (log.count("zero ran"), log.count("one ran")) == (1, 1)
+
+
+def test_a_container_in_which_a_job_has_left_much_takes_no_other(offer, tmp_path):
+    job = offer(f"open({str(tmp_path / 'left')!r}, 'wb').write(bytes(1 << 20))", "pass")
+    free = (
+        "lambda folder: -sum(file.stat().st_size << 10 for file in "
+        f"wear.Path({str(tmp_path)!r}).glob('left'))"
+    )
+
+    job.run(constant=f"{ETERNAL}; from catherd.runner import wear; wear._free_bytes = {free}")
+
+    assert (job.document("claims/j0/1.end")["exitCode"], job.text("claims/j1/1")) == (0, None)
