@@ -1,6 +1,12 @@
 /** Brings Batch's state events to their jobs. */
 import { z } from 'zod';
-import { type BatchJob, batchJobSchema, hasEnded, progressOf, splitBatchId } from '../../lib/core/batch/batch';
+import {
+  type BatchJob,
+  batchJobSchema,
+  hasEnded,
+  progressOf,
+  splitBatchId,
+} from '../../lib/core/batch/batch';
 import type { SubmittedRun } from '../../lib/core/decision/observations';
 import { isOurs } from '../../lib/core/batch/submission';
 import { stopOrphans } from '../../lib/app/batch/adopt';

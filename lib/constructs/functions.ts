@@ -10,7 +10,12 @@ import {
 import { Construct } from 'constructs';
 import type { Config } from '../core/deployment/config';
 import { CONFIG_VARIABLE } from '../core/deployment/config';
-import { LAUNCHER_TIMEOUT_SECONDS, MEMORY_MIB, QUEUE_HANDLER_TIMEOUT_SECONDS, REAPER_TIMEOUT_SECONDS } from '../core/deployment/functions';
+import {
+  LAUNCHER_TIMEOUT_SECONDS,
+  MEMORY_MIB,
+  QUEUE_HANDLER_TIMEOUT_SECONDS,
+  REAPER_TIMEOUT_SECONDS,
+} from '../core/deployment/functions';
 import { acknowledge } from './acknowledge';
 import { bundleFolder } from './package-files';
 import { type FunctionName, grantFunction, type Resources } from './permissions';

@@ -51,7 +51,17 @@ export const commandsOf = (block: string): string[] =>
     )
     .filter(Boolean);
 
-const SPEC_KEYS = ['train', 'predict', 'command', 'resources', 'requires', 'limits', 'jobs', 'base', 'source'];
+const SPEC_KEYS = [
+  'train',
+  'predict',
+  'command',
+  'resources',
+  'requires',
+  'limits',
+  'jobs',
+  'base',
+  'source',
+];
 
 /** Every YAML block is a spec, or part of one. A JSON block is if it has a spec's keys. */
 export function specsOf(page) {

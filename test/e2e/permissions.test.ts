@@ -47,7 +47,11 @@ async function runGroups() {
   const { prefix } = await client.upload([{ name: 'jobs.jsonl', path: file }]);
   const { id } = await call('POST', '/v1/groups', { body: { source: `${prefix}jobs.jsonl` } });
   expect((await client.waitForGroup(id)).counts.failed).toBe(1);
+  await call('GET', '/v1/groups');
   await call('GET', '/v1/groups/{id}', { id });
+  await call('GET', '/v1/groups/{id}/leaderboard', { id });
+  const again = await call('POST', '/v1/groups/{id}/rerun', { id, body: { only: 'failed' } });
+  await client.waitForGroup(again.id);
   await call('GET', '/v1/jobs', { query: `?group=${id}` });
   const other = await call('POST', '/v1/groups', { body: { jobs: [crash, crash], maxInFlight: 1 } });
   await call('POST', '/v1/groups/{id}/cancel', { id: other.id });

@@ -56,7 +56,7 @@ test('weights, a held-out fraction and labels beyond float32 work as on one mach
   });
 
   expect(stdout).toContain('Training on 80 rows');
-  expect(stdout).toContain('Validation accuracy 1.0000');
+  expect(stdout).toContain('Scores: accuracy 1.0000');
   expect(code).toBe(0);
 });
 

@@ -1,6 +1,11 @@
 import type { OpenAPIHono } from '@hono/zod-openapi';
 import { z } from 'zod';
-import { doctorSchema, newTokenSchema, tokenPageSchema, tokenRequestSchema } from '../../../lib/core/api/schemas';
+import {
+  doctorSchema,
+  newTokenSchema,
+  tokenPageSchema,
+  tokenRequestSchema,
+} from '../../../lib/core/api/schemas';
 import { closedObject, parseOrRefuse } from '../../../lib/core/spec/refusal';
 import { createToken, listTokens, revokeToken } from '../../../lib/http/tokens';
 import { examine } from '../doctor';

@@ -35,6 +35,10 @@ export function signedTransport(options: ClientOptions): Transport {
   return new Transport(options, async (request) => {
     const { method, url, body } = request;
     const response = await send(url, { method, headers: await sign(request), body, signal: options.signal });
-    return { status: response.statusCode ?? 0, body: await text(response), retryAfter: response.headers['retry-after'] };
+    return {
+      status: response.statusCode ?? 0,
+      body: await text(response),
+      retryAfter: response.headers['retry-after'],
+    };
   });
 }

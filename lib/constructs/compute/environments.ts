@@ -117,11 +117,7 @@ function instanceEnvironment(
   return { pool, resource, machines: machinesOf(types, pool === 'multiNode') };
 }
 
-function launchTemplate(
-  scope: Construct,
-  given: InstanceSettings,
-  network: Network,
-): ec2.CfnLaunchTemplate {
+function launchTemplate(scope: Construct, given: InstanceSettings, network: Network): ec2.CfnLaunchTemplate {
   const groups = [network.securityGroup.securityGroupId];
   return new ec2.CfnLaunchTemplate(scope, 'Template', {
     launchTemplateData: {

@@ -32,4 +32,3 @@ export const MEMORY_MIB = {
   reaper: 1769,
   launcher: 1769,
 } as const;
-

@@ -17,4 +17,3 @@ export const METRICS = [
   'UnreadableRecords',
 ] as const;
 export type MetricName = (typeof METRICS)[number];
-

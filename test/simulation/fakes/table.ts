@@ -2,14 +2,7 @@
 import BTree from 'sorted-btree';
 import { chunks } from '../../../lib/app/collections';
 import { decodeRows, encodeBody } from '../../../lib/app/stores/encoding';
-import type {
-  CounterChange,
-  DueEntry,
-  ListQuery,
-  Row,
-  StoredRow,
-  Table,
-} from '../../../lib/app/ports';
+import type { CounterChange, DueEntry, ListQuery, Row, StoredRow, Table } from '../../../lib/app/ports';
 import { TABLE_TRIES, tableBackoffMs } from '../../../lib/core/deployment/table';
 import type { Network, Wire } from '../wire';
 
