@@ -29,7 +29,7 @@ test.each([
   ['an invalid environment', (s) => (s.inspector.computeEnvironments = async () => [invalid]), 'compute', 'failed', /role is gone/],
   ['a disabled environment', (s) => (s.inspector.computeEnvironments = async () => [{ ...invalid, enabled: false }]), 'compute', 'failed', /disabled/],
   ['deleted queues', (s) => (s.inspector.jobQueues = async () => []), 'compute', 'failed', /lacks/],
-  ['a backlog', (s) => (s.ports.queues.depth = async () => 500), 'backlog', 'warning', /500 lone/],
+  ['a backlog', (s) => (s.ports.queues.depth = async () => 500), 'backlog', 'warning', /500 standalone/],
   ['a running job that Batch does not have', (s) => createJob(s.ports, ghost), 'records', 'warning', /running here and unknown in Batch/],
   ['an unreadable document', (s) => noteUnreadable(s.ports, 'reports/j/1.json', 'it is not JSON'), 'unreadable', 'failed', /reports.j.1.json \(it is not JSON/],
   ['a busy plane', (s) => (s.inspector.jobQueues = () => Promise.reject(new Throttled('No permit came in time'))), 'compute', 'warning', /being used for jobs/],

@@ -2,6 +2,7 @@
 import { acceptGroup, cancelGroup } from '../../lib/app/groups/accept';
 import { acceptJob, cancelJob } from '../../lib/app/jobs/accept';
 import type { Ports } from '../../lib/app/ports';
+import { turnEndKey } from '../../lib/core/bucket/layout';
 import { memberId } from '../../lib/core/records/group';
 import type { JobSpec } from '../../lib/core/spec/spec';
 import { type Behaviour, type Ending, ENDINGS, type Script } from './containers';
@@ -192,6 +193,21 @@ class Users {
     if (form.jobs) this.known.push({ reference: memberId(id, jobs.length - 1), isJob: true });
     if (chance.happens(0.3)) this.soon(() => this.cancel(id, cancelGroup));
     if (chance.happens(0.3)) this.soon(() => this.cancel(memberId(id, 1), cancelJob));
+    if (chance.happens(0.5)) this.soon(() => this.cancelAtHandOver(id, jobs.length), 0);
+  }
+
+  /** The worst moment for a cancel: the job's container has gone on to another, and the plane may not know yet. */
+  private async cancelAtHandOver(groupId: string, size: number): Promise<void> {
+    const { world } = this;
+    const ids = Array.from({ length: size }, (_, i) => memberId(groupId, i));
+    for (
+      const untilMs = world.time.nowMs + BUSY_MS;
+      world.time.nowMs < untilMs;
+      await world.time.sleep(1000)
+    ) {
+      const id = ids.find((one) => world.blobs.objects.has(turnEndKey(one, 1)));
+      if (id) return this.cancel(id, cancelJob);
+    }
   }
 
   private async cancel(id: string, cancel: (ports: Ports, id: string) => Promise<unknown>): Promise<void> {
