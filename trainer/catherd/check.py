@@ -7,10 +7,14 @@ import json
 import sys
 from typing import Any
 
+import msgspec
+
 from catherd.contract import VARIABLES
 from catherd.entry import Context, run_driver
 from catherd.predicting import steps as predicting
 from catherd.predicting.model import Model, ModelFacts
+from catherd.predicting.value_checks import check_values
+from catherd.reading.profile import Profiles
 from catherd.reading.sources import Source
 from catherd.results.files import Output, as_json
 from catherd.results.summary import describe_plan
@@ -22,9 +26,9 @@ FINDINGS = "check.json"
 
 def _check_training(context: Context) -> dict[str, Any]:
     engine = SingleEngine()
-    plan, params, ranges = prepare(engine, context)
+    plan, params, profiles = prepare(engine, context)
     engine.try_params(plan, params)
-    return describe_plan(plan) | {"featureRanges": ranges}
+    return describe_plan(plan) | {"featureProfiles": msgspec.to_builtins(profiles)}
 
 
 def _facts_of(source: Source) -> ModelFacts:
@@ -37,14 +41,14 @@ def _facts_of(source: Source) -> ModelFacts:
         found.get("classes"),
         found["target"],
         found["training"]["nodata"],
-        found["featureRanges"],
+        msgspec.convert(found["featureProfiles"], Profiles),
     )
 
 
 def _check_prediction(context: Context) -> dict[str, Any]:
     facts = _facts_of(predicting.fetch_model(context))
     given = predicting.open_input(facts, context)
-    predicting.check_values(given.sample(), given, facts, context)
+    check_values(given.sample(), facts, given.scalings, context.console)
     return predicting.describe(given, facts)
 
 

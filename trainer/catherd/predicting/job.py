@@ -7,7 +7,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from catherd.predicting.model import Model, Prediction
+from catherd.predicting.model import Features, Model, Prediction
 from catherd.predicting.scaling import Scaling
 
 
@@ -39,8 +39,8 @@ class Tally:
 @dataclass(frozen=True)
 class Predicted:
     tally: Tally
-    sample: NDArray[np.float32]
-    """Of the numeric features, from all over the input."""
+    sample: Features
+    """From all over the input."""
     metrics: dict[str, float]
     files: dict[str, tuple[Path, str]]
     """By name, each with its media type. The artifact comes last."""
@@ -58,7 +58,7 @@ class Input(Protocol):
     def describe(self) -> dict[str, Any]:
         """`inputs`, and under `pairing` where each feature comes from."""
 
-    def sample(self) -> NDArray[np.float32]:
+    def sample(self) -> Features:
         """As `Predicted.sample`, but from a quick look."""
 
     def predict(self, model: Model) -> Predicted: ...

@@ -4,6 +4,7 @@ A Cloud Optimized GeoTIFF (COG) has its overviews first, so it can only be made 
 windows go to a plain file on disk, which is then copied.
 """
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -26,12 +27,19 @@ COG = "image/tiff; application=geotiff; profile=cloud-optimized"
 COG_OPTIONS = {"compress": "DEFLATE", "level": 1, "overview_resampling": "NEAREST", "bigtiff": "IF_SAFER"}
 
 
+def _is_whole(label: Label) -> bool:
+    """Text counts where it is the number's own spelling: "7", but not "007"."""
+    if isinstance(label, str):
+        return bool(re.fullmatch(r"0|-?[1-9][0-9]{0,17}", label))
+    return float(label).is_integer()
+
+
 def pixel_values(classes: list[Label]) -> tuple[NDArray[Any], int]:
     """The pixel value of each class, in the narrowest type, and a value for nodata.
 
     They are the labels themselves where those are whole numbers that fit 32 bits, and else count from 0.
     """
-    whole = [int(label) for label in classes if not isinstance(label, str) and float(label).is_integer()]
+    whole = [int(label) for label in classes if _is_whole(label)]
     for values in [whole] * (len(whole) == len(classes)) + [list(range(len(classes)))]:
         for kind in (np.uint8, np.uint16, np.int16, np.int32, np.uint32):
             limits = np.iinfo(kind)

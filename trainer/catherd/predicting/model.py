@@ -1,9 +1,11 @@
 """Any CatBoost model, and how its raw output becomes a prediction."""
 
 import json
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
+import msgspec
 import numpy as np
 import pandas as pd
 import pyarrow as pa
@@ -11,11 +13,14 @@ from catboost import CatBoost, CatBoostError, Pool
 from numpy.typing import NDArray
 
 from catherd.problem import Problem
+from catherd.reading.profile import Profile, Profiles
 from catherd.reading.sources import Source
-from catherd.results.model import NODATA_KEY, RANGES_KEY, TARGET_KEY
+from catherd.reading.tables import is_text
+from catherd.results.model import NODATA_KEY, PROFILES_KEY, TARGET_KEY, THRESHOLD_KEY
 from catherd.tasks.labels import Label
 from catherd.tasks.regression import is_logarithmic
 
+MIN_SPLITS = 4
 _TWO_CLASS_LOSSES = ("Logloss", "CrossEntropy", "Focal")
 _MULTI_LABEL_LOSSES = ("MultiLogloss", "MultiCrossEntropy")
 
@@ -30,8 +35,7 @@ class ModelFacts:
     classes: list[Label] | None
     target: str
     nodata: float | None
-    ranges: dict[str, tuple[float, float]]
-    """The lowest and highest training value of the numeric features."""
+    profiles: Profiles
     embeddings: list[str] = field(default_factory=list)
 
     @property
@@ -52,6 +56,22 @@ class Features:
     numbers: NDArray[np.float32]
     """Column-major, with a column for each numeric feature. Missing values are NaN."""
     others: dict[str, pa.ChunkedArray]
+
+    def every(self, stride: int) -> "Features":
+        """A copy of every so many rows."""
+        rows = np.arange(0, len(self.numbers), stride)
+        return Features(self.numbers[rows], {name: values.take(rows) for name, values in self.others.items()})
+
+    @staticmethod
+    def joined(parts: list["Features"]) -> "Features":
+        others = {
+            name: pa.chunked_array(
+                [chunk for part in parts for chunk in part.others[name].chunks], values.type
+            )
+            for name, values in parts[0].others.items()
+            if is_text(values.type)
+        }
+        return Features(np.concatenate([part.numbers for part in parts]), others)
 
 
 @dataclass(frozen=True)
@@ -83,14 +103,13 @@ class Model:
         metadata, names = dict(model.get_metadata()), model.feature_names_
         params = _parsed(metadata.get("params"), dict) or {}
         self._loss = str(params.get("loss_function", {}).get("type", ""))
-        self._threshold = float(metadata.get("binclass_probability_threshold", 0.5))
+        self._threshold = float(metadata.get(THRESHOLD_KEY, 0.5))
         self._width = max(len(model.get_leaf_values()) // max(int(model.get_tree_leaf_counts().sum()), 1), 1)
         self._kinds = {
             "cat_features": model.get_cat_feature_indices(),
             "text_features": model.get_text_feature_indices(),
             "embedding_features": model.get_embedding_feature_indices(),
         }
-        ranges = _parsed(metadata.get(RANGES_KEY), dict) or _ranges_from_splits(model)
         self.facts = ModelFacts(
             features=names,
             categorical=[
@@ -99,7 +118,7 @@ class Model:
             classes=self._classes(),
             target=metadata.get(TARGET_KEY, "target"),
             nodata=_parsed(metadata.get(NODATA_KEY), int | float),
-            ranges={name: (low, high) for name, (low, high) in ranges.items()},
+            profiles=_profiles_of(model),
             embeddings=[names[index] for index in self._kinds["embedding_features"]],
         )
 
@@ -170,13 +189,22 @@ def _parsed(text: str | None, kind: Any) -> Any:
     return value if isinstance(value, kind) else None
 
 
-def _ranges_from_splits(model: CatBoost) -> dict[str, tuple[float, float]]:
-    """For a model that others trained. Its splits lie inside the training values, so this is generous."""
-    ranges = {}
+def _profiles_of(model: CatBoost) -> Profiles:
+    with suppress(KeyError, msgspec.DecodeError):
+        return msgspec.json.decode(model.get_metadata()[PROFILES_KEY], type=Profiles)
+    names = model.feature_names_
+    profiles = {names[index]: Profile(is_estimated=True) for index in model.get_cat_feature_indices()}
+    # No public method tells whether a feature was ever missing.
+    treatments = model._object._get_nan_treatments()
     for index, borders in model.get_borders().items():
         # The largest floats mark where missing values go.
         splits = [border for border in borders if abs(border) < 3e38]
-        if len(splits) > 1:
-            margin = max(splits[-1] - splits[0], abs(splits[-1]) / 10)
-            ranges[model.feature_names_[index]] = (splits[0] - margin, splits[-1] + margin)
-    return ranges
+        profile = Profile(is_complete=bool(splits) and treatments.get(index) == "AsIs", is_estimated=True)
+        if len(splits) >= MIN_SPLITS:
+            # Splits may lie in a small part of the training values, so only a gross error can be told.
+            margin, size = 3 * max(splits[-1] - splits[0], *map(abs, splits)), float(np.abs(splits).mean())
+            profile = msgspec.structs.replace(
+                profile, low=splits[0] - margin, high=splits[-1] + margin, size=size
+            )
+        profiles[names[index]] = profile
+    return profiles

@@ -15,11 +15,11 @@ from catherd.contract import CONTRACT
 from catherd.entry import Context
 from catherd.predicting.job import Predicted, Tally
 from catherd.predicting.map_files import COG, MapFile, map_files, pixel_values
-from catherd.predicting.model import Model, ModelFacts, Prediction
+from catherd.predicting.model import Features, Model, ModelFacts, Prediction
 from catherd.predicting.preview import Thumbnail
-from catherd.predicting.ranges import sample_stride
 from catherd.predicting.rasters import GDAL_OPTIONS
 from catherd.predicting.stack import Stack
+from catherd.predicting.value_checks import sample_stride
 from catherd.problem import Problem
 from catherd.reading.sources import Source
 from catherd.results.summary import describe_source
@@ -47,15 +47,13 @@ class Rasters:
             "pairing": {name: f"{band}: {stack.scalings[name]}" for name, band in stack.bands.items()},
         }
 
-    def sample(self) -> NDArray[np.float32]:
+    def sample(self) -> Features:
         windows = self._stack.windows()
         some = np.random.RandomState(0).permutation(len(windows))[:CHECKED_WINDOWS]
         stride = sample_stride(
             sum(windows[index].width * windows[index].height for index in some), self._facts
         )
-        return np.concatenate(
-            [self._stack.read(windows[index])[0].numbers[::stride].copy() for index in some]
-        )
+        return Features.joined([self._stack.read(windows[index])[0].every(stride) for index in some])
 
     def predict(self, model: Model) -> Predicted:
         stack, context, grid = self._stack, self._context, self._stack.grid
@@ -64,13 +62,9 @@ class Rasters:
 
         def predict_window(
             window: Window,
-        ) -> tuple[Prediction | None, NDArray[np.bool_], NDArray[np.float32]]:
+        ) -> tuple[Prediction | None, NDArray[np.bool_], Features]:
             features, valid = stack.read(window)
-            return (
-                model.predict(features, 1) if valid.any() else None,
-                valid,
-                features.numbers[::stride].copy(),
-            )
+            return (model.predict(features, 1) if valid.any() else None, valid, features.every(stride))
 
         with rasterio.Env(**GDAL_OPTIONS):
             files = map_files(model, self._spec.probabilities, grid, stack.window_shape, context.scratch)
@@ -92,7 +86,7 @@ class Rasters:
             finished = self._finished(files)
         details = {"nodataPixels": grid.width * grid.height - tally.total}
         return Predicted(
-            tally, np.concatenate(samples), {"pixels": tally.total}, finished, thumbnail.values, details
+            tally, Features.joined(samples), {"pixels": tally.total}, finished, thumbnail.values, details
         )
 
     def _finished(self, files: list[MapFile]) -> dict[str, Any]:

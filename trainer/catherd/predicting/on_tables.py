@@ -5,17 +5,16 @@ from contextlib import suppress
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from catherd.console import counted, listing, quoted
 from catherd.entry import Context
 from catherd.predicting.job import Predicted, Tally
 from catherd.predicting.model import Features, Model, ModelFacts
 from catherd.predicting.preview import gridded
-from catherd.predicting.ranges import sample_stride
 from catherd.predicting.scaling import Scaling
 from catherd.predicting.scoring import Scorer
 from catherd.predicting.table_file import TableFile
+from catherd.predicting.value_checks import sample_stride
 from catherd.problem import Problem
 from catherd.reading.columns import default_features
 from catherd.reading.formats.opening import open_tables
@@ -76,10 +75,10 @@ class Tables:
             },
         }
 
-    def sample(self) -> NDArray[np.float32]:
+    def sample(self) -> Features:
         TableFile.schema_of(self._tables, list(self._columns.values()))
         stride = sample_stride(self._rows, self._facts)
-        return np.concatenate([self._features(part).numbers[::stride].copy() for _, part in self._slices()])
+        return Features.joined([self._features(part).every(stride) for _, part in self._slices()])
 
     def predict(self, model: Model) -> Predicted:
         context, stride = self._context, sample_stride(self._rows, self._facts)
@@ -95,7 +94,7 @@ class Tables:
                 file.write(part, prediction)
                 tally.add(prediction)
                 scorer.add(part, prediction)
-                samples.append(features.numbers[::stride].copy())
+                samples.append(features.every(stride))
                 points.append(np.vstack([*_points(table, part), prediction.values[0]])[:, drawn].copy())
                 blank += 0 if features.others else int(np.isnan(features.numbers).all(axis=1).sum())
         if blank:
@@ -107,7 +106,7 @@ class Tables:
         files = {file.path.name: (file.path, PARQUET)}
         return Predicted(
             tally,
-            np.concatenate(samples),
+            Features.joined(samples),
             metrics,
             files,
             gridded(*np.hstack(points)),

@@ -55,31 +55,42 @@ def _by_description(bands: list[Band], features: list[str]) -> list[Band] | None
 
 
 def _warn_of_order(bands: list[Band], features: list[str], console: Console) -> None:
+    """By what the bands are called: their descriptions, and the names of their files."""
     stems = [PurePosixPath(band.raster.source.name).stem for band in bands]
-    words = [set(re.split(r"[-_. ]", stem.casefold())) | {stem.casefold()} for stem in stems]
-    for place, name in enumerate(features):
-        holders = [index for index, own in enumerate(words) if name.casefold() in own and not name.isdigit()]
-        if len(holders) == 1 and holders != [place]:
-            _warn(
-                f"{quoted(name)} gets {bands[place]}, though {quoted(stems[holders[0]])} has its name",
-                console,
+    for titles in ([band.description or "" for band in bands], stems):
+        if doubt := _misplaced(titles, bands, features) or _sorted_as_text(titles):
+            console.warn(
+                "BAND_ORDER",
+                f"Bands are matched by position, and {doubt}. If that is wrong, list the files one by one in "
+                "the model's order, or describe each band by its feature's name.",
             )
             return
-    # The order of names puts b10 before b2.
-    for before, after in pairwise(stems):
+
+
+def _words(name: str) -> str:
+    """Alike for `B04` and `b_4`. Each word stands between spaces, so that `in` finds whole words."""
+    words = re.findall(r"[^\W\d_]+|\d+", name.casefold())
+    return f" {' '.join(word.lstrip('0') or '0' for word in words)} "
+
+
+def _misplaced(titles: list[str], bands: list[Band], features: list[str]) -> str | None:
+    words = list(map(_words, titles))
+    for place, name in enumerate(features):
+        wanted = _words(name)
+        holders = [index for index, own in enumerate(words) if wanted in own and not name.isdigit()]
+        if len(holders) == 1 and holders != [place]:
+            return f"{quoted(name)} gets {bands[place]}, though {quoted(titles[holders[0]])} has its name"
+    return None
+
+
+def _sorted_as_text(titles: list[str]) -> str | None:
+    """The order of names puts b10 before b2."""
+    for before, after in pairwise(titles):
         is_alike = re.sub(r"\d+", "", before) == re.sub(r"\d+", "", after)
         if is_alike and before < after and _numbers_in(before) > _numbers_in(after):
-            _warn(f"{quoted(before)} comes before {quoted(after)}", console)
-            return
+            return f"{quoted(before)} comes before {quoted(after)}"
+    return None
 
 
 def _numbers_in(name: str) -> list[int]:
     return [int(digits) for digits in re.findall(r"\d+", name)]
-
-
-def _warn(doubt: str, console: Console) -> None:
-    console.warn(
-        "BAND_ORDER",
-        f"Bands are matched by position, and {doubt}. If that is wrong, list the files one by one in the "
-        "model's order.",
-    )

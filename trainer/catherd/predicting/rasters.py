@@ -91,7 +91,8 @@ class Raster:
             self.block_shape: tuple[int, int] = dataset.block_shapes[0]
             flags = dataset.mask_flag_enums[0]
             self.has_mask = MaskFlags.per_dataset in flags and MaskFlags.alpha not in flags
-            declared = map(Scaling, dataset.scales, dataset.offsets, dataset.nodatavals)
+            nodata = (() if value is None else (value,) for value in dataset.nodatavals)
+            declared = map(Scaling, dataset.scales, dataset.offsets, nodata)
             about = zip(dataset.indexes, dataset.descriptions, declared, dataset.colorinterp, strict=True)
             self.bands = [
                 Band(self, number, text, scaling, colour == ColorInterp.alpha)

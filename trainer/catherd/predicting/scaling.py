@@ -13,8 +13,8 @@ from catherd.spec import Predict
 class Scaling:
     scale: float = 1
     offset: float = 0
-    nodata: float | None = None
-    """Before scaling."""
+    nodata: tuple[float, ...] = ()
+    """Before scaling: what the file declares, and what the spec adds."""
     model_nodata: float | None = None
     """Before scaling or after it, since the samples may have been stored either way."""
 
@@ -22,7 +22,7 @@ class Scaling:
         return Scaling(
             self.scale if spec.scale is None else spec.scale,
             self.offset if spec.offset is None else spec.offset,
-            self.nodata if spec.nodata is None else spec.nodata,
+            self.nodata if spec.nodata is None else (*self.nodata, spec.nodata),
             self.model_nodata,
         )
 
@@ -36,7 +36,7 @@ class Scaling:
                 out[:] = stored * np.float64(self.scale) + self.offset
             else:
                 np.multiply(stored, np.float64(self.scale), out=out, casting="same_kind")
-            for nodata in {self.nodata, self.model_nodata} - {None}:
+            for nodata in {*self.nodata, self.model_nodata} - {None}:
                 out[stored.astype(np.float32, copy=False) == np.float32(nodata)] = np.nan
             if self.model_nodata is not None:
                 out[out == np.float32(self.model_nodata)] = np.nan
@@ -50,7 +50,7 @@ class Scaling:
         parts = {f"scale {self.scale:g}": self.scale != 1, f"offset {self.offset:g}": self.offset}
         nodata = [
             f"nodata {value:g}"
-            for value in dict.fromkeys([self.nodata, self.model_nodata])
+            for value in dict.fromkeys([*self.nodata, self.model_nodata])
             if value is not None
         ]
         return ", ".join([*(text for text, applies in parts.items() if applies), *nodata]) or "as stored"

@@ -4,16 +4,13 @@ import base64
 from datetime import UTC, datetime
 from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
 from catherd.console import counted
 from catherd.contract import CONTRACT, VARIABLES
 from catherd.entry import Context
 from catherd.predicting.job import Input
 from catherd.predicting.model import Model, ModelFacts
 from catherd.predicting.preview import class_colours, draw_preview
-from catherd.predicting.ranges import check_nodata, check_ranges
+from catherd.predicting.value_checks import check_values
 from catherd.problem import Problem
 from catherd.reading.addresses import shown_text
 from catherd.reading.sources import Fetcher, Part, Source, list_parts
@@ -71,12 +68,6 @@ def open_input(facts: ModelFacts, context: Context) -> Input:
     return given
 
 
-def check_values(sample: NDArray[np.float32], given: Input, facts: ModelFacts, context: Context) -> None:
-    scales = {scaling.scale for scaling in given.scalings}
-    check_ranges(sample, facts, scales.pop() if len(scales) == 1 else None, context.console)
-    check_nodata(sample, facts, given.scalings, context.console)
-
-
 def describe(given: Input, facts: ModelFacts) -> dict[str, Any]:
     """What is known before the prediction."""
     return {
@@ -94,7 +85,7 @@ def predict(context: Context) -> None:
     model = Model(source)
     given = open_input(model.facts, context)
     predicted = given.predict(model)
-    check_values(predicted.sample, given, model.facts, context)
+    check_values(predicted.sample, model.facts, given.scalings, console)
 
     console.progress("saving")
     summary = {

@@ -11,10 +11,12 @@ from numpy.typing import NDArray
 from catherd.console import Console, counted, listing, quoted
 from catherd.problem import Problem
 from catherd.reading.columns import Columns
+from catherd.reading.profile import MAX_CATEGORIES, Profile, Profiles
 
 # What raster products commonly store where they have no measurement. 0 and 255 are as often real.
 USUAL_NODATA = (65535, 32767, -32768, -9999, -3.4028235e38, 3.4028235e38)
 SUSPECTS = (*USUAL_NODATA, np.inf, -np.inf)
+SIZED_ROWS = 20_000
 
 
 @dataclass(frozen=True)
@@ -27,7 +29,9 @@ class FeatureStats:
     suspects: NDArray[np.int64]
     """For each of SUSPECTS and each numeric column, how often it occurs as an extreme."""
     categories: dict[str, set[str]]
-    """A few of the values of each categorical column."""
+    """The values of each categorical column, up to one more than a profile lists."""
+    sizes: NDArray[np.float64]
+    """For each numeric column, in a sample of the rows: the sum of its absolute values, and their number."""
 
     @staticmethod
     def of(numbers: NDArray[np.float32], categories: dict[str, pa.ChunkedArray]) -> "FeatureStats":
@@ -36,17 +40,31 @@ class FeatureStats:
         for counts, value in zip(suspects, np.array(SUSPECTS, np.float32), strict=True):
             for index in np.flatnonzero((lowest == value) | (highest == value)):
                 counts[index] = np.count_nonzero(numbers[:, index] == value)
-        few = {name: set(pc.unique(values)[:2].to_pylist()) for name, values in categories.items()}
-        return FeatureStats(lowest, highest, np.isnan(numbers.min(axis=0, initial=0)), suspects, few)
-
-    def ranges(self, columns: Columns) -> dict[str, list[float]]:
-        """The lowest and highest value of each numeric feature that the model uses, where both are finite."""
-        extremes = zip(columns.numeric, np.stack([self.lowest, self.highest], axis=1), strict=True)
-        return {
-            name: [float(str(value)) for value in pair]
-            for name, pair in extremes
-            if np.isfinite(pair).all() and name not in columns.ignored
+        listed = {
+            name: set(pc.unique(values)[: MAX_CATEGORIES + 1].to_pylist())
+            for name, values in categories.items()
         }
+        sample = np.abs(numbers[:: len(numbers) // SIZED_ROWS | 1])
+        is_finite = np.isfinite(sample)
+        sizes = np.stack([sample.sum(axis=0, dtype=np.float64, where=is_finite), is_finite.sum(axis=0)])
+        return FeatureStats(
+            lowest, highest, np.isnan(numbers.min(axis=0, initial=0)), suspects, listed, sizes
+        )
+
+    def profiles(self, columns: Columns) -> Profiles:
+        """Of the features that the model uses."""
+        profiles = {
+            name: Profile(categories=sorted(values))
+            for name, values in self.categories.items()
+            if len(values) <= MAX_CATEGORIES
+        }
+        for index, name in enumerate(columns.numeric):
+            low, high = (float(str(extreme[index])) for extreme in (self.lowest, self.highest))
+            if np.isfinite([low, high]).all():
+                total, count = self.sizes[:, index]
+                size = float(f"{total / max(count, 1):.4g}")
+                profiles[name] = Profile(low, high, size, is_complete=not self.has_gaps[index])
+        return {name: profile for name, profile in profiles.items() if name not in columns.ignored}
 
     def merge(self, other: "FeatureStats") -> "FeatureStats":
         return FeatureStats(
@@ -55,6 +73,7 @@ class FeatureStats:
             self.has_gaps | other.has_gaps,
             self.suspects + other.suspects,
             {name: values | other.categories[name] for name, values in self.categories.items()},
+            self.sizes + other.sizes,
         )
 
 

@@ -4,16 +4,20 @@ import json
 from pathlib import Path
 from typing import Any
 
+import msgspec
 from catboost import CatBoost
 
 from catherd.fitting.plan import Plan
+from catherd.reading.profile import Profiles
 from catherd.reading.values import MISSING_CATEGORY
 
 # What a model's metadata tells whoever predicts with it.
 TARGET_KEY = "catherd.target"
 NODATA_KEY = "catherd.nodata"
-RANGES_KEY = "catherd.feature_ranges"
+PROFILES_KEY = "catherd.feature_profiles"
 MISSING_CATEGORY_KEY = "catherd.missing_category"
+# CatBoost's own: above this probability, the second of two classes is predicted.
+THRESHOLD_KEY = "binclass_probability_threshold"
 
 _RUN_METADATA = ("model_guid", "train_finish_time")
 _RUN_PARAMS = (
@@ -28,7 +32,7 @@ _RUN_PARAMS = (
 )
 
 
-def export_model(model: CatBoost, plan: Plan, ranges: dict[str, list[float]], scratch: Path) -> bytes:
+def export_model(model: CatBoost, plan: Plan, profiles: Profiles, scratch: Path) -> bytes:
     """The bytes of the .cbm file, which depend only on the data and the parameters."""
     metadata = model.get_metadata()
     if "params" in metadata:
@@ -42,7 +46,7 @@ def export_model(model: CatBoost, plan: Plan, ranges: dict[str, list[float]], sc
     for key in _RUN_METADATA:
         if key in metadata:
             del metadata[key]
-    metadata[TARGET_KEY], metadata[RANGES_KEY] = plan.spec.target, json.dumps(ranges)
+    metadata[TARGET_KEY], metadata[PROFILES_KEY] = plan.spec.target, json.dumps(msgspec.to_builtins(profiles))
     if plan.spec.nodata is not None:
         metadata[NODATA_KEY] = json.dumps(plan.spec.nodata)
     if plan.columns.categorical:

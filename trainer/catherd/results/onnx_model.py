@@ -12,7 +12,7 @@ import numpy as np
 from catboost import CatBoost, CatBoostError
 
 from catherd.fitting.plan import Plan
-from catherd.results.model import NODATA_KEY, RANGES_KEY, TARGET_KEY
+from catherd.results.model import NODATA_KEY, PROFILES_KEY, TARGET_KEY, THRESHOLD_KEY
 from catherd.tasks.regression import is_logarithmic
 
 ONNX_NAME = "model.onnx"
@@ -31,6 +31,8 @@ def draft_onnx(model: CatBoost, plan: Plan, scratch: Path) -> Path:
         raise NoOnnx("ONNX has no categorical features")
     if str(model.get_param("loss_function")).startswith("RMSEWithUncertainty"):
         raise NoOnnx("CatBoost exports only one of its two outputs")
+    if THRESHOLD_KEY in model.get_metadata():
+        raise NoOnnx(f"its labels would ignore the {THRESHOLD_KEY} in its metadata")
     if (count := len(model.get_leaf_values())) > MAX_LEAF_VALUES:
         raise NoOnnx(f"its {count:,} leaf values are more than {MAX_LEAF_VALUES:,}")
     path = scratch / ONNX_NAME
@@ -57,16 +59,25 @@ def finish_onnx(draft: Path, model: CatBoost, loss: str) -> bytes:
     if classes:
         _sum_trees(onnx, exported.graph, model, loss)
         _look_up_labels(onnx, exported.graph, classes)
-    elif is_logarithmic(loss):
-        trees = exported.graph.node[0]
-        exported.graph.node.append(onnx.helper.make_node("Exp", ["logarithms"], [trees.output[0]]))
-        trees.output[0] = "logarithms"
+    else:
+        _mend_estimates(onnx, exported.graph, loss)
     kept = {
-        key: metadata[key] for key in ("class_params", TARGET_KEY, NODATA_KEY, RANGES_KEY) if key in metadata
+        key: metadata[key]
+        for key in ("class_params", TARGET_KEY, NODATA_KEY, PROFILES_KEY)
+        if key in metadata
     }
     listed = {"catherd.features": model.feature_names_} | ({"catherd.classes": classes} if classes else {})
     onnx.helper.set_model_props(exported, kept | {key: json.dumps(value) for key, value in listed.items()})
     return bytes(exported.SerializeToString())
+
+
+def _mend_estimates(onnx: Any, graph: Any, loss: str) -> None:
+    # The export declares a row of estimates, and gives a column.
+    graph.output[0].type.tensor_type.shape.dim.add().dim_value = 1
+    if is_logarithmic(loss):
+        trees = graph.node[0]
+        graph.node.append(onnx.helper.make_node("Exp", ["logarithms"], [trees.output[0]]))
+        trees.output[0] = "logarithms"
 
 
 def _sum_trees(onnx: Any, graph: Any, model: CatBoost, loss: str) -> None:
@@ -105,7 +116,9 @@ def _look_up_labels(onnx: Any, graph: Any, classes: list[Any]) -> None:
     graph.node.append(onnx.helper.make_node("Gather", ["labels", "index"], [label]))
 
     # The probabilities come as a map, whose keys can only be integers or text.
-    is_whole = all(not isinstance(one, str) and float(one).is_integer() for one in classes)
+    is_whole = all(
+        not isinstance(one, str) and float(one).is_integer() and abs(one) < 2**63 for one in classes
+    )
     name, keys = (
         ("classlabels_int64s", map(int, classes)) if is_whole else ("classlabels_strings", map(str, classes))
     )

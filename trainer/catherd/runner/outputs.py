@@ -52,7 +52,7 @@ class OutputUpload(threading.Thread):
             with ThreadPoolExecutor(PARALLEL_UPLOADS) as pool:
                 list(pool.map(self._upload, [name for name in names if name != artifact]))
             # Last, because its arrival ends the job.
-            if artifact in names and self._has_succeeded and not self.problem:
+            if artifact in names and self._has_succeeded:
                 self._upload(artifact)
         except Problem as problem:
             self.problem = problem
@@ -90,10 +90,12 @@ class OutputUpload(threading.Thread):
         return None if path.is_file() else "not a regular file"
 
     def _within_limits(self, names: list[str]) -> list[str]:
-        """As many as fit, in the order of the spec's list."""
+        """As many as fit: the artifact and the metrics, and then the others in the order of the spec's
+        list.
+        """
+        artifact, room_bytes = self._command.artifact, LIMITS.max_bytes
         kept: list[str] = []
-        room_bytes = LIMITS.max_bytes
-        for name in names:
+        for name in sorted(names, key=lambda name: name not in (artifact, CONTRACT.output_files.metrics)):
             if (size_bytes := (self._folder / name).stat().st_size) <= room_bytes and len(
                 kept
             ) < LIMITS.max_files:
@@ -104,9 +106,12 @@ class OutputUpload(threading.Thread):
                 f"command.outputs may come to {counted(LIMITS.max_files, 'file')} and "
                 f"{LIMITS.max_bytes / 2**30:g} GiB. Not uploaded: {listing(map(quoted, left), 5)}."
             )
-            self.problem = Problem(
-                "DRIVER_FAILED", message, "Pack the files, or have the command write to CATHERD_OUTPUT_URI."
-            )
+            remedy = "Pack the files, or have the command write to CATHERD_OUTPUT_URI."
+            # A model that took hours is not given up for the files beside it.
+            if artifact in kept:
+                self._warn("OUTPUT_LIMIT", f"{message} {remedy}")
+            else:
+                self.problem = Problem("DRIVER_FAILED", message, remedy)
         return kept
 
     def _upload(self, name: str) -> None:

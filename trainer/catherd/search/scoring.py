@@ -1,19 +1,24 @@
 """Fits parameters to one fold of the training rows, and scores them on the rest."""
 
 import time
+from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 from catboost import CatBoost, CatBoostError, Pool
 from numpy.typing import NDArray
 
+from catherd.console import Console
 from catherd.fitting.fit import Fitter, explain
 from catherd.fitting.plan import Plan
 from catherd.fitting.validating import without_stopping
 from catherd.problem import Problem
 from catherd.reading.rows import Rows
 from catherd.search.journal import Result
+from catherd.search.time_limit import within
 from catherd.splitting.folds import assign_folds
+from catherd.splitting.leaks import describe_leak
 from catherd.tasks.task import Params
 
 INNER_FOLDS = 3
@@ -32,6 +37,20 @@ def search_folds(plan: Plan) -> NDArray[np.int16]:
     )
 
 
+def warn_of_leaky_folds(plan: Plan, console: Console) -> None:
+    """Where the search has folds of its own, and no groups to keep whole."""
+    if plan.split.count > 1 or plan.split.groups is not None:
+        return
+    folds = np.full(len(plan.split.folds), -1, np.int16)
+    folds[plan.split.trained] = search_folds(plan)
+    if leak := describe_leak(plan.inputs, folds, int(plan.task.strata.max()) + 1, plan.spec.coordinates):
+        console.warn(
+            "SEARCH_LEAK",
+            f"Of the training rows, {leak.shared} with rows in another of the search's folds, so the search "
+            f"favours parameters that learn rows by heart. {leak.remedy}",
+        )
+
+
 class FoldScorer:
     def __init__(self, fitter: Fitter, plan: Plan, rows: Rows, metric: str, reported: list[str]) -> None:
         self._fitter, self._task, self._rows = fitter, plan.task, rows
@@ -40,11 +59,14 @@ class FoldScorer:
         self.count = int(self._folds.max())
         self._quantized: dict[int, tuple[Params, Pool]] = {}
 
-    def score(self, params: Params, fold: int) -> Result:
+    def score(self, params: Params, fold: int, seconds: float) -> Result | None:
+        """None if the fit took more than `seconds`."""
         started_at, task, threads = time.monotonic(), self._task, self._fitter.context.threads
         scored = replace(self._rows.take(self._folds == fold), weights=None)
         try:
-            model = self._fit(task.adapt(params), fold, scored)
+            model = within(seconds, self._prepared_fit(task.adapt(params), fold, scored))
+            if model is None:
+                return None
             scores = task.score(task.predict(model, scored.to_pool(threads), threads), scored.targets, params)
         except (Problem, CatBoostError) as error:
             problem = error if isinstance(error, Problem) else explain(error)
@@ -59,7 +81,7 @@ class FoldScorer:
         used = {name: chosen.get(name) for name in self._reported}
         return Result(time.monotonic() - started_at, score, trees=model.tree_count_, used=used)
 
-    def _fit(self, params: Params, fold: int, scored: Rows) -> CatBoost:
+    def _prepared_fit(self, params: Params, fold: int, scored: Rows) -> Callable[[], CatBoost]:
         trained, threads = self._rows.targets[self._folds != fold], self._fitter.context.threads
         watched = (
             scored.take(self._task.watchable(scored.targets, trained)) if params["use_best_model"] else None
@@ -71,10 +93,13 @@ class FoldScorer:
             if name not in QUANTIZING
         }
         if watched:
-            return self._fitter.fit_quietly(params, pool, watched.to_pool(threads))
+            return partial(self._fitter.fit_quietly, params, pool, watched.to_pool(threads))
         # Nobody reads a trial's loss after each tree.
-        return self._fitter.fit_quietly(
-            without_stopping(params) | {"metric_period": params["iterations"]}, pool, None
+        return partial(
+            self._fitter.fit_quietly,
+            without_stopping(params) | {"metric_period": params["iterations"]},
+            pool,
+            None,
         )
 
     def _pool(self, fold: int, quantizing: Params) -> Pool:

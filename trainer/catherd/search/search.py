@@ -42,7 +42,7 @@ def run_search(
         finished = counted(sum(trial.state != "stopped" for trial in trials), "trial")
         context.console.warn(
             "SEARCH_CUT_SHORT",
-            f"The search ended after {finished} of {search.trials}, to keep within {study.cut_short_by}.",
+            f"The search finished only {finished} of {search.trials}, to keep within {study.cut_short_by}.",
         )
 
     chosen = {

@@ -1,10 +1,14 @@
 """Draws one trial's parameters from the space."""
 
-from optuna import Trial
+from typing import TYPE_CHECKING
 
 from catherd.contract import CONTRACT
 from catherd.spec import Range, Search
 from catherd.tasks.task import Params
+
+# A plain training loads this module too, and should not pay for Optuna.
+if TYPE_CHECKING:
+    from optuna import Trial
 
 DEFAULT_SPACE: dict[str, Range | list[object]] = {
     "depth": Range(min=3, max=8),
@@ -19,7 +23,20 @@ def space_of(search: Search) -> dict[str, Range | list[object]]:
     return {synonyms.get(name, name): values for name, values in (search.space or DEFAULT_SPACE).items()}
 
 
-def draw(trial: Trial, search: Search) -> Params:
+def examples(search: Search) -> list[Params]:
+    """Each choice, and the top of each range, by itself."""
+    return [
+        {name: value}
+        for name, values in space_of(search).items()
+        for value in (
+            values
+            if isinstance(values, list)
+            else [(int if CONTRACT.catboost.ranges[name].whole else float)(values.max)]
+        )
+    ]
+
+
+def draw(trial: "Trial", search: Search) -> Params:
     drawn: Params = {}
     for name, values in space_of(search).items():
         if isinstance(values, list):

@@ -86,7 +86,6 @@ class Study:
         self.trials: list[Trial] = []
         self.cut_short_by: str | None = None
         self._counted: set[int] = set()
-        self._slowest_first_round = 0.0
         optuna.logging.set_verbosity(optuna.logging.ERROR)
         pruner = optuna.pruners.SuccessiveHalvingPruner(min_resource=1, reduction_factor=REDUCTION)
         self._study = optuna.create_study(pruner=pruner)
@@ -101,7 +100,9 @@ class Study:
         for number in range(1, self._search.trials + 1):
             if sum(trial.seconds for trial in self.trials) >= self._search.seconds:
                 self.cut_short_by = "train.search.seconds"
-            if self.cut_short_by:
+                return
+            if self.trials and self._free_seconds() <= 0:
+                self.cut_short_by = "limits.runSeconds"
                 return
             best = self.best
             console.progress(
@@ -136,22 +137,17 @@ class Study:
     def _fit_all(self, trial: Trial, asked: optuna.Trial) -> None:
         params = {name: value for name, value in (self._params | trial.drawn).items() if value is not None}
         rounds = [(REDUCTION ** (ROUNDS - 1 - index), 1) for index in range(ROUNDS)]
-        full_fit_seconds = 0.0
         for factor, fold in [*rounds, *((1, fold) for fold in range(2, self._scorer.count + 1))]:
             fit = shortened(params, factor)
-            share = fit["iterations"] / params["iterations"]
-            if not (result := self._result(trial, fit, fold, share, full_fit_seconds)):
+            seconds = self._allowed_seconds(fit["iterations"] / params["iterations"], len(trial.folds))
+            if not (result := self._result(trial, fit, fold, seconds)):
                 self.cut_short_by = "limits.runSeconds"
                 return
             if result.score is None:
                 trial.state, trial.error = "failed", result.error
                 return
-            full_fit_seconds = result.seconds / share
             if trial.first_score is None:
-                trial.first_score, self._slowest_first_round = (
-                    result.score,
-                    max(self._slowest_first_round, result.seconds),
-                )
+                trial.first_score = result.score
             trial.folds += [result] * (factor == 1)
             if fold == 1:
                 asked.report(self._sign * result.score, REDUCTION ** (ROUNDS - 1) // factor)
@@ -160,22 +156,31 @@ class Study:
                     return
         trial.state = "complete"
 
-    def _result(
-        self, trial: Trial, fit: Params, fold: int, share: float, full_fit_seconds: float
-    ) -> Result | None:
-        """None where this fit might leave too little time to deliver a model."""
+    def _seconds_left(self) -> float:
+        context = self._context
+        spent = time.monotonic() - context.started_at
+        return context.spec.limits.run_seconds * (1 - SPARE_SHARE) - SPARE_SECONDS - spent
+
+    def _free_seconds(self) -> float:
+        """What is left after the time that it takes to deliver the best trial's model."""
+        slowest = max(fold.seconds for fold in self.best.folds) if self.best else 0
+        return self._seconds_left() - FIT_TIME_MARGIN * self._last_fits * slowest
+
+    def _allowed_seconds(self, share_of_trees: float, folds_done: int) -> float:
+        """For one fit. A trial that is any slower could not be both finished and delivered."""
+        fits_to_go = self._scorer.count - folds_done + self._last_fits
+        return min(
+            self._free_seconds(), share_of_trees * self._seconds_left() / (FIT_TIME_MARGIN * fits_to_go)
+        )
+
+    def _result(self, trial: Trial, fit: Params, fold: int, seconds: float) -> Result | None:
+        """None where the fit takes more than `seconds`."""
         if not (result := self._journal.get([fit, fold])):
-            best, context = self.best, self._context
-            slowest = max([full_fit_seconds, *(one.seconds for one in (best.folds if best else []))])
-            needed = (share * full_fit_seconds or self._slowest_first_round) + self._last_fits * slowest
-            left = (
-                context.spec.limits.run_seconds * (1 - SPARE_SHARE)
-                - SPARE_SECONDS
-                - (time.monotonic() - context.started_at)
-            )
-            if FIT_TIME_MARGIN * needed >= left:
+            started_at = time.monotonic()
+            if seconds <= 0 or not (result := self._scorer.score(fit, fold, seconds)):
+                trial.seconds += time.monotonic() - started_at
                 return None
-            self._journal.add([fit, fold], result := self._scorer.score(fit, fold))
+            self._journal.add([fit, fold], result)
         # A small space brings the same parameters again, and those take no time.
         trial.seconds += 0 if id(result) in self._counted else result.seconds
         self._counted.add(id(result))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -30,33 +31,47 @@ Keys = NDArray[np.int64]
 """For each row, a number that it shares with the rows of the same sample. Negative where it has none."""
 
 
+class Leak(NamedTuple):
+    shared: str
+    """How many rows share what."""
+    remedy: str
+
+
 def warn_of_leaks(
     inputs: Inputs, split: Split, strata_count: int, coordinates: Coordinates | None, console: Console
 ) -> None:
     if not split.count:
         return
-    found, id_columns = [], []
-    ids = [(name, keys) for name, keys in _ids(inputs) if keys.max() >= max(MIN_SAMPLE_IDS - 1, strata_count)]
-    for name, keys in [*ids, (None, location_keys(inputs.sampled, coordinates))]:
-        if leaked := _leaked_rows(keys, split):
-            found.append(f"{leaked:,} share their {'location' if name is None else quoted(name)}")
-            id_columns += [] if name is None else [name]
-    if found:
-        way = f"group: {id_columns[0]}" if id_columns else "blockKm"
+    if leak := describe_leak(inputs, split.folds, strata_count, coordinates):
         console.warn(
             "VALIDATION_LEAK",
-            f"Of {counted(int(split.validated.sum()), 'validation row')}, {' and '.join(found[:3])} with "
-            "rows that were trained on, so the scores are likely too high. Keep such rows together: give "
-            f"train.validation {way}, beside folds or fraction.",
+            f"Of {counted(int(split.validated.sum()), 'validation row')}, {leak.shared} with "
+            f"rows that were trained on, so the scores are likely too high. {leak.remedy}",
         )
 
 
-def _leaked_rows(keys: Keys, split: Split) -> int:
+def describe_leak(
+    inputs: Inputs, folds: NDArray[np.int16], strata_count: int, coordinates: Coordinates | None
+) -> Leak | None:
+    """`folds` numbers each row's fold. Rows in fold 0 are only trained on, and those in -1 play no part."""
+    found, id_columns = [], []
+    ids = [(name, keys) for name, keys in _ids(inputs) if keys.max() >= max(MIN_SAMPLE_IDS - 1, strata_count)]
+    for name, keys in [*ids, (None, location_keys(inputs.sampled, coordinates))]:
+        if leaked := _leaked_rows(keys, folds):
+            found.append(f"{leaked:,} share their {'location' if name is None else quoted(name)}")
+            id_columns += [] if name is None else [name]
+    way = f"group: {id_columns[0]}" if id_columns else "blockKm"
+    remedy = f"Keep such rows together: give train.validation {way}, beside folds or fraction."
+    return Leak(" and ".join(found[:3]), remedy) if found else None
+
+
+def _leaked_rows(keys: Keys, folds: NDArray[np.int16]) -> int:
     # One value for all rows is a placeholder.
     if keys.max() < 1:
         return 0
-    keys, folds = keys[keys >= 0], split.folds[keys >= 0]
-    some_fold = np.zeros(keys.max() + 1, np.int16)
+    counts = (keys >= 0) & (folds >= 0)
+    keys, folds = keys[counts], folds[counts]
+    some_fold = np.zeros(keys.max(initial=0) + 1, np.int16)
     some_fold[keys] = folds
     is_divided = np.bincount(keys, folds != some_fold[keys]) > 0
     return int((is_divided[keys] & (folds > 0)).sum())

@@ -1,9 +1,7 @@
 """The engine that trains on one machine, with all rows in its memory."""
 
-import re
 from dataclasses import replace
 
-import numpy as np
 import pyarrow as pa
 
 from catherd.entry import Context
@@ -11,12 +9,9 @@ from catherd.fitting.fit import Fitted, Fitter
 from catherd.fitting.plan import Plan
 from catherd.fitting.validating import (
     cross_validate,
-    fit_once,
     fit_with_holdout,
     rows_of_fold,
-    without_stopping,
 )
-from catherd.problem import Problem
 from catherd.reading.extent import Box, wgs84_extent
 from catherd.reading.feature_checks import FeatureStats
 from catherd.reading.formats.opening import open_tables
@@ -25,13 +20,11 @@ from catherd.reading.joining import joined_where_needed
 from catherd.reading.rows import read_rows
 from catherd.reading.sources import Fetcher
 from catherd.reading.tables import Table, with_rows
-from catherd.search.scoring import search_folds
+from catherd.search.scoring import search_folds, warn_of_leaky_folds
 from catherd.spec import Train
 from catherd.tasks.task import Params
+from catherd.training.dry_run import try_params
 from catherd.training.engine import hints_for, parts_by_role
-
-TRIAL_ROWS = 1000
-MAX_DEPTH = 16
 
 
 class SingleEngine:
@@ -46,6 +39,9 @@ class SingleEngine:
 
     def read(self, plan: Plan, params: Params) -> FeatureStats:
         check_label_order(plan.inputs, plan.spec.coordinates)
+        if plan.spec.search:
+            search_folds(plan)
+            warn_of_leaky_folds(plan, self._context.console)
         if plan.split.count > 1:
             for fold in range(1, plan.split.count + 1):
                 rows_of_fold(plan, params, fold)
@@ -81,27 +77,5 @@ class SingleEngine:
         )
 
     def try_params(self, plan: Plan, params: Params) -> None:
-        """Fits one tree to a few rows, since only a fit shows which parameters CatBoost refuses."""
-        if plan.spec.search:
-            search_folds(plan)
-        if self._context.spec.resources.gpus or plan.spec.search:
-            return
-        rows = self._training
-        few = np.zeros(len(rows), np.bool_)
-        few[:: max(len(rows) // TRIAL_ROWS, 1)] = True
-        few[
-            np.unique(plan.task.strata[plan.split.trained[: len(plan.task.strata)]], return_index=True)[1]
-        ] = True
-        # A deep tree takes long even on a few rows, and a depth beyond the limit is refused at once.
-        depth = (
-            {"depth": 2} if isinstance(params.get("depth"), int) and 2 < params["depth"] <= MAX_DEPTH else {}
-        )
-        quick = without_stopping(params) | depth | {"iterations": 1, "silent": True}
-        try:
-            fit_once(
-                Fitter(plan.task.model_type, self._context, None), plan.task, quick, rows.take(few), None
-            )
-        except Problem as problem:
-            # The few rows may not vary, where all of them do.
-            if few.all() or not re.search("constant|are equal|are 0", problem.message):
-                raise
+        if not self._context.spec.resources.gpus:
+            try_params(plan, params, self._training, self._context)

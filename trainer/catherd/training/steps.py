@@ -14,6 +14,7 @@ from catherd.fitting.plan import Plan, make_plan
 from catherd.problem import Problem
 from catherd.reading.addresses import shown_text
 from catherd.reading.feature_checks import check_features
+from catherd.reading.profile import Profiles
 from catherd.reading.tables import table_names
 from catherd.results.files import PARQUET, Output, as_json
 from catherd.results.model import export_model
@@ -27,8 +28,8 @@ from catherd.tasks.task import Params
 from catherd.training.engine import Engine
 
 
-def prepare(engine: Engine, context: Context) -> tuple[Plan, Params, dict[str, list[float]]]:
-    """Reads and checks everything, and fits nothing. Also gives the range of each feature."""
+def prepare(engine: Engine, context: Context) -> tuple[Plan, Params, Profiles]:
+    """Reads and checks everything, and fits nothing. Also gives the profile of each feature."""
     spec, console = context.spec.train, context.console
     if not spec:
         raise Problem("BAD_PARAMS", "The spec has no `train` block.", "Correct the job spec.")
@@ -41,12 +42,10 @@ def prepare(engine: Engine, context: Context) -> tuple[Plan, Params, dict[str, l
     params = plan.task.adapt(params)
     stats = engine.read(plan, params)
     check_features(stats, plan.columns, table_names(inputs.data), console)
-    return plan, params, stats.ranges(plan.columns)
+    return plan, params, stats.profiles(plan.columns)
 
 
-def _export(
-    plan: Plan, fitted: Fitted, ranges: dict[str, list[float]], context: Context
-) -> tuple[bytes, bytes | str]:
+def _export(plan: Plan, fitted: Fitted, profiles: Profiles, context: Context) -> tuple[bytes, bytes | str]:
     """The model as .cbm, and as ONNX or else the reason why not."""
     draft: Path | str
     try:
@@ -55,14 +54,14 @@ def _export(
         draft = f"There is no {ONNX_NAME}, because {reason}."
         context.console.say(draft)
     plan.task.finish(fitted.model, context.console)
-    model = export_model(fitted.model, plan, ranges, context.scratch)
+    model = export_model(fitted.model, plan, profiles, context.scratch)
     return model, draft if isinstance(draft, str) else finish_onnx(
         draft, fitted.model, fitted.params["loss_function"]
     )
 
 
 def train(engine: Engine, context: Context) -> None:
-    plan, params, ranges = prepare(engine, context)
+    plan, params, profiles = prepare(engine, context)
     console, gpus = context.console, context.spec.resources.gpus
     # Before the fit, so that reading the geometry does not add to the peak of memory.
     box = engine.extent(plan)
@@ -77,7 +76,7 @@ def train(engine: Engine, context: Context) -> None:
     seconds = time.monotonic() - started_at
 
     console.progress("saving")
-    model, onnx = _export(plan, fitted, ranges, context)
+    model, onnx = _export(plan, fitted, profiles, context)
     sha256 = hashlib.sha256(model).hexdigest()
     summary = summarize(plan, fitted, context, sha256, seconds)
     summary["model"] |= {"noOnnx": onnx} if isinstance(onnx, str) else {}

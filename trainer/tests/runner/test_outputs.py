@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 WRITE = """
@@ -43,12 +45,19 @@ def test_no_link_leads_out_of_the_working_directory(job, tmp_path):
     assert "'plots/out/key'" in warnings["OUTPUT_MISSING"]
 
 
-def test_more_than_the_limit_fails_the_job_and_holds_back_the_artifact(job):
+def test_more_than_the_limit_does_not_cost_the_artifact(job):
     job.define(f"{WRITE}open('huge.csv', 'w').truncate(6 << 30)", LISTED)
+
+    assert job.run().returncode == 0
+    assert "5 GiB. Not uploaded: 'huge.csv'" in json.dumps(job.report["warnings"])
+    assert outputs(job) == {"model.cbm", "result.csv", "plots/a.png", "plots/deep/b.png"}
+
+
+def test_more_than_the_limit_fails_a_job_whose_outputs_are_all_it_has(job):
+    job.define(f"{WRITE}open('huge.csv', 'w').truncate(6 << 30)", LISTED | {"artifact": None})
 
     assert job.run().returncode == 1
     assert "5 GiB. Not uploaded: 'huge.csv'" in job.report["problem"]["message"]
-    assert outputs(job) == {"result.csv", "plots/a.png", "plots/deep/b.png"}
 
 
 def test_another_jobs_output_arrives_as_it_was_pinned(job):

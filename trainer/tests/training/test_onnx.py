@@ -37,7 +37,7 @@ def both(train, parquet, project, tmp_path):
         np.save(tmp_path / "rows.npy", rows)
         command = [project / ".venv-openeo/bin/python", "-c", RUN, done.file("model.onnx"), "rows.npy"]
         output = subprocess.run(command, capture_output=True, text=True)
-        assert output.returncode == 0, output.stderr
+        assert (output.returncode, 'does not match' in output.stderr) == (0, False), output.stderr
         return CatBoost().load_model(str(done.file("model.cbm"))), rows, *json.loads(output.stdout)
 
     return run
@@ -106,3 +106,12 @@ def test_a_model_that_it_cannot_hold_has_none_and_says_why(train, parquet, sampl
     assert not run.file("model.onnx").exists()
     assert reason in run.metrics["model"]["noOnnx"]
     assert run.metrics["model"]["noOnnx"] in run.log
+
+
+def test_a_threshold_that_it_would_ignore_leaves_it_out(train, parquet, samples):
+    params = {"loss_function": "Logloss", "metadata": {"binclass_probability_threshold": "0.9"}}
+
+    run = train(parquet(samples | {"target": ROWS % 2}), params=params)
+
+    assert "threshold" in run.metrics["model"]["noOnnx"]
+    assert not run.file("model.onnx").exists()

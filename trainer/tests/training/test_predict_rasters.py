@@ -72,6 +72,7 @@ def test_the_map_is_plain_catboosts_on_the_inputs_grid(predict, model, raster, m
     [
         ([0, 7, 255], [0, 7, 255]),
         ([-1, 5, 9], [-1, 5, 9]),
+        (["1", "2", "3"], [1, 2, 3]),
         ([2001020021, 2001020022, 4001020023], [2001020021, 2001020022, 4001020023]),
         ([1, 2, 9001020023], [0, 1, 2]),
         ([1.0, 2.0, 5.0], [1, 2, 5]),
@@ -209,3 +210,24 @@ def test_sinop_from_its_samples_to_its_map(predict, train, shared):
     assert right >= 13
     assert run.warnings == {}
     assert unscaled.warnings["OUT_OF_RANGE"].endswith("set predict.scale to 0.0001.")
+
+
+@pytest.mark.parametrize(
+    ("descriptions", "is_doubted"),
+    [(("B8", "B4"), True), (("B08_10m", "B04_10m"), True), (("b10", "b2"), True), (("B4", "B8"), False)],
+)
+def test_descriptions_that_suggest_another_order_are_a_warning(
+    predict, model, raster, descriptions, is_doubted
+):
+    run = predict(model, rasters=[raster("a.tif", B04, B08, descriptions=descriptions)])
+
+    assert ("BAND_ORDER" in run.warnings) == is_doubted
+
+
+def test_the_specs_nodata_adds_to_the_rasters(predict, model, raster):
+    bands = np.stack([B04, B08])
+    bands[:, 0], bands[:, 1] = -1, -3000
+
+    run = predict(model, rasters=[raster("a.tif", *bands, nodata=-1)], nodata=-3000)
+
+    assert pixels(run)[0].mask.all(axis=1).nonzero()[0].tolist() == [0, 1]

@@ -7,6 +7,8 @@ import sys
 import numpy as np
 import pytest
 
+from catherd.check import check
+from catherd.entry import run_driver
 from catherd.results.trials import trials_csv
 from catherd.search.scoring import FoldScorer, search_folds
 
@@ -172,3 +174,39 @@ def test_text_in_the_table_of_trials_is_no_formula():
     }
 
     assert trials_csv({"space": ["p"], "trials": [trial]}).splitlines()[1] == b"1,'=1+1,-0.5,failed,1,'@x"
+
+
+def test_a_trial_that_would_take_too_long_is_stopped_alone(train, parquet, noisy):
+    search = {"trials": 8, "space": {"iterations": [5, 2_000_000_000]}}
+
+    run = train(parquet(noisy), search=search, limits={"runSeconds": 30})
+
+    states = [(params["iterations"], state == "stopped") for params, *_, state in trials(run)[1:]]
+    assert set(states) == {(5, False), (2_000_000_000, True)}
+    assert "limits.runSeconds" in run.warnings["SEARCH_CUT_SHORT"]
+
+
+def test_inner_folds_that_divide_a_parcel_are_a_warning(train, parquet, noisy):
+    path = parquet(noisy | {"parcel_id": ROWS // 4})
+
+    leaky = train(path, search={"trials": 1})
+    grouped = train(path, search={"trials": 1}, validation={"fraction": 0.2, "group": "parcel_id"})
+
+    assert "group: parcel_id" in leaky.warnings["SEARCH_LEAK"]
+    assert "SEARCH_LEAK" not in grouped.warnings
+
+
+def test_check_tries_each_choice(tmp_path, parquet, noisy, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+
+    def checked(**fields):
+        spec = {"train": {"data": [str(parquet(noisy))], **fields}}
+        (tmp_path / "spec.json").write_text(json.dumps(spec))
+        code = run_driver(check, ["spec.json"], {"CATHERD_OUTPUT_URI": "out"})
+        return code or json.loads((tmp_path / "out/check.json").read_bytes())["warnings"]
+
+    [warning] = checked(search={"trials": 5, "space": {"grow_policy": ["Depthwise", "Symetric"]}})
+
+    assert "Symetric" in warning["message"]
+    assert checked(search={"trials": 5}) == []
+    assert checked(search={"trials": 5}, params={"bootstrap_type": "Nope"}) == 1

@@ -7,6 +7,7 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from catherd.reading.columns import is_id
 from catherd.reading.formats.rewriting import Hints
 from catherd.reading.geometry import LON_LAT
 from catherd.reading.tables import MIXED
@@ -26,7 +27,8 @@ def _number_pattern(mark: str, other: str) -> str:
 _OTHER_MARK = {".": ",", ",": "."}
 _NUMBER = {mark: _number_pattern(mark, other) for mark, other in _OTHER_MARK.items()}
 _INTEGER = r"^(0|-?[1-9]\d{0,17})$"
-_PADDED = r"^0\d+$"
+# As a number, it would lose its zeros or be rounded.
+_ONLY_A_NAME = r"^(0\d+|\d{19,})$"
 # As a number, 1.10 would be 1.1, and 17 digits would be rounded.
 _CODE = r"^-?((0|[1-9]\d{0,14})([.,](0+|\d*[1-9]))?|\de\+\d\d)$"
 _WHOLE_CODE = r"^-?((0|[1-9]\d{0,14})([.,]0+)?|\de\+\d\d)$"
@@ -63,6 +65,7 @@ class Column:
         self.type = pa.string() if name in hints.texts else pa.null()
         self.crs = LON_LAT if name == EARTH_ENGINE_GEOMETRY else None
         self.is_code = hints.is_code(name)
+        self._stays_exact = self.is_code or is_id(name)
         self._code_as_number = _WHOLE_CODE if hints.is_category(name) else _CODE
         self._shown_mark, self._usual_mark = shown_mark, usual_mark
         self._mark: str | None = None
@@ -73,7 +76,7 @@ class Column:
         return pa.field(self.name, self.type, metadata={MIXED: self._fault} if self._fault else None)
 
     def convert(self, values: pa.Array, first_row: int) -> pa.Array:
-        if self.type == pa.float64() and self._mark == "." and not self.is_code:
+        if self.type == pa.float64() and self._mark == "." and not self._stays_exact:
             with suppress(pa.ArrowInvalid):
                 return values.cast(pa.float64())
         # Excel keeps a code's zeros if it is written ="007", and a space before a quote leaves the quote in.
@@ -96,7 +99,9 @@ class Column:
         if (is_new or self.type == pa.int64()) and _all(text, _INTEGER):
             return text.cast(pa.int64())
         is_name = (
-            not _all(text, self._code_as_number) if self.is_code else pc.any(_matching(text, _PADDED)).as_py()
+            not _all(text, self._code_as_number)
+            if self._stays_exact
+            else pc.any(_matching(text, _ONLY_A_NAME)).as_py()
         )
         return None if is_name or self.type == pa.bool_() else self._as_numbers(text, first_row)
 
