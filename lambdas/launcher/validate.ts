@@ -1,6 +1,7 @@
 /** Takes a copy of a group's file and checks every line, before any job starts. */
 import pMap from 'p-map';
 import { admit } from '../../lib/core/spec/admission';
+import { checkInheritedTags } from '../../lib/core/spec/fields';
 import { type Group, MAX_GROUP_JOBS, MAX_SOURCE_BYTES } from '../../lib/core/records/group';
 import { parseS3Uri } from '../../lib/core/bucket/layout';
 import { Refusal } from '../../lib/core/spec/refusal';
@@ -48,7 +49,7 @@ export async function validateSome(
   const lines = await readLines(ports, group.fileKey, file, group.position);
   let index = group.total;
   const numbered = lines.map((line) => ({ line, index: isBlank(line) ? index : index++ }));
-  const results = await pMap(numbered, (one) => check(ports, one, checks), PARALLEL);
+  const results = await pMap(numbered, (one) => check(ports, group, one, checks), PARALLEL);
   const bad = results.flatMap((result, i) =>
     result instanceof Refusal ? [{ line: group.lines + i + 1, message: result.message.slice(0, 500) }] : [],
   );
@@ -73,12 +74,14 @@ export async function validateSome(
 
 async function check(
   ports: Ports,
+  group: Group,
   { line, index }: { line: Line; index: number },
   { inputs, resolver }: Checks,
 ): Promise<'good' | 'blank' | Refusal> {
   try {
     const spec = specOfLine(line);
     if (!spec) return 'blank';
+    checkInheritedTags(group.tags, spec.tags);
     await inputs.assertExist(admit(spec, ports.config));
     await resolver.resolve(spec, index);
     return 'good';

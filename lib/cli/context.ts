@@ -43,8 +43,12 @@ export class Cli {
     return this.connectFor('new work');
   }
 
-  /** As `connect`, but a plane that it starts on a state folder also runs the jobs that are there. */
-  connectToFollow(): Promise<Connection> {
+  /** After `connect`: a plane that it started on a state folder gives way to one that also runs the jobs there. */
+  async connectToFollow(): Promise<Connection> {
+    if (this.ownsPlane) {
+      await this.close();
+      this.target = undefined;
+    }
     return this.connectFor('progress');
   }
 

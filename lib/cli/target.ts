@@ -1,8 +1,10 @@
 /** Which plane a command talks to. */
+import { once } from 'node:events';
 import { pause } from '../client/core/pause';
 import { reasonOf } from '../client/core/retry';
 import { outputValues, STACK_NAME } from '../core/deployment/stack-outputs';
-import type { PlaneInfo } from '../local/plane';
+import type { LocalPlane, PlaneInfo } from '../local/plane';
+import { plural } from './output/format';
 import type { Host } from './process/host';
 import { EXIT, Failure } from './process/failure';
 
@@ -34,6 +36,7 @@ interface Seeker {
 }
 
 const RETRY_MS = 200;
+const DRAIN_REMARK_MS = 2000;
 const TRIES_BEFORE_REMARK = 50;
 
 const noPlane = (headline: string, ...details: string[]): Failure =>
@@ -58,6 +61,20 @@ async function stackUrl(name: string, abortSignal: AbortSignal): Promise<string>
 export const stateOf = ({ options, host }: Seeker): string | undefined =>
   options.state ?? (host.env.CATHERD_STATE || undefined);
 
+const howToStop = ({ host }: Seeker): string =>
+  host.interrupted.aborted ? 'Another Ctrl-C' : 'Ctrl-C twice';
+
+/** A job that is cut off loses an attempt, which is too much for having shared a folder with a short command. */
+async function letJobsEnd(cli: Seeker, { containers, failure }: LocalPlane): Promise<void> {
+  const { abandoned } = cli.host;
+  const remark = setTimeout(() => {
+    const jobs = plural(containers.count(), 'running container');
+    cli.note(`Waiting for ${jobs}. ${howToStop(cli)} stops at once, which costs their jobs an attempt.`);
+  }, DRAIN_REMARK_MS);
+  if (!abandoned.aborted) await Promise.race([containers.drain(), once(abandoned, 'abort'), failure]);
+  clearTimeout(remark);
+}
+
 async function startTarget(cli: Seeker, need: Need, state?: string): Promise<Target> {
   const { startLocalPlane } = await import('../local/plane');
   const log = (line: string): void => cli.note(line);
@@ -70,8 +87,9 @@ async function startTarget(cli: Seeker, need: Need, state?: string): Promise<Tar
   });
   const leave = async (): Promise<void> => {
     const onWait = (): void =>
-      log('Another command is using this plane, which stays up for it. Ctrl-C stops it.');
-    await plane.users.untilGone(cli.host.interrupted, onWait);
+      log(`Another command is using this plane, which stays up for it. ${howToStop(cli)} stops it.`);
+    await plane.users.untilGone(cli.host.abandoned, onWait);
+    if (state !== undefined) await letJobsEnd(cli, plane);
     await plane.stop();
   };
   return { url: plane.apiUrl, local: state === undefined ? undefined : plane, state, isOwn: true, leave };

@@ -61,6 +61,7 @@ export function Trouble({ error, isStale }: { error: Error; isStale?: boolean })
     <Notice tone="failed" title={status === 404 ? 'Not found' : status < 500 ? 'Refused' : 'Cut off'}>
       <p>
         {error.message} {isStale && 'What is shown may be out of date. This page keeps trying.'}
+        {status >= 500 && ' If it lasts, start catherd console again.'}
         {status === 404 && <a href={link([])}>See all jobs.</a>}
       </p>
     </Notice>

@@ -13,15 +13,18 @@ export interface Endpoints {
 }
 
 /** For an SDK client in this process, whatever AWS settings the user has. */
-export const localClientConfig = (endpoint: string) =>
-  ({
+export function localClientConfig(endpoint: string) {
+  // Without one, the SDK would call the real AWS.
+  if (!endpoint) throw new Error('A local client needs an endpoint.');
+  return {
     endpoint,
     credentials,
     region: LOCAL_REGION,
     defaultsMode: 'standard',
     useFipsEndpoint: false,
     useDualstackEndpoint: false,
-  }) as const;
+  } as const;
+}
 
 export const endpointVariables = ({ awsEndpoint, batchEndpoint }: Endpoints): Record<string, string> => ({
   AWS_ENDPOINT_URL: awsEndpoint,

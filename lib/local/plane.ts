@@ -55,6 +55,7 @@ export interface LocalPlaneOptions extends SetupOptions {
 export interface LocalPlane extends PlaneInfo {
   readonly outputs: Outputs;
   readonly users: Users;
+  readonly containers: { count(): number; drain(): Promise<void> };
   /** Resolves if the emulator ends by itself, or the state cannot be kept. The plane is then useless, but must still be stopped. */
   readonly failure: Promise<Error>;
   /** Resolves once no process and no file of the plane is left. */
@@ -87,17 +88,18 @@ export async function joinPlane(state: string): Promise<{ info: PlaneInfo; leave
   return info && leave && { info, leave };
 }
 
-function openState(root: string, defer: Defer): State {
+function openState(root: string, defer: Defer, log: SetupOptions['log']): State {
   if (root === '') throw new LocalError('The name of the state folder is empty.');
   const folder = new StateFolder(root);
   defer(() => folder.close());
+  if (folder.isNew) log?.(`${root} is a new state folder`);
   return new State(folder);
 }
 
 /** Gives the endpoint through which the emulator's writes also reach the folder. */
-async function keep({ folder }: State, emulator: string, defer: Defer): Promise<string> {
+async function keep({ folder, firstWrittenAtMs }: State, emulator: string, defer: Defer): Promise<string> {
   const [server, url] = await openServer(defer);
-  const keeper = new Keeper(folder, emulator);
+  const keeper = new Keeper(folder, emulator, firstWrittenAtMs);
   server.on('request', keeper.listener);
   defer(() => keeper.close());
   // Before the emulator goes, so that a write that is cut off then is no failure.
@@ -131,7 +133,7 @@ async function startStack(options: LocalPlaneOptions, state: State | undefined, 
 
 async function assemble(options: LocalPlaneOptions, defer: Defer): Promise<Omit<LocalPlane, 'stop'>> {
   const { log, isPaused, sweepSeconds = DEFAULT_SWEEP_SECONDS } = options;
-  const state = options.state === undefined ? undefined : openState(options.state, defer);
+  const state = options.state === undefined ? undefined : openState(options.state, defer, log);
   await installPython(['image', 'emulator'], options);
   const runtime = await pythonRuntime(options);
   const { batchServer, apiUrl, endpoints, endpointsOf, catalog, outputs, failure } = await startStack(
@@ -187,7 +189,8 @@ async function assemble(options: LocalPlaneOptions, defer: Defer): Promise<Omit<
   };
   if (options.advertise) defer(advertise(planeId, info));
   if (state && !isPaused) defer(advertise(planeId, info, registryIn(state.folder.root)));
-  return { ...info, outputs, users, failure };
+  const containers = { count: () => host.running, drain: () => host.drain() };
+  return { ...info, outputs, users, containers, failure };
 }
 
 /** So that no job is shown as running that has lost its machine. */

@@ -155,6 +155,7 @@ test.each([
   [{ space: { depth: [3, 40] } }, /whole numbers from 1 to 16/],
   [{ space: { l2_leaf_reg: { min: 0, max: 8, log: true } } }, /above 0 on a log scale/],
   [{ space: { grow_policy: { min: 0, max: 1 } } }, /takes a list of values/],
+  [{ space: { grow_policy: ['Depthwise', 'Symetric'] } }, /"Symetric" is not one of SymmetricTree/],
   [{ space: { random_seed: [1, 2] } }, /cannot be searched/],
   [{ metric: 'rmse' }, /"rmse" is not one of .*accuracy/],
 ])('the search %j is refused at submission', (search, message) => {

@@ -20,6 +20,13 @@ test.each([
   [false, "ModuleNotFoundError: No module named 'osgeo'", "ModuleNotFoundError: No module named 'torch'"],
   [false, 'OSError: [Errno 5] failed', 'OSError: [Errno 28] failed'],
   [false, 'rasterio.errors.RasterioIOError: 1', 'rasterio.errors.CRSError: 1'],
+  ...[
+    (error) =>
+      `${error}\n\nThe above exception was the direct cause of the following exception:\n\nTraceback (most recent call last):\n  File "a.py"\nRuntimeError: tile 1 failed`,
+    (error) =>
+      `cat: a: ${error}\nTraceback (most recent call last):\n  File "a.py"\nsubprocess.CalledProcessError: Command '['cat', 'a']' returned non-zero exit status 1.`,
+    (error) => `cat: a: ${error}\ncleaning up`,
+  ].map((around) => [false, around('OSError: No such file'), around('OSError: Is a directory')]),
 ])('one cause is %s of %j and %j', (isSame, a, b) => {
   expect(causeOf(crash(a).error).pattern === causeOf(crash(b).error).pattern).toBe(isSame);
 });

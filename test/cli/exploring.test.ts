@@ -92,3 +92,12 @@ test('compare marks what differs, and says when scores are not of the same rows'
     expect.stringContaining('differ in validation.blockKm'),
   ]);
 });
+
+test('compare does not take hidden values for equal', async () => {
+  const withRate = (LR) => ({ spec: { command: { argv: ['fit'], env: { LR } } } });
+  const { group, run } = await planeWith([withRate('0.1'), withRate('0.5')]);
+
+  const { stderr } = await run('compare', `${group.id}-000000`, `${group.id}-000001`);
+
+  expect(stderr).toContain('may differ in env.LR');
+});

@@ -80,7 +80,7 @@ test('the version that was verified is pinned, and a file that a job lacks is na
   });
   expect((await world.run(reading(`job:${id}/a.csv`))).error).toMatchObject({
     code: 'INPUT_UNREACHABLE',
-    message: `train.data[0]: job ${id} succeeded, but has no output "a.csv".`,
+    message: `train.data[0]: job ${id} succeeded, but has no file "a.csv" among its outputs.`,
   });
 });
 

@@ -54,10 +54,18 @@ test('a job that failed with the one that it waited for now waits for the new on
     status: 'succeeded',
     spec: { after: [memberId(id, 0)], command: { files: [`job:${memberId(again.id, 0)}`] } },
   });
-  expect((await rerun({ code: 'DEPENDENCY_FAILED' })).total).toBe(1);
+  await expect(rerun({ code: 'DEPENDENCY_FAILED' })).rejects.toThrow('Run that one again too');
   await expect(rerun({ code: 'STALLED' })).rejects.toThrow('has failed with "STALLED"');
 });
 
 test('a group without failures has nothing to run again', async () => {
   await expect((await groupWith([], { jobs: many(2) })).rerun()).rejects.toThrow(/no job of g\w+ has failed/);
+});
+
+test("tags that would pass the limit with the group's are refused, since no rerun could have them", async () => {
+  const tags = (prefix) => Object.fromEntries([...Array(12).keys()].map((i) => [prefix + i, 'x']));
+
+  await expect(groupWith([], { tags: tags('a'), jobs: [{ ...TRAIN, tags: tags('b') }] })).rejects.toThrow(
+    'jobs[0].tags',
+  );
 });

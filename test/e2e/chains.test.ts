@@ -2,7 +2,8 @@ import { existsSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from 'no
 import { tmpdir } from 'node:os';
 import path from 'node:path';
 import { verifyGeoTiff, verifyParquet } from '../../lib/core/bucket/prediction-files';
-import { sharedPlane } from './harness';
+import { python, shell } from './drivers';
+import { sharedPlane, until } from './harness';
 
 const plane = sharedPlane();
 const folder = mkdtempSync(path.join(tmpdir(), 'catherd-chain-'));
@@ -74,4 +75,22 @@ test('check sees a missing scale before any job starts', async () => {
 
   expect(stdout).toMatch(/matched by +description/);
   expect(stdout).toMatch(/OUT_OF_RANGE[^]*set predict.scale to 0.01\./);
+});
+
+test("outputs that come after the model still reach a dependent and the job's metrics", async () => {
+  const late = `upload(model)\nwhile not os.path.exists("${folder}/gate"): time.sleep(0.1)\nopen("metrics.json", "w").write('{"score": 3}')`;
+  const jobs = [
+    { name: 'late', ...python(late, { outputs: ['metrics.json'] }) },
+    { name: 'reader', ...shell('test -s metrics.json', { files: ['job:late/metrics.json'] }) },
+  ];
+  const { id } = await plane.client.submitGroup({ jobs });
+  await until(
+    () => plane.client.getGroup(id),
+    ({ counts }) => counts.succeeded === 1,
+  );
+
+  writeFileSync(path.join(folder, 'gate'), '');
+
+  expect((await plane.client.waitForGroup(id)).counts.succeeded).toBe(2);
+  expect((await plane.client.getJob(`${id}-000000`)).metrics).toEqual({ score: 3 });
 });

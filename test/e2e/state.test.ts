@@ -1,7 +1,13 @@
 /** Local planes with `--state`. */
-import { cpSync, existsSync, readdirSync, readFileSync } from 'node:fs';
+import { createHash } from 'node:crypto';
+import { cpSync, existsSync, mkdirSync, readdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import path from 'node:path';
+import { HeadObjectCommand, S3Client } from '@aws-sdk/client-s3';
 import { CatherdClient } from '../../lib/client';
+import { localClientConfig } from '../../lib/local/aws';
+import { findLocalPlane } from '../../lib/local/registry';
+import { registryIn } from '../../lib/local/state/folder';
+import { STATE_BUCKET } from '../../lib/local/state/format';
 import { MODEL, python, shell } from './drivers';
 import { folderWith, runCli, startCli, until } from './harness';
 
@@ -9,7 +15,8 @@ async function serve(state: string, ...flags: string[]) {
   const info = path.join(folderWith(), 'info.json');
   const { child, result } = startCli(['local', '--state', state, '--info', info, ...flags]);
   await until(() => existsSync(info));
-  return { child, result, client: new CatherdClient({ url: JSON.parse(readFileSync(info, 'utf8')).apiUrl }) };
+  const { apiUrl: url } = JSON.parse(readFileSync(info, 'utf8'));
+  return { child, result, url, client: new CatherdClient({ url }) };
 }
 
 test.concurrent('kill -9 loses no finished job, and the others go on with the next plane', async () => {
@@ -47,6 +54,55 @@ test.concurrent('kill -9 loses no finished job, and the others go on with the ne
   );
   child.kill('SIGINT');
   expect((await result).code).toBe(0);
+});
+
+test.concurrent("a short command lets the folder's other jobs end", async () => {
+  const [state, gate] = [folderWith(), path.join(folderWith(), 'gate')];
+  const cwd = folderWith({
+    'long.json': JSON.stringify({ name: 'long', ...shell(`until test -e ${gate}; do sleep 0.1; done`) }),
+    'short.json': JSON.stringify({ name: 'short', ...shell('true') }),
+  });
+  const run = (...args) => runCli([...args, '--state', state], { cwd });
+  await run('submit', 'long.json');
+
+  const { child, result } = startCli(['run', 'short.json', '--state', state], { cwd });
+  let said = '';
+  child.stderr.on('data', (text) => (said += text));
+  await until(() => said.includes('Waiting for 1 running container'));
+  writeFileSync(gate, '');
+
+  expect((await result).code).toBe(0);
+  expect(JSON.parse((await run('wait', 'long', '--json')).stdout)).toMatchObject({
+    status: 'succeeded',
+    attempts: [{}],
+  });
+});
+
+test.concurrent('a restored object keeps its time, and a plane whose folder is deleted stops', async () => {
+  const state = folderWith();
+  const object = {
+    key: 'claims/a',
+    version: '1',
+    sha256: createHash('sha256').update('x').digest('hex'),
+    writtenAtMs: 1e12,
+  };
+  mkdirSync(path.join(state, 'objects'));
+  writeFileSync(path.join(state, 'objects', object.sha256), 'x');
+  writeFileSync(path.join(state, 'state.json'), '{"format":1}\n');
+  writeFileSync(path.join(state, 'journal.jsonl'), `${JSON.stringify({ object })}\n`);
+  const { url, result } = await serve(state);
+  const { awsEndpoint } = await findLocalPlane(registryIn(state));
+
+  const { LastModified } = await new S3Client(localClientConfig(awsEndpoint)).send(
+    new HeadObjectCommand({ Bucket: STATE_BUCKET, Key: object.key }),
+  );
+  rmSync(state, { recursive: true });
+  mkdirSync(state);
+  await new CatherdClient({ url, maxAttempts: 1 }).submitJob(shell('true')).catch(() => undefined);
+
+  expect(LastModified.getTime()).toBe(1e12);
+  expect((await result).stderr).toContain('the folder or its lock has been removed');
+  expect(readdirSync(state)).toEqual([]);
 });
 
 /** Never edit the fixture: a release that stores something else adds a folder of its own, and must still open this one. */

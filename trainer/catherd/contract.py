@@ -78,6 +78,7 @@ class CatBoostParams(Document, frozen=True):
     losses: dict[str, list[str]]
     metrics: dict[str, dict[str, str]]
     ranges: dict[str, Range]
+    choices: dict[str, list[str]]
 
 
 class SparkParams(Document, frozen=True):

@@ -1,6 +1,7 @@
 /** Finds out how the jobs and groups stand that others wait for. Each is read once, however many wait. */
 import pMap from 'p-map';
 import { outputPrefix } from '../../core/bucket/layout';
+import { isDelivering } from '../../core/decision/evidence';
 import type { Dependency } from '../../core/decision/observations';
 import { hideUrlSecrets } from '../../core/diagnosis/redact';
 import { type Group, parseMemberId, statusOf, unlaunchedOf } from '../../core/records/group';
@@ -69,13 +70,13 @@ async function jobState(
   references: readonly Reference[],
 ): Promise<Dependency | undefined> {
   const title = `job ${titleOf(job.id, job.spec.name)}`;
-  if (!isFinal(job.status)) return undefined;
+  if (!isFinal(job.status) || isDelivering(job)) return undefined;
   if (job.status !== 'succeeded')
     return failed(title, job.error ? `which failed with ${job.error.code}` : 'which was canceled');
   const files = new Map<string, PinnedInput | string>();
   for (const { location, file } of references) {
     if (location === undefined || files.has(location)) continue;
-    const lack = file === undefined ? 'model' : `output ${quote(file)}`;
+    const lack = file === undefined ? 'model' : `file ${quote(file)} among its outputs`;
     files.set(location, (await fileOf(ports, job, file)) ?? `${title} succeeded, but has no ${lack}`);
   }
   return { succeeded: true, files };

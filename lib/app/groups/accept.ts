@@ -1,6 +1,7 @@
 /** Accepting and canceling a group. The launcher does the rest. */
 import pMap from 'p-map';
 import { admit } from '../../core/spec/admission';
+import { checkInheritedTags } from '../../core/spec/fields';
 import { type Group, memberId, statusOf } from '../../core/records/group';
 import { expandGrid, parseGroupRequest } from '../../core/spec/group-request';
 import { groupFileKey, parseS3Uri } from '../../core/bucket/layout';
@@ -65,6 +66,7 @@ export async function acceptGroup(
       const names = request.jobs ? parsed.map((spec) => spec.name) : [];
       const resolver = new Resolver(ports, { id: '', names: () => new MemberNames(names) });
       const check = async (spec: Spec, i: number): Promise<void> => {
+        checkInheritedTags(tags, spec.tags);
         await inputs.assertExist(admit(spec, ports.config));
         await resolver.resolve(spec, i);
       };

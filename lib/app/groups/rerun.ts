@@ -7,6 +7,7 @@ import { MAX_GRID_JOBS, MAX_INLINE_JOBS, rerunRequestSchema } from '../../core/s
 import { dependenciesOf, MemberNames, referencesOf, withIds } from '../../core/spec/references';
 import { parseOrRefuse, quote, refuse, rethrowUnder } from '../../core/spec/refusal';
 import { parseSpec, type Spec } from '../../core/spec/spec';
+import { findDependencies } from '../chains/dependencies';
 import { Resolver } from '../chains/resolve';
 import { PARALLEL } from '../collections';
 import { createOnce } from '../jobs/idempotency';
@@ -53,6 +54,22 @@ async function failedJobs(ports: Ports, group: Group, code?: string): Promise<Jo
   );
 }
 
+/** Leaves out the jobs that wait for a failure which is not run again, since they would fail at once. */
+async function withAChance(ports: Ports, jobs: readonly Job[]): Promise<Job[]> {
+  const waiters = jobs.map((job) => ({ ...job, awaiting: dependenciesOf(job.spec) }));
+  const states = await findDependencies(ports, waiters);
+  const again = new Set<string>();
+  // A job can only wait for an earlier line of its own group.
+  for (const { id, awaiting } of waiters)
+    if (awaiting.every((one) => again.has(one) || states.get(one)?.succeeded !== false)) again.add(id);
+  if (again.size === 0)
+    refuse(
+      'only',
+      'each of these jobs waits for another that has failed or was canceled. Run that one again too',
+    );
+  return jobs.filter(({ id }) => again.has(id));
+}
+
 /** Checks again what may have changed: the plane, what the jobs wait for, and, in a list of usual size, their inputs. */
 async function assertRunnable(ports: Ports, jobs: readonly Job[]): Promise<void> {
   const [inputs, resolver] = [
@@ -90,7 +107,7 @@ export function rerunGroup(ports: Ports, group: Group, body: unknown, caller: Ca
     request: { rerunOf, code },
     load: (id) => loadGroup(ports, id),
     prepare: async () => {
-      const jobs = await failedJobs(ports, group, code);
+      const jobs = await withAChance(ports, await failedJobs(ports, group, code));
       await assertRunnable(ports, jobs);
       const names = jobs.length <= MAX_INLINE_JOBS ? jobs.map(({ spec }) => spec.name) : [];
       return async (id) => {

@@ -3,14 +3,21 @@ import type { Summary } from '../../core/api/view';
 import { needsSealing } from '../../core/decision/sharing';
 import { type Counts, finished, type Group, memberId, unlaunchedOf } from '../../core/records/group';
 import { isFinal, type Job } from '../../core/records/job';
-import { count, emptyTally, reopen, takeOpen, type Tally, tallySchema } from '../../core/records/tally';
+import {
+  count,
+  emptyTally,
+  JOBS_PER_SUMMARY,
+  reopen,
+  takeOpen,
+  type Tally,
+  tallySchema,
+} from '../../core/records/tally';
 import type { Ports } from '../ports';
 import { loadJobs } from '../stores/job-store';
 import { longExpiryMs } from '../stores/retention';
 import { readRecord } from '../stores/unreadable';
 import { CHUNK_JOBS } from './unlaunched';
 
-export const JOBS_PER_SUMMARY = 2000;
 /** A row has room for these. A tally with more is not stored, until enough of the gaps have closed. */
 const MAX_RANGES = 5000;
 

@@ -1,9 +1,10 @@
-import { existsSync } from 'node:fs';
+import { existsSync, statSync } from 'node:fs';
 import pMap from 'p-map';
-import type { CatherdClient, Job } from '../../client';
+import type { CatherdClient, Group, Job } from '../../client';
 import { diagnose } from '../../core/diagnosis/diagnose';
 import { explainBatchJobs, type Explanation } from '../../core/diagnosis/foreign-jobs';
 import { isFinal } from '../../core/records/job';
+import { JOBS_PER_SUMMARY } from '../../core/records/tally';
 import type { Cli } from '../context';
 import { readText, sourceOf } from '../input/text';
 import { indent, oneLine, plural } from '../output/format';
@@ -46,9 +47,20 @@ function linesOf(explanation: Explanation, index: number): string[] {
   return [...(index > 0 ? [''] : []), `${explanation.jobId}: ${code}${retry}`, ...details];
 }
 
+const explainedIn = ({ failures = [] }: Group): number => failures.reduce((sum, { count }) => sum + count, 0);
+
+/** Each request counts only so many jobs, and in a large group that still runs, the failed may not be among them. */
+async function withAllFailures(client: CatherdClient, id: string): Promise<Group> {
+  let group = await client.getGroup(id);
+  const isPartial = (): boolean => !!group.uncounted && explainedIn(group) < group.counts.failed;
+  for (let passed = 0; isPartial() && passed < group.total; passed += JOBS_PER_SUMMARY)
+    group = await client.getGroup(id);
+  return group;
+}
+
 /** Each cause once, with one of its jobs as an example. */
 async function explainGroup(cli: Cli, client: CatherdClient, id: string): Promise<void> {
-  const group = await client.getGroup(id);
+  const group = await withAllFailures(client, id);
   const { failures = [], error } = group;
   if (group.status === 'rejected' && error) {
     const rejection = { jobId: id, ...error, retry: false };
@@ -67,14 +79,17 @@ async function explainGroup(cli: Cli, client: CatherdClient, id: string): Promis
     ...errorLines(one).slice(1),
   ]);
   cli.report(causes, lines);
-  if (causes.length === 0) cli.note(`Nothing to explain: no job of ${id} has failed.`);
+  const left = group.counts.failed - explainedIn(group);
+  if (left > 0)
+    cli.note(`This leaves out ${plural(left, 'failed job')}, not counted yet. Ask again.`, 'warning');
+  else if (causes.length === 0) cli.note(`Nothing to explain: no job of ${id} has failed.`);
   else cli.suggest(`rerun ${id} --failed`);
 }
 
 /** A file is explained offline. A mistyped path must not be taken for a job's name, which needs a plane. */
 const isFile = (reference: string): boolean =>
   reference === '-' ||
-  existsSync(reference) ||
+  (existsSync(reference) && !statSync(reference).isDirectory()) ||
   (!isJobId(reference) && /[\\/]|\.(json|txt)$/i.test(reference));
 
 export async function explain(cli: Cli, reference: string): Promise<void> {

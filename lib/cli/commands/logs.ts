@@ -3,7 +3,7 @@ import { pause } from '../../client/core/pause';
 import type { Cli } from '../context';
 import { logText } from '../output/job-text';
 import { UsageError } from '../process/failure';
-import { hasStarted, idOf } from '../jobs/reference';
+import { connectToSubject, hasStarted } from '../jobs/reference';
 import { isGroupId } from '../../core/records/ids';
 
 /** Each poll of a group lists all of its jobs. */
@@ -45,8 +45,7 @@ async function oneJob(client: CatherdClient, id: string, { node }: LogOptions): 
 }
 
 export async function logs(cli: Cli, reference: string, { follow, node, errors }: LogOptions): Promise<void> {
-  const { client } = await (follow ? cli.connectToFollow() : cli.connect());
-  const id = await idOf(client, reference);
+  const { client, id } = await connectToSubject(cli, reference, follow ?? false);
   const jobs = isGroupId(id) ? startedJobs(cli, client, id, follow) : [await oneJob(client, id, { node })];
   let nodes = 1;
   let isEmpty = true;

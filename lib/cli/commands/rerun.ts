@@ -1,11 +1,20 @@
+import type { Group } from '../../client';
 import type { Cli } from '../context';
 import { reportSubmitted } from './submit';
 import { EXIT, type ExitCode, UsageError } from '../process/failure';
 import { announce } from '../jobs/follow';
 import { outFolder } from '../jobs/saving';
-import { groupIdOf, idOf, isGroup } from '../jobs/reference';
+import { groupIdOf, hasEnded, idOf, isGroup } from '../jobs/reference';
 import { plural } from '../output/format';
 import { isGroupId } from '../../core/records/ids';
+
+function whatItRuns({ total }: Group, first: Group): string {
+  const share =
+    total < first.counts.failed
+      ? `${total} of the ${plural(first.counts.failed, 'failed job')}`
+      : plural(total, 'failed job');
+  return `It runs ${share} of ${first.id} again.${hasEnded(first) ? '' : ' That group is still running, so more may fail.'}`;
+}
 
 export async function rerun(
   cli: Cli,
@@ -28,7 +37,7 @@ export async function rerun(
   const { client: uninterrupted } = await cli.connect(cli.host.abandoned);
   const subject = failed ? await uninterrupted.rerunGroup(id, { code }) : await uninterrupted.rerunJob(id);
   announce(cli, subject);
-  if (isGroup(subject)) cli.note(`It runs ${plural(subject.total, 'failed job')} of ${id} again.`);
+  if (isGroup(subject)) cli.note(whatItRuns(subject, await uninterrupted.getGroup(id)));
   reportSubmitted(cli, subject);
   return EXIT.done;
 }

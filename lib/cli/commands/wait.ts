@@ -11,12 +11,11 @@ import {
 } from '../jobs/follow';
 import { awaitDrivers } from '../jobs/drivers';
 import type { RankOptions } from '../jobs/leaderboard';
-import { exitCodeOf, idOf } from '../jobs/reference';
+import { connectToSubject, exitCodeOf } from '../jobs/reference';
 import { isGroupId } from '../../core/records/ids';
 
 export async function wait(cli: Cli, reference: string, options: RankOptions): Promise<ExitCode> {
-  const { client } = await cli.connectToFollow();
-  const id = await idOf(client, reference);
+  const { client, id } = await connectToSubject(cli, reference);
   if (isGroupId(id)) {
     const group = await followGroup(cli, client, id);
     const chain = await chainOf(client, group);

@@ -4,12 +4,16 @@ import { collect } from '../../client/core/sequences';
 import { isGroupId, isJobId } from '../../core/records/ids';
 import { isFinal } from '../../core/records/job';
 import { quote } from '../../core/spec/refusal';
+import type { Cli } from '../context';
+import { hasLiveDriver } from './drivers';
 import { EXIT, type ExitCode, UsageError } from '../process/failure';
 
 /** Of the jobs that have one name, these newest are searched for unfinished ones. */
 const NAME_SEARCH_JOBS = 500;
 
 export const isGroup = (subject: Job | Group): subject is Group => 'counts' in subject;
+export const hasEnded = (subject: Job | Group): boolean =>
+  isGroup(subject) ? !['validating', 'running'].includes(subject.status) : isFinal(subject.status);
 export const hasStarted = ({ attempts }: Job): boolean => attempts.some(({ startedAt }) => startedAt);
 
 /** A name means the one unfinished job that has it, or else the newest. */
@@ -31,11 +35,27 @@ function unknown(reference: string, kind: string): never {
   throw new UsageError(`No ${kind} has the id or name ${quote(reference)}.`);
 }
 
-/** The id of a job or a group. Where both have the name, it means the job. */
+/** The id of a job or a group. Where both have the name, it means the job, unless only the group is unfinished. */
 export async function idOf(client: CatherdClient, reference: string): Promise<string> {
   if (isJobId(reference) || isGroupId(reference)) return reference;
-  const subject = (await jobNamed(client, reference)) ?? (await groupNamed(client, reference));
+  const job = await jobNamed(client, reference);
+  const group = job && !hasEnded(job) ? undefined : await groupNamed(client, reference);
+  const subject = group && !hasEnded(group) ? group : (job ?? group);
   return subject?.id ?? unknown(reference, 'job or group');
+}
+
+/** Finds what is to be followed. A state folder's jobs are run for it only if there is something to wait for. */
+export async function connectToSubject(
+  cli: Cli,
+  reference: string,
+  follows = true,
+): Promise<{ client: CatherdClient; id: string }> {
+  const { client } = await cli.connect();
+  const id = await idOf(client, reference);
+  if (!follows || !cli.ownsPlane) return { client, id };
+  const subject = await (isGroupId(id) ? client.getGroup(id) : client.getJob(id));
+  const isOver = hasEnded(subject) && (isGroup(subject) || !hasLiveDriver(subject));
+  return isOver ? { client, id } : { ...(await cli.connectToFollow()), id };
 }
 
 export async function jobIdOf(client: CatherdClient, reference: string): Promise<string> {

@@ -1,9 +1,20 @@
+import { existsSync } from 'node:fs';
 import { access, constants, stat } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import type { CatherdClient, SavedResults } from '../../client';
 import { quote } from '../../core/spec/refusal';
 import type { Cli } from '../context';
 import { systemReason, UsageError } from '../process/failure';
+
+/** What only some jobs write. Left from an earlier job, it would pass for this one's. */
+const OWN_RESULTS = [
+  'model.onnx',
+  'validation.parquet',
+  'trials.csv',
+  'best-params.yaml',
+  'confidence.tif',
+  'classes.json',
+];
 
 /** The id has come from the plane, and must not pick the folder. */
 export const folderUnder = (parent: string, id: string): string => join(parent, id.replace(/[^\w-]/g, '_'));
@@ -31,5 +42,10 @@ export async function saveResults(
   const saved = await client.downloadResults(id, folder, { attempt });
   for (const name of saved.skipped)
     cli.note(`Left out ${quote(name)}: it cannot be a file in ${folder}.`, 'warning');
+  const stale = OWN_RESULTS.filter(
+    (name) => existsSync(join(saved.folder, name)) && !saved.files.includes(join(saved.folder, name)),
+  );
+  if (stale.length > 0)
+    cli.note(`${saved.folder} also holds ${stale.join(', ')}, which ${id} did not make.`, 'warning');
   return saved;
 }

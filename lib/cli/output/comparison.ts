@@ -1,5 +1,6 @@
 /** Jobs side by side. */
 import type { Job } from '../../client';
+import { HIDDEN } from '../../core/diagnosis/redact';
 import { KIND_NAMES } from '../../core/spec/kinds';
 import { duration, score } from './format';
 import { timesOf } from './job-text';
@@ -55,15 +56,29 @@ export function compareJobs(jobs: readonly Job[]): ComparedField[] {
   );
 }
 
-/** Says so where the scores answer different questions. */
+/** The plane gives no secret back, so two that look alike may differ. */
+export const mayDiffer = ({ values, differs }: ComparedField): boolean =>
+  differs || JSON.stringify(values).includes(HIDDEN);
+
+/** Says so where the scores answer different questions, or where a difference could not show. */
 export function caveatOf(fields: readonly ComparedField[]): string | undefined {
-  const causes = fields.filter(
+  const namesOf = (holds: (one: ComparedField) => boolean): string =>
+    fields
+      .filter(holds)
+      .map(({ field }) => field)
+      .join(', ');
+  const causes = namesOf(
     ({ section, field, differs }) =>
       differs && section === 'data' && /^(data|labels|target|task|validation)\b/.test(field),
   );
-  if (causes.length === 0 || !fields.some(({ section }) => section === 'scores')) return undefined;
-  const names = causes.map(({ field }) => field).join(', ');
-  return `These jobs differ in ${names}, so their scores may not be measured on the same rows.`;
+  const hidden = namesOf((one) => !one.differs && mayDiffer(one));
+  const caveats = [
+    causes &&
+      fields.some(({ section }) => section === 'scores') &&
+      `These jobs differ in ${causes}, so their scores may not be measured on the same rows.`,
+    hidden && `They may differ in ${hidden}: hidden values cannot be compared.`,
+  ];
+  return caveats.filter(Boolean).join(' ') || undefined;
 }
 
 /** An upload's folder is a hash of its contents, of which a few digits tell two apart. */

@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import type { Job } from '../../client/core/types';
-import { caveatOf, cellsOf, compareJobs } from '../../cli/output/comparison';
+import { caveatOf, cellsOf, compareJobs, mayDiffer } from '../../cli/output/comparison';
 import { client } from '../api';
 import { Loaded, nameOf, Notice, Table, Title } from '../parts';
 import { go, link, linkTo, setQuery } from '../route';
@@ -36,7 +36,7 @@ export function useSelection(): { box: (job: Job) => JSX.Element; button: JSX.El
 
 function Comparison({ jobs, onlyDifferences }: { jobs: Job[]; onlyDifferences: boolean }): JSX.Element {
   const all = compareJobs(jobs);
-  const fields = all.filter(({ differs }) => differs || !onlyDifferences);
+  const fields = all.filter((one) => mayDiffer(one) || !onlyDifferences);
   const caveat = caveatOf(all);
   const heads = jobs.map((job) => (
     <th scope="col" class="wrap">

@@ -12,6 +12,9 @@ const TYPING_PAUSE_MS = 200;
 const checkSchema = z.object({ spec: z.custom<JobSpec>().optional(), problems: z.array(z.string()) });
 type Checked = z.infer<typeof checkSchema> & { text: string };
 
+/** By job, so that edits outlast a look at another tab. */
+const drafts = new Map<string, string>();
+
 /** The last check, which may be of an earlier text. */
 function useCheck(text: string): Checked | undefined {
   const [checked, setChecked] = useState<Checked>();
@@ -32,7 +35,11 @@ function useCheck(text: string): Checked | undefined {
 }
 
 function Editor({ id, original }: { id: string; original: string }): JSX.Element {
-  const [text, setText] = useState(original);
+  const [text, showText] = useState(drafts.get(id) ?? original);
+  const setText = (next: string): void => {
+    drafts.set(id, next);
+    showText(next);
+  };
   const checked = useCheck(text);
   const isEdited = text !== original;
   const spec = checked?.text === text ? checked.spec : undefined;
@@ -55,7 +62,9 @@ function Editor({ id, original }: { id: string; original: string }): JSX.Element
         </Notice>
       )}
       <div class="row">
+        {/* The key drops a refusal of an earlier text. */}
         <Action
+          key={text}
           isPrimary
           label={isEdited ? 'Run the edited spec' : 'Run it unchanged'}
           isDisabled={isEdited && !spec}

@@ -24,7 +24,7 @@ const FIELDS = {
 };
 
 function filterOf(query: URLSearchParams): JobFilter {
-  const [name, tag, code, since] = Object.keys(FIELDS).map((field) => query.get(field) || undefined);
+  const [name, tag, code, since] = Object.keys(FIELDS).map((field) => query.get(field)?.trim() || undefined);
   const [pair, from] = [tag ? parseTag(tag) : undefined, since ? parseSince(since, Date.now()) : undefined];
   const complaint =
     tag && !pair ? 'A tag must be KEY=VALUE.' : since && !from && `"Since" must be ${SINCE_FORMS}.`;
@@ -44,19 +44,23 @@ async function newest<Page extends { cursor?: string }, Item>(
   return items;
 }
 
-/** A group is one row. Its jobs are listed only where they are asked for by name, by code or by their group. */
+/** A group is one row. Its jobs are listed only where they are asked for: by name, by code, by a tag of their own or by their group. */
 async function readRows(filter: JobFilter, most: number): Promise<Row[]> {
   const { name, since, tags, status, code, group } = filter;
   const standalone = !name && !code && !group;
-  const [jobs, groups] = await Promise.all([
-    newest(most, [jobPageSchema, '/v1/jobs', queryOf({ ...filter, standalone })], (page) => page.jobs),
+  const readJobs = (only: JobFilter) =>
+    newest(most, [jobPageSchema, '/v1/jobs', queryOf({ ...filter, ...only })], (page) => page.jobs);
+  const [jobs, tagged, groups] = await Promise.all([
+    readJobs({ standalone }),
+    standalone && tags ? readJobs({}) : [],
     code || group
       ? []
       : newest(most, [groupPageSchema, '/v1/groups', queryOf({ name, since, tags })], (page) =>
           page.groups.filter(({ counts }) => !status || counts[status] > 0),
         ),
   ]);
-  return sorted([...jobs, ...groups]).slice(0, most);
+  const members = tagged.filter((job) => job.groupId && !groups.some(({ id }) => id === job.groupId));
+  return sorted([...jobs, ...members, ...groups]).slice(0, most);
 }
 
 const isUnderWay = ({ status }: Row): boolean =>
@@ -103,7 +107,7 @@ export function JobList({
   const { box, button } = useSelection();
   const given = [...Object.keys(FIELDS), 'status'].map((field) => query.get(field));
   const live = useLive(JSON.stringify(given), async () => readRows({ ...filterOf(query), group }, most + 1), {
-    isBusy: (rows) => rows.length === 0 || rows.some(isUnderWay),
+    isBusy: (rows) => (rows.length === 0 && !given.some(Boolean)) || rows.some(isUnderWay),
     version: `${most} ${version}`,
   });
   const empty = given.some(Boolean) ? (

@@ -14,7 +14,7 @@ export interface Circumstances {
 /** The working copy of one decision. Its steps change `job` in place; the caller's job is left alone. */
 export class Draft {
   readonly job: Job;
-  readonly statusBefore: Job['status'];
+  readonly before: Job;
   readonly nowMs: number;
   readonly config: Config;
   effects: Effect[] = [];
@@ -32,7 +32,7 @@ export class Draft {
   ) {
     const attempts = job.attempts.map((one) => ({ ...one, runs: one.runs.map((run) => ({ ...run })) }));
     this.job = { ...job, attempts };
-    this.statusBefore = job.status;
+    this.before = job;
     this.nowMs = circumstances.nowMs;
     this.config = circumstances.config;
     this.findings = circumstances.findings;

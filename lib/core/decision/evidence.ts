@@ -1,5 +1,15 @@
 /** Takes in what the runner left in S3: who holds each claim, the reports of stopped drivers, and the results. */
-import { type Attempt, currentAttempt, driverOf, driverState, lostTheClaim, type Run } from '../records/job';
+import {
+  type Attempt,
+  currentAttempt,
+  driverOf,
+  driverState,
+  lostTheClaim,
+  type Run,
+  isLive,
+  type Job,
+} from '../records/job';
+import { kindOf } from '../spec/spec';
 import { addRun } from './absorb';
 import type { Draft } from './draft';
 import { reapedWarning } from './failures';
@@ -42,10 +52,20 @@ export function identifyDrivers(draft: Draft): void {
   }
 }
 
-/** In the decision that makes a job succeed: pins the versions of its outputs, and takes its metrics. */
+/** It has succeeded, but more of its outputs may come. Until they have, nobody who waits for it is told. */
+export function isDelivering(job: Job): boolean {
+  if (job.status !== 'succeeded' || !job.model) return false;
+  const { kind, block } = kindOf(job.spec);
+  const attempt = job.attempts[job.model.attempt - 1];
+  const driver = attempt && driverOf(attempt);
+  return !!kind.uploadsLast?.(block) && !!driver && isLive(driver);
+}
+
+/** As a job succeeds, and again once it has delivered: pins the versions of its outputs, and takes its metrics. */
 export function takeResults(draft: Draft): void {
-  const { job } = draft;
-  if (job.status !== 'succeeded' || draft.statusBefore === 'succeeded') return;
+  const { job, before } = draft;
+  const hasDelivered = isDelivering(before) && !isDelivering(job);
+  if (job.status !== 'succeeded' || (before.status === 'succeeded' && !hasDelivered)) return;
   const attempt = job.attempts.find(({ number }) => number === job.model?.attempt) ?? currentAttempt(job);
   const results = draft.find('results', attempt);
   if (!results) return;

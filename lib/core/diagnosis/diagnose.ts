@@ -40,6 +40,8 @@ const ERROR =
   /^([\w.$]*(Error|Exception)(:|$)|Exception in thread |Caused by: |Error in |panic: |fatal error: )/;
 /** An error that only passes on the one before it. */
 const WRAPPER = /CalledProcessError|Command failed|exit (status|code) \d/;
+/** A program's own way to say what went wrong, such as `cat: a.tif: Is a directory`. */
+const COMPLAINT = /^\S+: .+: |\b(error|fail(ed|ure)|cannot|unable|denied|refused|not found|no such)\b/i;
 const OUTPUT_HEADING = 'End of its output:\n';
 const CHAINED = 'The above exception was the direct cause';
 
@@ -71,14 +73,21 @@ function lastLinesOf(logTail?: string): string[] {
   );
 }
 
-/** The last error in the output that a diagnosis quotes, or else the exit code with the last line. */
+/** The last error in the output that a diagnosis quotes, with its root. Or else the exit code with the likeliest line. */
 export function lastErrorIn(message: string): string | undefined {
   const at = message.indexOf(OUTPUT_HEADING);
   if (at < 0) return undefined;
-  const lines = lastLinesOf(message.slice(at + OUTPUT_HEADING.length));
+  const output = message.slice(at + OUTPUT_HEADING.length);
+  const lines = lastLinesOf(output).filter((line) => !WRAPPER.test(line) && !line.startsWith('Traceback'));
+  const error = lines.findLast((line) => ERROR.test(line));
+  if (error) {
+    const all = linesOf(output);
+    const root = all[all.findIndex((line) => line.startsWith(CHAINED)) - 1];
+    return root && ERROR.test(root) && root !== error ? `${root}, raised as ${error}` : error;
+  }
   const exit = /Exit code \d+/.exec(message.slice(0, at))?.[0];
-  const error = lines.findLast((line) => ERROR.test(line) && !WRAPPER.test(line));
-  return error ?? [exit, lines.at(-1)].filter(Boolean).join(', after: ');
+  const likeliest = lines.findLast((line) => COMPLAINT.test(line)) ?? lines.at(-1);
+  return [exit, likeliest].filter(Boolean).join(', after: ');
 }
 
 function cluesOf(evidence: Evidence): Clues {

@@ -59,6 +59,9 @@ export function reopen({ open }: Tally, from: number, to: number): void {
   else if (from < to) open.push([from, to]);
 }
 
+/** How many one request counts. */
+export const JOBS_PER_SUMMARY = 2000;
+
 /** Takes the indexes at the head of the line. */
 export function takeOpen({ open }: Tally, most: number): number[] {
   const taken: number[] = [];

@@ -1,5 +1,6 @@
 /** The kinds of value that specs are made of. */
 import { z } from 'zod';
+import { refuse } from './refusal';
 
 /** Whether this is a whole number that reading it as JSON or YAML may have changed. */
 export const isRounded = (value: unknown): boolean => Number.isInteger(value) && !Number.isSafeInteger(value);
@@ -30,3 +31,9 @@ export const tagsSchema = z
   .refine((tags) => Object.keys(tags).length <= MAX_TAGS, `may have at most ${MAX_TAGS} keys`)
   .refine((tags) => Object.keys(tags).every((key) => !key.includes('=')), 'a key must not contain "="');
 export type Tags = z.infer<typeof tagsSchema>;
+
+/** A group's jobs inherit its tags, and the limit holds for the two together. */
+export function checkInheritedTags(inherited: Tags = {}, own: Tags = {}): void {
+  if (Object.keys({ ...inherited, ...own }).length > MAX_TAGS)
+    refuse('tags', `may have at most ${MAX_TAGS} keys, with those of the group`);
+}

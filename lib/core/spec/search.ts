@@ -26,9 +26,10 @@ type Search = z.infer<typeof searchSchema>;
 
 /** These change how trials are scored or logged, or are only luck, so the best of them would mean nothing. */
 const NOT_SEARCHED =
-  /^(loss_function|\w+_metric|use_best_model|early_stopping_rounds|od_\w+|random_seed|verbose|silent|logging_level|metric_period|snapshot_interval)$/;
+  /^(name|metadata|loss_function|\w+_metric|use_best_model|early_stopping_rounds|od_\w+|random_seed|verbose|silent|logging_level|metric_period|snapshot_interval)$/;
 
 const ranges = new Map(Object.entries(catboost.ranges));
+const choices = new Map(Object.entries(catboost.choices));
 
 function objectionToRange(param: string, { min, max, log }: Range): string | undefined {
   const allowed = ranges.get(param);
@@ -45,6 +46,10 @@ function objectionToChoices(param: string, values: unknown[]): string | undefine
     typeof value === 'number' && value >= min && value <= max && (!whole || Number.isInteger(value));
   if (ranges.has(param) && !values.every(fits))
     return `takes ${whole ? 'whole ' : ''}numbers from ${min} to ${max}`;
+  const known = choices.get(param);
+  const unknown = known && values.find((value) => value !== null && !known.includes(value as string));
+  if (known && unknown !== undefined)
+    return `${JSON.stringify(unknown).slice(0, 80)} is not one of ${known.join(', ')}`;
   return new Set(values.map((value) => JSON.stringify(value))).size < values.length
     ? 'has a value twice'
     : undefined;

@@ -37,6 +37,7 @@ export class Host {
   private readonly jobs = new Set<Promise<unknown>>();
   private readonly timeouts: NodeJS.Timeout;
   private isClosed = false;
+  private isDraining = false;
 
   constructor(private readonly options: HostOptions) {
     this.model = new BatchModel({
@@ -56,7 +57,7 @@ export class Host {
 
   /** Starts runnable jobs in the free slots. */
   fill(): void {
-    while (!this.isClosed && this.jobs.size < this.options.slots) {
+    while (!this.isClosed && !this.isDraining && this.jobs.size < this.options.slots) {
       const launches = this.model.place();
       if (!launches) return;
       const job = Promise.all(launches.map((launch, node) => this.run(launch, node))).then(() => {
@@ -65,6 +66,16 @@ export class Host {
       });
       this.jobs.add(job);
     }
+  }
+
+  get running(): number {
+    return this.jobs.size;
+  }
+
+  /** Starts no more jobs, and resolves when those that run have ended. */
+  async drain(): Promise<void> {
+    this.isDraining = true;
+    await Promise.all(this.jobs);
   }
 
   /** Kills every job, and resolves when none of their processes is left. */

@@ -24,8 +24,9 @@ const NEWLINE = 0x0a;
 
 export class StateInUse extends LocalError {}
 
-/** Where the plane that runs on a folder leaves its address. */
-export const registryIn = (folder: string): string => path.join(folder, 'running');
+/** Where the plane that runs on a folder leaves its address. The inode keeps a copy of the folder from finding it. */
+export const registryIn = (folder: string): string =>
+  path.join(folder, 'running', String(fs.statSync(folder, { throwIfNoEntry: false, bigint: true })?.ino));
 
 /** A last line without its end was being written at a crash, and nobody was told of it. */
 function* readLines<T>(file: string, schema: z.ZodType<T>): Generator<T> {
@@ -69,6 +70,7 @@ function readHeader(root: string): Header | undefined {
 
 export class StateFolder {
   private header: Header;
+  readonly isNew: boolean;
   isFrozen = false;
   private fail: (error: Error) => void = () => undefined;
   /** Resolves if a write fails. The plane must then stop, since the folder would no longer follow it. */
@@ -81,7 +83,10 @@ export class StateFolder {
     readHeader(root);
     if (!tryToTake(this.pathOf(LOCK)))
       throw new StateInUse(`Another plane is using ${root}. If none is running, remove ${this.pathOf(LOCK)}`);
-    this.header = readHeader(root) ?? { format: STATE_FORMAT };
+    const header = readHeader(root);
+    this.isNew = !header;
+    if (this.isNew) fs.chmodSync(root, 0o700);
+    this.header = header ?? { format: STATE_FORMAT };
     replaceFile(this.pathOf(HEADER), [this.header]);
     for (const name of ['objects', 'logs']) fs.mkdirSync(this.pathOf(name), { recursive: true });
   }
@@ -156,11 +161,17 @@ export class StateFolder {
 
   close(): void {
     this.freeze();
-    fs.rmSync(this.pathOf(LOCK), { force: true });
+    if (this.holdsLock) fs.rmSync(this.pathOf(LOCK));
+  }
+
+  private get holdsLock(): boolean {
+    const lock = this.pathOf(LOCK);
+    return !!fs.lstatSync(lock, { throwIfNoEntry: false }) && fs.readlinkSync(lock) === String(process.pid);
   }
 
   private appendLines(file: string, documents: readonly unknown[]): void {
     if (this.isFrozen) throw new LocalError(`${this.root} is closed.`);
+    if (!this.holdsLock) throw new Error('the folder or its lock has been removed');
     fs.appendFileSync(file, documents.map((document) => `${JSON.stringify(document)}\n`).join(''));
   }
 

@@ -29,6 +29,7 @@ const objectSchema = z.object({
   version: z.string(),
   sha256: z.string().regex(/^[0-9a-f]{64}$/),
   contentType: z.string().optional(),
+  writtenAtMs: z.number().optional(),
 });
 export type SavedObject = z.infer<typeof objectSchema>;
 

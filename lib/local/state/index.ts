@@ -38,6 +38,8 @@ export class State {
   private readonly snapshot: Snapshot;
   private readonly lastHeardAtMs: number;
   private workflows?: StepFunctions;
+  /** By the version of each object that was restored. */
+  readonly firstWrittenAtMs = new Map<string, number | undefined>();
 
   constructor(readonly folder: StateFolder) {
     this.snapshot = snapshotOf(folder.entries());
@@ -60,7 +62,8 @@ export class State {
     const config = await configOf(emulator, anyFunction);
     const sfn = new SFNClient(localClientConfig(emulator));
     this.workflows = new StepFunctions({ retrying: sfn, single: sfn }, config);
-    await restore(this.folder, this.snapshot, emulator, config.table);
+    for (const { version, writtenAtMs } of await restore(this.folder, this.snapshot, emulator, config.table))
+      this.firstWrittenAtMs.set(version, writtenAtMs);
   }
 
   /** What waited in Batch waits again, and what ran has lost its machine. Gives how many did. */

@@ -18,7 +18,7 @@ import { PREFIX } from '../../core/bucket/layout';
 import { TABLE } from '../../core/deployment/table';
 import { localClientConfig } from '../aws';
 import { inCalls } from '../batch/reporting';
-import { forward, passBack, relay } from '../loopback';
+import { forward, passBack } from '../loopback';
 import type { StateFolder } from './folder';
 import { STATE_BUCKET } from './format';
 import { rowOf } from './items';
@@ -70,6 +70,8 @@ export class Keeper {
   constructor(
     private readonly folder: StateFolder,
     private readonly emulator: string,
+    /** When each restored version was first written. */
+    private readonly firstWrittenAtMs: ReadonlyMap<string, number | undefined>,
   ) {
     const config = localClientConfig(emulator);
     this.table = new DynamoDBClient(config);
@@ -95,7 +97,7 @@ export class Keeper {
     } else if (/^(Put|Get)LogEvents$/.test(action)) {
       passBack(await this.passLogCall(request, action, await buffer(request)), response);
     } else if (key === undefined) {
-      relay(request, response, this.emulator);
+      passBack(this.withFirstWriteTime(await forward(request, this.emulator)), response);
     } else {
       const writing = this.passObject(request, key);
       const settled: Promise<unknown> = writing
@@ -105,6 +107,13 @@ export class Keeper {
       request.once('end', () => this.objectWrites.add(settled));
       passBack(await writing, response);
     }
+  }
+
+  /** To the emulator, a restored object is as new as the plane. But times in the records are checked against it. */
+  private withFirstWriteTime(reply: IncomingMessage): IncomingMessage {
+    const atMs = this.firstWrittenAtMs.get(String(reply.headers['x-amz-version-id']));
+    if (atMs !== undefined) reply.headers['last-modified'] = new Date(atMs).toUTCString();
+    return reply;
   }
 
   private async passTableCall(
@@ -145,7 +154,15 @@ export class Keeper {
       new GetObjectCommand({ Bucket: STATE_BUCKET, Key: key, VersionId: version }),
     );
     const sha256 = await this.folder.saveContents(object.Body as AsyncIterable<Uint8Array>);
-    this.folder.append({ object: { key, version, sha256, contentType: object.ContentType } });
+    this.folder.append({
+      object: {
+        key,
+        version,
+        sha256,
+        contentType: object.ContentType,
+        writtenAtMs: object.LastModified?.getTime(),
+      },
+    });
   }
 
   /** An earlier plane's log is given to the emulator only once somebody reads it. */

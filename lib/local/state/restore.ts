@@ -1,5 +1,6 @@
 /** Fills a new emulator from a state folder. It numbers objects' versions anew, so whatever names one is rewritten. */
 import { createHash } from 'node:crypto';
+import { createReadStream, existsSync, statSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { BatchWriteItemCommand, DynamoDBClient } from '@aws-sdk/client-dynamodb';
 import {
@@ -72,26 +73,37 @@ class Restorer {
   }
 
   private async putObject(object: SavedObject): Promise<SavedObject> {
-    let { sha256 } = object;
-    let Body = await this.contentsOf(object);
-    if (object.key.startsWith(PREFIX.manifests) && Body.includes('?versionId=')) {
-      Body = Buffer.from(this.renumbered(Body.toString()));
-      sha256 = await this.folder.saveContents([Body]);
-    }
+    await this.verify(object);
+    const sha256 = object.key.startsWith(PREFIX.manifests) ? await this.renumber(object) : object.sha256;
+    const file = this.folder.objectFile(sha256);
     const { VersionId: version = '' } = await this.s3.send(
-      new PutObjectCommand({ Bucket: STATE_BUCKET, Key: object.key, ContentType: object.contentType, Body }),
+      new PutObjectCommand({
+        Bucket: STATE_BUCKET,
+        Key: object.key,
+        ContentType: object.contentType,
+        Body: createReadStream(file),
+        ContentLength: statSync(file).size,
+      }),
     );
     this.versions.set(object.version, version);
     return { ...object, version, sha256 };
   }
 
-  private async contentsOf({ key, sha256 }: SavedObject): Promise<Buffer> {
-    const file = this.folder.objectFile(sha256);
-    const contents = await readFile(file).catch(() => undefined);
-    if (contents && createHash('sha256').update(contents).digest('hex') === sha256) return contents;
+  private async verify({ key, sha256 }: SavedObject): Promise<void> {
+    const [file, hash] = [this.folder.objectFile(sha256), createHash('sha256')];
+    if (existsSync(file)) for await (const chunk of createReadStream(file)) hash.update(chunk as Buffer);
+    if (existsSync(file) && hash.digest('hex') === sha256) return;
     throw new LocalError(
       `${file}, which holds ${key}, is missing or damaged. Restore it, or delete the lines of journal.jsonl that name it.`,
     );
+  }
+
+  /** Gives the hash of the manifest's new contents. */
+  private async renumber({ sha256 }: SavedObject): Promise<string> {
+    const text = await readFile(this.folder.objectFile(sha256), 'utf8');
+    return text.includes('?versionId=')
+      ? this.folder.saveContents([Buffer.from(this.renumbered(text))])
+      : sha256;
   }
 
   private renumbered(text: string): string {
@@ -105,9 +117,10 @@ export async function restore(
   snapshot: Snapshot,
   emulator: string,
   table: string,
-): Promise<void> {
+): Promise<SavedObject[]> {
   const restorer = new Restorer(folder, emulator);
   const objects = await withoutEvents(emulator, () => restorer.putObjects(snapshot.objects));
   const rows = await restorer.putRows(table, snapshot.rows);
   folder.compact(entriesOf({ ...snapshot, objects, rows }));
+  return objects.flat();
 }

@@ -28,7 +28,13 @@ def joined_where_needed(spec: Train, tables: list[Table], scratch: Path, console
     for table, own in zip(tables, keys, strict=True):
         # Rows without a place, or all at one, cannot show that they are the same samples.
         by_places[own.tobytes() if own.min() >= 0 and np.ptp(own) else id(table)].append(table)
-    if spec.join and (alone := [same[0] for same in by_places.values() if len(same) == 1]):
+    alone = [same[0] for same in by_places.values() if len(same) == 1]
+    is_shuffled = (
+        len(alone) == len(tables)
+        and np.ptp(keys[0])
+        and all(np.array_equal(np.sort(own), np.sort(keys[0])) for own in keys)
+    )
+    if alone and (spec.join or is_shuffled):
         message = f"No other file has the geometries of {table_names(alone)} in the same order."
         raise Problem("BAD_DATA", message, "To join files, give each the same samples in the same order.")
     return [same[0] if len(same) == 1 else _join(same, scratch, console) for same in by_places.values()]

@@ -38,7 +38,8 @@ def fetch_files(uris: list[str], folder: Path, patience_seconds: float = FILE_PA
             raise Problem(
                 "BAD_PARAMS",
                 f"The files {sources[name]} and {uri} would both be named {name}.",
-                "Give the files in command.files different names.",
+                "Give the files in command.files different names. A job can list a copy of its model "
+                "under another name in command.outputs.",
             )
     for name, uri in sources.items():
         try:

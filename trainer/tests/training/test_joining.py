@@ -36,6 +36,10 @@ def test_what_cannot_be_joined_is_named(train, located):
     train(first, located("B08", rows=ROWS[::-1]), join=True).failed("BAD_DATA", "in the same order")
 
 
+def test_other_bands_of_the_same_geometries_in_another_order_are_refused_for_that(train, located):
+    train(located("B04", "target"), located("B08", rows=ROWS[::-1])).failed("BAD_DATA", "in the same order")
+
+
 def test_labels_whose_geometries_are_in_another_order_are_refused(train, located):
     data = located("B04", "B08")
 

@@ -37,7 +37,7 @@ def both(train, parquet, project, tmp_path):
         np.save(tmp_path / "rows.npy", rows)
         command = [project / ".venv-openeo/bin/python", "-c", RUN, done.file("model.onnx"), "rows.npy"]
         output = subprocess.run(command, capture_output=True, text=True)
-        assert (output.returncode, 'does not match' in output.stderr) == (0, False), output.stderr
+        assert (output.returncode, "does not match" in output.stderr) == (0, False), output.stderr
         return CatBoost().load_model(str(done.file("model.cbm"))), rows, *json.loads(output.stdout)
 
     return run

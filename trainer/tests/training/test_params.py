@@ -1,4 +1,5 @@
 import inspect
+import re
 
 import numpy as np
 import pytest
@@ -15,6 +16,14 @@ def test_the_control_planes_list_is_that_of_the_installed_catboost():
 
     assert sorted([*KNOWN.accepted, *KNOWN.refused]) == sorted(names)
     assert CatBoostClassifier(**dict.fromkeys(KNOWN.refused, 1)).get_params().keys() == KNOWN.refused.keys()
+
+
+@pytest.mark.parametrize(("name", "choices"), KNOWN.choices.items())
+def test_the_choices_are_catboosts_own(name, choices):
+    with pytest.raises(CatBoostError) as refusal:
+        CatBoostClassifier(allow_writing_files=False, **{name: "?"}).fit([[0], [1]], [0, 1])
+
+    assert re.findall(r"'(\w+)'", str(refusal.value).partition("Valid options")[2]) == choices
 
 
 def test_synonyms_are_catboosts_own():

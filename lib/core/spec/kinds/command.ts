@@ -59,6 +59,7 @@ export const command = {
   }),
   image: ({ image }) => ({ name: image, field: 'command.image' }),
   artifact: ({ artifact }) => (artifact === null ? null : { name: artifact, format: CATBOOST_MODEL }),
+  uploadsLast: ({ outputs }) => !!outputs?.length,
   withoutRunner({ image, files, outputs, argv, env }) {
     const lack = `image ${quote(image)} has no runner`;
     if (files.length > 0) refuse('command.files', `${lack} to fetch files`);
