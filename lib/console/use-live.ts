@@ -1,7 +1,7 @@
 import { useEffect, useState } from 'preact/hooks';
 
 const BUSY_MS = 2000;
-const QUIET_MS = 15_000;
+export const QUIET_MS = 15_000;
 
 export interface Live<T> {
   /** The last that could be read. It stays while later reads fail. */

@@ -3,12 +3,13 @@ import { useMemo } from 'preact/hooks';
 import type { Group } from '../../client/core/types';
 import { count, moment, plural } from '../../cli/output/format';
 import { countsText, groupFacts, groupMeter } from '../../cli/output/group-text';
-import { client } from '../api';
+import { groupViewSchema } from '../../core/api/schemas';
+import { client, transport } from '../api';
 import { Action, Card, CountsBar, ErrorNotice, Facts, Loaded, nameOf, Status, Table, Title } from '../parts';
 import { go, linkTo } from '../route';
-import { useLive } from '../use-live';
+import { QUIET_MS, useLive } from '../use-live';
 import { JobList } from './jobs';
-import { LeaderboardCard } from './leaderboard';
+import { isCostly, LeaderboardCard } from './leaderboard';
 
 const isUnderWay = ({ status }: Group): boolean => status === 'validating' || status === 'running';
 const isBusy = (group: Group): boolean =>
@@ -63,8 +64,27 @@ function Failures({ group: { id, failures = [] } }: { group: Group }): JSX.Eleme
   );
 }
 
+/** To sum up a large group while it runs takes many reads, so in between only its counts are asked for. */
+function readerOf(id: string): () => Promise<Group> {
+  let last: { group: Group; atMs: number } | undefined;
+  return async () => {
+    if (last && isCostly(last.group) && Date.now() - last.atMs < QUIET_MS) {
+      const brief = await transport.request(groupViewSchema, 'GET', `/v1/groups/${last.group.id}`, {
+        query: { brief: true },
+      });
+      if (isUnderWay(brief)) return { ...last.group, ...brief };
+    }
+    last = { group: await client.getGroup(id), atMs: Date.now() };
+    return last.group;
+  };
+}
+
 export function GroupView({ id, query }: { id: string; query: URLSearchParams }): JSX.Element {
-  const live = useLive(id, () => client.getGroup(id), { isBusy });
+  const live = useLive(
+    id,
+    useMemo(() => readerOf(id), [id]),
+    { isBusy },
+  );
   return (
     <Loaded live={live}>
       {(group) => (

@@ -13,6 +13,11 @@ import { Plot } from './plot';
 const DIRECTIONS = ['highest', 'lowest'] as const;
 const MAX_PARAMETERS = 4;
 const RANK = 'rank';
+const MAX_SMALL_GROUP = 200;
+
+/** Whether its summary and its ranking read many records each time. */
+export const isCostly = ({ status, total }: Group): boolean =>
+  status === 'running' && total > MAX_SMALL_GROUP;
 
 function Board({ board, query }: { board: Leaderboard; query: URLSearchParams }): JSX.Element {
   const { metric, direction, metrics, leaders } = board;
@@ -97,7 +102,7 @@ export function LeaderboardCard({
   }
   const live = useLive(group.id, read, {
     version: [metric, direction, group.status].join(),
-    isBusy: () => group.status === 'running',
+    isBusy: () => group.status === 'running' && !isCostly(group),
   });
   if (!live.error && !live.value?.metrics.length) return null;
   return (
