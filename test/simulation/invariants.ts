@@ -120,8 +120,10 @@ export class Invariants {
       );
     }
     if (job.error?.code === 'INPUT_UNREACHABLE') {
-      const lacksModel = dependenciesOf(job.spec).some(
-        (id) => this.world.job(id)?.status === 'succeeded' && !this.world.job(id).model,
+      const lacksModel = dependenciesOf(job.spec).some((id) =>
+        job.error!.message.includes('its record is unreadable')
+          ? this.spoiled.has(`job#${id}`)
+          : this.world.job(id)?.status === 'succeeded' && !this.world.job(id).model,
       );
       this.check(11, lacksModel, `${job.id} says: ${job.error.message}`);
     }

@@ -77,7 +77,8 @@ async function jobState(
   for (const { location, file } of references) {
     if (location === undefined || files.has(location)) continue;
     const lack = file === undefined ? 'model' : `file ${quote(file)} among its outputs`;
-    files.set(location, (await fileOf(ports, job, file)) ?? `${title} succeeded, but has no ${lack}`);
+    const why = job.unreadable ? `its record is unreadable, and names no ${lack}` : `has no ${lack}`;
+    files.set(location, (await fileOf(ports, job, file)) ?? `${title} succeeded, but ${why}`);
   }
   return { succeeded: true, files };
 }

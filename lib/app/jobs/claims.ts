@@ -30,7 +30,7 @@ const CLOCK_SLACK_MS = 2000;
 async function ownerOf(
   ports: Ports,
   id: string,
-  job: Job,
+  jobId: string,
   attempt: Attempt,
 ): Promise<'this' | 'other' | 'unknown'> {
   if (!BATCH_JOB_ID.test(id)) return 'other';
@@ -42,7 +42,7 @@ async function ownerOf(
     const member = members[splitBatchId(id).index];
     // Terminating an array's parent would stop all of its members.
     const isParent = members.length > 1 && !id.includes(':');
-    return member?.jobId === job.id && member.attempt === attempt.number && !isParent ? 'this' : 'other';
+    return member?.jobId === jobId && member.attempt === attempt.number && !isParent ? 'this' : 'other';
   } catch (error) {
     if (error instanceof Rejected) return 'other';
     throw error;
@@ -94,9 +94,23 @@ export async function fence(ports: Ports, job: Job, attempt: Attempt): Promise<T
   return findTurnEnd(ports, job, attempt);
 }
 
+/**
+ * Of a lost record it is only a guess that the job shared containers. If it had no runner, even the first version
+ * may be its driver's, so Batch must confirm that the container was started for the job that the claim says.
+ */
+async function findStandInsClaim(ports: Ports, job: Job, attempt: Attempt): Promise<Found['claim']> {
+  const claim = await findFirstClaim(ports, claimKey(job.id, attempt.number));
+  if (!claim?.batchJobId || attempt.runs.some(({ id }) => id === claim.batchJobId)) return claim;
+  const owner = await ownerOf(ports, claim.batchJobId, claim.turn?.host ?? job.id, attempt);
+  if (owner === 'unknown' && ports.clock.now() - (claim.turn?.atMs ?? 0) < LOST_AFTER_MS)
+    return 'unconfirmed';
+  return owner === 'this' ? claim : TOMBSTONE;
+}
+
 export async function findClaim(ports: Ports, job: Job, attempt: Attempt): Promise<Found['claim']> {
   const key = claimKey(job.id, attempt.number);
-  if (attempt.shared) return findFirstClaim(ports, key);
+  if (attempt.shared)
+    return job.unreadable ? findStandInsClaim(ports, job, attempt) : findFirstClaim(ports, key);
   const found = await readDocument(ports, key, claimSchema, MAX_DOCUMENT_BYTES);
   if (!found) return null;
   const { batchJobId } = found.value;
@@ -104,7 +118,7 @@ export async function findClaim(ports: Ports, job: Job, attempt: Attempt): Promi
   if (batchJobId === null) return job.status === 'canceled' ? found.value : null;
   if (attempt.runs.some((run) => run.id === batchJobId)) return found.value;
 
-  const owner = await ownerOf(ports, batchJobId, job, attempt);
+  const owner = await ownerOf(ports, batchJobId, job.id, attempt);
   if (owner === 'this') return found.value;
   if (owner === 'unknown' && ports.clock.now() - found.writtenAtMs < LOST_AFTER_MS) return 'unconfirmed';
   await noteUnreadable(ports, key, "it names a Batch job that is not this attempt's");
