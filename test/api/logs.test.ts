@@ -1,3 +1,4 @@
+import { classify } from '../../lib/core/diagnosis/log-lines';
 import fc from 'fast-check';
 import { Rejected, Throttled } from '../../lib/app/ports';
 import { readLogs } from '../../lib/http/logs';
@@ -216,4 +217,13 @@ test("a job in a shared container has only its own part of that container's log"
   );
 
   expect(logs.map(texts)).toEqual([['of a'], ['of b']]);
+});
+
+test.each([
+  ['INFO', false],
+  ['WARN', true],
+])('a line of level %s that quotes an exception is an error: %s', (level, isError) => {
+  const line = `[executor 0] 17:49:42 ${level} Executor: killed task, reason: PythonException: Traceback`;
+
+  expect(classify(line, []).isError).toBe(isError);
 });

@@ -44,8 +44,11 @@ function Editor({ id, original }: { id: string; original: string }): JSX.Element
   const isEdited = text !== original;
   const spec = checked?.text === text ? checked.spec : undefined;
   // The plane has the spec with its secrets, so an unchanged one need not be sent.
-  const submit = async (): Promise<void> =>
-    go(linkTo((await (isEdited && spec ? client.submitJob(spec) : client.rerunJob(id))).id));
+  const submit = async (): Promise<void> => {
+    const job = await (isEdited && spec ? client.submitJob(spec) : client.rerunJob(id));
+    drafts.delete(id);
+    go(linkTo(job.id));
+  };
   return (
     <>
       <textarea

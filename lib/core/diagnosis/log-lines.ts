@@ -13,6 +13,8 @@ const ERROR = new RegExp(
     .map(({ source }) => source)
     .join('|'),
 );
+/** A line's own level, after its time, outranks an error that it only quotes. */
+const ROUTINE = /^[\d :/.,-]*(?:INFO|DEBUG|TRACE) /;
 
 /** What a terminal would show of it in the end: a progress bar rewrites its line many times. */
 export const visibleText = (message: string): string =>
@@ -25,7 +27,7 @@ export const visibleText = (message: string): string =>
 export function classify(text: string, open: readonly string[]): { isError: boolean; open: string[] } {
   const label = LABEL.exec(text)?.[0] ?? '';
   const rest = text.slice(label.length);
-  const isError = ERROR.test(rest) || (open.includes(label) && /^\s/.test(rest));
+  const isError = (ERROR.test(rest) && !ROUTINE.test(rest)) || (open.includes(label) && /^\s/.test(rest));
   const others = open.filter((one) => one !== label);
   return { isError, open: isError ? [...others.slice(-3), label] : others };
 }
