@@ -4,6 +4,7 @@ import type { Cli } from '../context';
 import { logText } from '../output/job-text';
 import { UsageError } from '../process/failure';
 import { connectToSubject, hasStarted } from '../jobs/reference';
+import { isUnderWay } from '../../core/records/group';
 import { isGroupId } from '../../core/records/ids';
 
 /** Each poll of a group lists all of its jobs. */
@@ -22,7 +23,7 @@ async function* startedJobs(
 ): AsyncGenerator<Job> {
   const seen = new Set<string>();
   for (;;) {
-    const { status } = await client.getGroup(id);
+    const group = await client.getGroup(id);
     const fresh: Job[] = [];
     for await (const job of client.listJobs({ group: id }))
       if (!seen.has(job.id) && hasStarted(job)) fresh.push(job);
@@ -30,7 +31,7 @@ async function* startedJobs(
       seen.add(job.id);
       yield job;
     }
-    if (!follow || (status !== 'validating' && status !== 'running')) return;
+    if (!follow || !isUnderWay(group)) return;
     if (fresh.length === 0) await pause(GROUP_POLL_MS, cli.host.interrupted);
   }
 }

@@ -1,5 +1,6 @@
 /** Shows a job or a group on its way, and says how it ended. */
 import type { CatherdClient, Group, Job, Leaderboard, SavedResults } from '../../client';
+import { isUnderWay } from '../../core/records/group';
 import { usdPerHour } from '../../core/batch/cost';
 import { dependenciesOf } from '../../core/spec/references';
 import type { Spec } from '../../core/spec/spec';
@@ -40,8 +41,7 @@ export function jobNarrator(cli: Cli): (job: Job) => void {
 export function followGroup(cli: Cli, client: CatherdClient, id: string): Promise<Group> {
   const meter = groupMeter();
   const onUpdate = (group: Group): void => {
-    if (group.status === 'validating' || group.status === 'running')
-      cli.screen.progress(meter(group, Date.now()));
+    if (isUnderWay(group)) cli.screen.progress(meter(group, Date.now()));
   };
   return client.waitForGroup(id, { onUpdate });
 }

@@ -1,6 +1,7 @@
 /** What a word on the command line refers to. */
 import type { CatherdClient, Group, Job } from '../../client';
 import { collect } from '../../client/core/sequences';
+import { isUnderWay } from '../../core/records/group';
 import { isGroupId, isJobId } from '../../core/records/ids';
 import { isFinal } from '../../core/records/job';
 import { quote } from '../../core/spec/refusal';
@@ -13,7 +14,7 @@ const NAME_SEARCH_JOBS = 500;
 
 export const isGroup = (subject: Job | Group): subject is Group => 'counts' in subject;
 export const hasEnded = (subject: Job | Group): boolean =>
-  isGroup(subject) ? !['validating', 'running'].includes(subject.status) : isFinal(subject.status);
+  isGroup(subject) ? !isUnderWay(subject) : isFinal(subject.status);
 export const hasStarted = ({ attempts }: Job): boolean => attempts.some(({ startedAt }) => startedAt);
 
 /** A name means the one unfinished job that has it, or else the newest. */

@@ -1,3 +1,4 @@
+import { isUnderWay } from '../../core/records/group';
 import {
   groupPageSchema,
   groupViewSchema,
@@ -158,7 +159,7 @@ export class ApiClient {
 
   /** Resolves once the group is done, rejected or canceled. */
   waitForGroup(id: string, { onUpdate }: WaitOptions<Group> = {}): Promise<Group> {
-    const until = ({ status }: Group): boolean => status !== 'validating' && status !== 'running';
+    const until = (group: Group): boolean => !isUnderWay(group);
     const read = async (): Promise<Group> => {
       const query = { brief: true };
       const group = await this.transport.request(groupViewSchema, 'GET', pathOf('groups', id), { query });

@@ -3,6 +3,7 @@ import { useMemo } from 'preact/hooks';
 import type { Group } from '../../client/core/types';
 import { count, moment, plural } from '../../cli/output/format';
 import { countsText, groupFacts, groupMeter } from '../../cli/output/group-text';
+import { isUnderWay } from '../../core/records/group';
 import { groupViewSchema } from '../../core/api/schemas';
 import { client, transport } from '../api';
 import { Action, Card, CountsBar, ErrorNotice, Facts, Loaded, nameOf, Status, Table, Title } from '../parts';
@@ -11,7 +12,6 @@ import { QUIET_MS, useLive } from '../use-live';
 import { JobList } from './jobs';
 import { isCostly, LeaderboardCard } from './leaderboard';
 
-const isUnderWay = ({ status }: Group): boolean => status === 'validating' || status === 'running';
 const isBusy = (group: Group): boolean =>
   isUnderWay(group) || group.counts.running + group.counts.waiting > 0 || !!group.uncounted;
 

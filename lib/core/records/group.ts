@@ -56,6 +56,9 @@ export const groupSchema = z.object({
 export type Group = z.infer<typeof groupSchema>;
 
 export type GroupStatus = 'validating' | 'running' | 'done' | 'rejected' | 'canceled';
+
+export const isUnderWay = ({ status }: { status: GroupStatus }): boolean =>
+  status === 'validating' || status === 'running';
 export type Counts = Record<JobStatus, number>;
 
 export const memberId = (groupId: string, index: number): string =>

@@ -37,12 +37,12 @@ def search_folds(plan: Plan) -> NDArray[np.int16]:
     )
 
 
-def warn_of_leaky_folds(plan: Plan, console: Console) -> None:
+def warn_of_leaky_folds(plan: Plan, inner_folds: NDArray[np.int16], console: Console) -> None:
     """Where the search has folds of its own, and no groups to keep whole."""
     if plan.split.count > 1 or plan.split.groups is not None:
         return
     folds = np.full(len(plan.split.folds), -1, np.int16)
-    folds[plan.split.trained] = search_folds(plan)
+    folds[plan.split.trained] = inner_folds
     if leak := describe_leak(plan.inputs, folds, int(plan.task.strata.max()) + 1, plan.spec.coordinates):
         console.warn(
             "SEARCH_LEAK",

@@ -40,8 +40,7 @@ class SingleEngine:
     def read(self, plan: Plan, params: Params) -> FeatureStats:
         check_label_order(plan.inputs, plan.spec.coordinates)
         if plan.spec.search:
-            search_folds(plan)
-            warn_of_leaky_folds(plan, self._context.console)
+            warn_of_leaky_folds(plan, search_folds(plan), self._context.console)
         if plan.split.count > 1:
             for fold in range(1, plan.split.count + 1):
                 rows_of_fold(plan, params, fold)
