@@ -64,12 +64,11 @@ const BROWSER = {
 
 const buildConsole = () => [
   bundleIfStale('lib/console/main.tsx', 'dist/console/app.js', BROWSER),
-  ...['index.html', 'app.css'].map((name) =>
-    unlessFresh(`dist/console/${name}`, async () => {
-      replaceFile(path.join(ROOT, 'dist/console', name), readFileSync(path.join(ROOT, 'lib/console', name)));
-      return [`lib/console/${name}`];
-    }),
-  ),
+  unlessFresh('dist/console/index.html', async () => {
+    const page = 'lib/console/index.html';
+    replaceFile(path.join(ROOT, 'dist/console/index.html'), readFileSync(path.join(ROOT, page)));
+    return [page];
+  }),
 ];
 
 /** @param {string} output */

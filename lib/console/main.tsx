@@ -1,8 +1,9 @@
 import './no-eval';
+import './app.css';
 import { type JSX, render } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { takeSecret } from './api';
-import { Tabs, Title } from './parts';
+import { Tabs, Title } from './elements';
 import { currentRoute, link, type Route } from './route';
 import { CompareView } from './views/compare';
 import { GroupView } from './views/group';

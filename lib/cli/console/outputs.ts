@@ -20,6 +20,7 @@ const SHOWN: Record<string, string> = {
   '.html': 'text/html; charset=utf-8',
   '.png': 'image/png',
   '.jpg': 'image/jpeg',
+  '.jpeg': 'image/jpeg',
   '.txt': TEXT,
   '.log': TEXT,
   '.json': TEXT,

@@ -3,7 +3,7 @@ import { useState } from 'preact/hooks';
 import type { Job } from '../../client/core/types';
 import { caveatOf, cellsOf, compareJobs, mayDiffer } from '../../display/comparison';
 import { client } from '../api';
-import { Loaded, nameOf, Notice, Table, Title } from '../parts';
+import { Loaded, nameOf, Notice, Table, Title } from '../elements';
 import { go, link, linkTo, setQuery } from '../route';
 import { useLive } from '../use-live';
 

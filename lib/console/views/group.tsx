@@ -6,7 +6,7 @@ import { countsText, groupFacts, groupMeter } from '../../display/group';
 import { isUnderWay } from '../../core/records/group';
 import { groupViewSchema } from '../../core/api/schemas';
 import { client, transport } from '../api';
-import { Action, Card, CountsBar, ErrorNotice, Facts, Loaded, nameOf, Status, Table, Title } from '../parts';
+import { Action, Card, CountsBar, ErrorNotice, Facts, Loaded, nameOf, Status, Table, Title } from '../elements';
 import { go, linkTo } from '../route';
 import { QUIET_MS, useLive } from '../use-live';
 import { JobList } from './jobs';

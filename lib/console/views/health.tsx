@@ -1,7 +1,7 @@
 import type { JSX } from 'preact';
 import { doctorSchema } from '../../core/api/schemas';
 import { transport } from '../api';
-import { Card, Loaded, Status, Table, Title } from '../parts';
+import { Card, Loaded, Status, Table, Title } from '../elements';
 import { useLive } from '../use-live';
 
 export function HealthView(): JSX.Element {

@@ -8,7 +8,7 @@ import { type Download, type Results, resultsSchema } from '../../core/api/schem
 import { isFinal } from '../../core/records/job';
 import { kindOf } from '../../core/spec/spec';
 import { transport } from '../api';
-import { Choice, Loaded, Table } from '../parts';
+import { Choice, Loaded, Table } from '../elements';
 import { linkTo } from '../route';
 import { type Live, useLive } from '../use-live';
 

@@ -8,7 +8,7 @@ import { count, oneLine, plural } from '../../display/format';
 import { type LogPage, logPageSchema } from '../../core/api/schemas';
 import { nodesOf } from '../../display/job';
 import { transportUntil } from '../api';
-import { Choice, Trouble } from '../parts';
+import { Choice, Trouble } from '../elements';
 import { setQuery } from '../route';
 import { asError } from '../use-live';
 

@@ -17,7 +17,7 @@ import { usdText } from '../../core/batch/cost';
 import { OUTPUT_FILES } from '../../core/bucket/layout';
 import { stripEscapes } from '../../core/diagnosis/redact';
 import { isFinal } from '../../core/records/job';
-import { Card, ErrorNotice, Facts, Loaded, Notice, Table } from '../parts';
+import { Card, ErrorNotice, Facts, Loaded, Notice, Table } from '../elements';
 import { linkTo } from '../route';
 import { useLive } from '../use-live';
 import { fileNamed, useResults } from './job-files';

@@ -4,7 +4,7 @@ import { useEffect, useState } from 'preact/hooks';
 import { z } from 'zod';
 import type { Job, JobSpec } from '../../client/core/types';
 import { client, transport } from '../api';
-import { Action, Card, Loaded, Notice } from '../parts';
+import { Action, Card, Loaded, Notice } from '../elements';
 import { go, linkTo } from '../route';
 import { asError, useLive } from '../use-live';
 

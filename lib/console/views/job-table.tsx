@@ -4,7 +4,7 @@ import type { Group, Job } from '../../client/core/types';
 import { duration, moment, oneLine, plural } from '../../display/format';
 import { countsText, isGroup } from '../../display/group';
 import { hasStarted, resultOf, tagsText, timesOf } from '../../display/job';
-import { CountsBar, nameOf, Status, Table } from '../parts';
+import { CountsBar, nameOf, Status, Table } from '../elements';
 import { linkTo, setQuery } from '../route';
 
 export type Row = Job | Group;

@@ -2,11 +2,12 @@ import type { JSX } from 'preact';
 import type { Job } from '../../client/core/types';
 import { isFinal } from '../../core/records/job';
 import { client } from '../api';
-import { Action, Loaded, nameOf, Status, Tabs, Title } from '../parts';
+import { Action, Loaded, nameOf, Status, Tabs, Title } from '../elements';
 import { linkTo } from '../route';
 import { useLive } from '../use-live';
 import { FilesTab, ReportTab } from './job-files';
 import { LogTab } from './job-log';
+import { hasMap, MapTab } from './job-map';
 import { OverviewTab } from './job-overview';
 import { RerunTab } from './job-rerun';
 
@@ -14,6 +15,7 @@ const isBusy = ({ status, attempts }: Job): boolean =>
   !isFinal(status) || attempts.some(({ driver }) => driver === 'running');
 
 function Tab({ job, tab, query }: { job: Job; tab: string; query: URLSearchParams }): JSX.Element {
+  if (tab === 'map') return <MapTab job={job} query={query} />;
   if (tab === 'log') return <LogTab job={job} query={query} />;
   if (tab === 'report') return <ReportTab job={job} />;
   if (tab === 'files') return <FilesTab job={job} query={query} />;
@@ -30,12 +32,13 @@ export function JobView({
   query: URLSearchParams;
 }): JSX.Element {
   const live = useLive(id, () => client.getJob(id), { isBusy });
-  const tabs = {
+  const tabsOf = (job: Job): Record<string, string> => ({
     Overview: linkTo(id),
+    ...(hasMap(job) && { Map: linkTo(id, 'map') }),
     Log: linkTo(id, 'log'),
     Report: linkTo(id, 'report'),
     Files: linkTo(id, 'files'),
-  };
+  });
   return (
     <Loaded live={live}>
       {(job) => (
@@ -53,7 +56,7 @@ export function JobView({
               />
             )}
           </Title>
-          <Tabs label="This job" tabs={tabs} current={tab} />
+          <Tabs label="This job" tabs={tabsOf(job)} current={tab} />
           <Tab job={job} tab={tab} query={query} />
         </>
       )}

@@ -9,7 +9,7 @@ import { parseSince, parseTag, SINCE_FORMS } from '../../core/api/filter-text';
 import { groupPageSchema, jobPageSchema, MAX_PAGE_JOBS } from '../../core/api/schemas';
 import { JOB_STATUSES } from '../../core/records/job';
 import { transport } from '../api';
-import { Choice, Loaded, Title } from '../parts';
+import { Choice, Loaded, Title } from '../elements';
 import { link, setQuery } from '../route';
 import { useLive } from '../use-live';
 import { useSelection } from './compare';

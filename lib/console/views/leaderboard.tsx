@@ -4,7 +4,7 @@ import { cellsOf, type ComparedField, compareJobs } from '../../display/comparis
 import { score } from '../../display/format';
 import { MAX_LEADERS } from '../../core/api/ranking';
 import { client } from '../api';
-import { Card, Choice, Loaded, nameOf, Table } from '../parts';
+import { Card, Choice, Loaded, nameOf, Table } from '../elements';
 import { linkTo } from '../route';
 import { useLive } from '../use-live';
 import { useSelection } from './compare';
