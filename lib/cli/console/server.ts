@@ -103,7 +103,7 @@ export async function startConsole(transport: Transport): Promise<ConsoleServer>
       return sendJson(response, 200, await answerCall(request, url, { transport, outputs }));
     }
     if (request.method !== 'GET') throw refusal(405, 'METHOD_NOT_ALLOWED', 'This takes only GET.');
-    if (pathname.startsWith('/files/')) return outputs.serve(url, response);
+    if (pathname.startsWith('/files/')) return outputs.serve(url, request, response);
     const asset = ASSETS.get(pathname);
     if (!asset) throw refusal(404, 'NOT_FOUND', 'The console has no such page.');
     const contents = await readFile(join(PACKAGE_ROOT, 'dist/console', asset.file));

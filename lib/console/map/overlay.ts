@@ -1,0 +1,46 @@
+/** What is drawn over a map, such as samples or parts. It is plain data: the view draws it, and gives it a legend. */
+import type { ComponentChildren } from 'preact';
+
+/** In degrees of WGS 84. */
+export type LonLat = readonly [longitude: number, latitude: number];
+
+/** One line of an overlay's legend, which counts its marks and can hide them. Later kinds are drawn on top. */
+export interface MarkKind {
+  readonly label: string;
+  /** As `#rrggbb`. */
+  readonly colour: string;
+  readonly shape: 'dot' | 'cross' | 'area';
+}
+
+export interface Mark {
+  /** An index into the overlay's `kinds`. */
+  readonly kind: number;
+  /** One point, or an area's outline. */
+  readonly at: readonly LonLat[];
+  /** Shown while the pointer is on it. */
+  readonly facts: readonly (readonly [label: string, text: string])[];
+  /** The view of the console that a click on it opens. */
+  readonly href?: string;
+}
+
+/** It is drawn anew whenever it is another object. */
+export interface Overlay {
+  /** Tells it from the others of its job. */
+  readonly title: string;
+  readonly note?: ComponentChildren;
+  readonly kinds: readonly MarkKind[];
+  readonly marks: readonly Mark[];
+  /** Whether it waits for the user to switch it on. */
+  readonly startsHidden?: boolean;
+}
+
+/** All that is shown of one job. */
+export interface Layers {
+  /** The id of the job whose prediction.tif lies under the overlays. */
+  readonly mapOf?: string;
+  /** The last is on top. */
+  readonly overlays: readonly Overlay[];
+  readonly isLoading?: boolean;
+  /** Shown above the map: what is missing, and why. */
+  readonly notice?: ComponentChildren;
+}
