@@ -1,12 +1,12 @@
 /** What the views are built from. Text from jobs is only ever given to these as text. */
 import type { ComponentChildren, JSX } from 'preact';
-import { useEffect, useState } from 'preact/hooks';
-import { CatherdError } from '../client/core/error';
+import { useEffect, useId, useLayoutEffect, useRef, useState } from 'preact/hooks';
 import type { Group, JobError } from '../client/core/types';
 import { oneLine } from '../display/format';
 import { countsText } from '../display/group';
+import { isOutage, reportOutage } from './connection';
 import { link, setQuery } from './route';
-import { asError, type Live } from './use-live';
+import { asError, isRefusal, type Live } from './use-live';
 
 interface Parent {
   readonly children?: ComponentChildren;
@@ -55,14 +55,15 @@ export const ErrorNotice = ({ error, children }: Parent & { error: JobError }): 
   </Notice>
 );
 
-export function Trouble({ error, isStale }: { error: Error; isStale?: boolean }): JSX.Element {
-  const { status = 500 } = error instanceof CatherdError ? error : {};
+/** Why a read failed. An outage is left to the page's one notice. */
+export function Trouble({ error }: { error: Error }): JSX.Element | null {
+  useEffect(() => (isOutage(error) ? reportOutage(error) : undefined), [error]);
+  if (isOutage(error)) return null;
+  const isMissing = isRefusal(error) && error.status === 404;
   return (
-    <Notice tone="failed" title={status === 404 ? 'Not found' : status < 500 ? 'Refused' : 'Cut off'}>
+    <Notice tone="failed" title={isMissing ? 'Not found' : isRefusal(error) ? 'Refused' : 'Cannot be shown'}>
       <p>
-        {error.message} {isStale && 'What is shown may be out of date. This page keeps trying.'}
-        {status >= 500 && ' If it lasts, start catherd console again.'}
-        {status === 404 && <a href={link([])}>See all jobs.</a>}
+        {error.message} {isMissing && <a href={link([])}>See all jobs.</a>}
       </p>
     </Notice>
   );
@@ -77,10 +78,10 @@ export function Loaded<T>({
 }): JSX.Element {
   return (
     <>
-      {error && <Trouble error={error} isStale={value !== undefined} />}
+      {error && <Trouble error={error} />}
       {value !== undefined
         ? children(value)
-        : !error && (
+        : (!error || isOutage(error)) && (
             <p class="faint" role="status">
               Loading…
             </p>
@@ -161,17 +162,80 @@ export const CountsBar = ({ group }: { group: Group }): JSX.Element => (
   </div>
 );
 
+/** The second click of a double click, and the repeats of a held key, are no decision. */
+const deliberately = (act: () => void) => ({
+  onClick: ({ detail }: MouseEvent) => void (detail <= 1 && act()),
+  onKeyDown: (event: KeyboardEvent) => void (event.repeat && event.key === 'Enter' && event.preventDefault()),
+});
+
+interface QuestionProps {
+  /** The button that asks. The question opens beside it, never under a pointer that has just clicked it. */
+  readonly opener: Element;
+  readonly confirm: string;
+  readonly consequence: string;
+  readonly onAnswer: (isYes: boolean) => void;
+}
+
+/** The browser's own dialog: it holds the keyboard, starts on the harmless answer, and closes on Escape. */
+function Question({ opener, confirm, consequence, onAnswer }: QuestionProps): JSX.Element {
+  const dialog = useRef<HTMLDialogElement>(null);
+  const id = useId();
+  useLayoutEffect(() => {
+    if (!dialog.current) return;
+    dialog.current.showModal();
+    const { offsetWidth, offsetHeight, style } = dialog.current;
+    const { top, right, bottom } = opener.getBoundingClientRect();
+    style.top = `${bottom + offsetHeight + 16 < innerHeight ? bottom + 8 : top - offsetHeight - 8}px`;
+    style.left = `${Math.max(8, right - offsetWidth)}px`;
+  }, []);
+  return (
+    <dialog
+      ref={dialog}
+      role="alertdialog"
+      aria-label={`${confirm}?`}
+      aria-describedby={id}
+      onClose={({ currentTarget }) => onAnswer(currentTarget.returnValue === 'yes')}
+    >
+      <p id={id}>{consequence}</p>
+      <div class="row">
+        <button type="button" {...deliberately(() => dialog.current?.close())}>
+          Leave it
+        </button>
+        <button type="button" class="primary" {...deliberately(() => dialog.current?.close('yes'))}>
+          {confirm}
+        </button>
+      </div>
+    </dialog>
+  );
+}
+
+const ActionFailure = ({ error }: { error: Error }): JSX.Element => (
+  <Notice tone="failed" title={isRefusal(error) ? 'Refused' : 'Not confirmed'}>
+    <p>
+      {isOutage(error)
+        ? 'The plane did not confirm this. It is safe to try again: it will not be done twice.'
+        : error.message}
+    </p>
+  </Notice>
+);
+
 interface ActionProps {
   readonly label: string;
-  /** The words of a second button, for what cannot be undone. */
+  /** With this, the button only asks, and these are the words of the one that acts. */
   readonly confirm?: string;
+  /** What the question says will happen. */
+  readonly consequence?: string;
   readonly isPrimary?: boolean;
   readonly isDisabled?: boolean;
   readonly run: () => Promise<unknown>;
+  /** A remark beside the button, which gives way to a failure. */
+  readonly children?: ComponentChildren;
 }
 
-/** A button that changes something, once at a time, and shows a refusal beside itself. */
-export function Action({ label, confirm, isPrimary, isDisabled, run }: ActionProps): JSX.Element {
+/** A button that changes something, once at a time, and shows a failure beside itself. */
+export function Action(props: ActionProps): JSX.Element {
+  const { label, confirm, consequence = 'This cannot be undone.', isPrimary, isDisabled, run } = props;
+  const button = useRef<HTMLButtonElement>(null);
   const [stage, setStage] = useState<'idle' | 'asking' | 'busy'>('idle');
   const [error, setError] = useState<Error>();
   const act = (): void => {
@@ -181,23 +245,41 @@ export function Action({ label, confirm, isPrimary, isDisabled, run }: ActionPro
       .catch((thrown: unknown) => setError(asError(thrown)))
       .finally(() => setStage('idle'));
   };
-  const ask = (): void => setStage(stage === 'asking' ? 'idle' : 'asking');
+  const press = (): void => {
+    if (stage !== 'idle') return;
+    if (confirm) setStage('asking');
+    else act();
+  };
+  // A button that has done its work may go, and the keyboard must not go with it.
+  useLayoutEffect(
+    () => () => {
+      if (document.activeElement === button.current)
+        button.current?.closest('main')?.focus({ preventScroll: true });
+    },
+    [],
+  );
   return (
     <>
       <button
+        ref={button}
         type="button"
         class={isPrimary ? 'primary' : undefined}
-        disabled={isDisabled || stage === 'busy'}
-        onClick={confirm ? ask : act}
+        disabled={isDisabled}
+        aria-disabled={stage === 'busy' || undefined}
+        aria-haspopup={confirm ? 'dialog' : undefined}
+        {...deliberately(press)}
       >
-        {stage === 'asking' ? 'Leave it' : label}
+        {label}
       </button>
-      {stage === 'asking' && (
-        <button type="button" class="primary" onClick={act}>
-          {confirm}
-        </button>
+      {stage === 'asking' && confirm && button.current && (
+        <Question
+          opener={button.current}
+          confirm={confirm}
+          consequence={consequence}
+          onAnswer={(isYes) => (isYes ? act() : setStage('idle'))}
+        />
       )}
-      {error && <Trouble error={error} />}
+      {error ? <ActionFailure error={error} /> : props.children}
     </>
   );
 }

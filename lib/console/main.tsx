@@ -3,9 +3,11 @@ import './app.css';
 import { type JSX, render } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { takeSecret } from './api';
+import { useConnection } from './connection';
 import { Tabs, Title } from './elements';
 import { currentRoute, link, type Route } from './route';
 import { CompareView } from './views/compare';
+import { ConnectionNotice } from './views/connection-notice';
 import { GroupView } from './views/group';
 import { HealthView } from './views/health';
 import { JobView } from './views/job';
@@ -26,6 +28,7 @@ function View({ path: [kind, id, tab], query }: Route): JSX.Element {
 
 function App(): JSX.Element {
   const [route, setRoute] = useState(currentRoute);
+  const connection = useConnection();
   const main = useRef<HTMLElement>(null);
   useEffect(() => {
     const follow = (): void => {
@@ -50,7 +53,8 @@ function App(): JSX.Element {
           current={route.path[0] === 'health' ? 'health' : 'jobs'}
         />
       </header>
-      <main ref={main} tabIndex={-1}>
+      <ConnectionNotice {...connection} />
+      <main ref={main} tabIndex={-1} class={connection.outage || connection.isSilent ? 'stale' : undefined}>
         <View {...route} />
       </main>
     </>

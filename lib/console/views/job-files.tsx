@@ -12,6 +12,25 @@ import { Choice, Loaded, Table } from '../elements';
 import { linkTo } from '../route';
 import { type Live, useLive } from '../use-live';
 
+const REPORT = 'report.html';
+
+/** Files appear when the job ends, and a thread dump when its driver does. */
+const stageOf = (job: Job): string => `${job.status} ${job.attempts.at(-1)?.driver}`;
+
+/** Those of the named files that the job has, however many others there are. Their links outlast a plane's restart. */
+export async function findFiles(jobId: string, names: readonly string[]): Promise<Results> {
+  const read = (query = {}) =>
+    transport.request(resultsSchema, 'GET', pathOf('jobs', jobId, 'results'), { query });
+  const { cursor, ...first } = await read();
+  const unseen = cursor === undefined ? [] : names.filter((name) => !fileNamed(first, name));
+  const others = await Promise.all(unseen.map((name) => read({ attempt: first.attempt, name })));
+  const files = [first, ...others].flatMap((page) => page.files);
+  return { ...first, files: files.filter(({ name }) => names.includes(name)) };
+}
+
+export const useFiles = (job: Job, names: readonly string[]): Live<Results> =>
+  useLive([job.id, ...names].join(), () => findFiles(job.id, names), { version: stageOf(job) });
+
 export function useResults(job: Job, attempt?: string, pages = 1): Live<Results> {
   async function read(): Promise<Results> {
     const all: Results[] = [];
@@ -19,8 +38,7 @@ export function useResults(job: Job, attempt?: string, pages = 1): Live<Results>
       if (all.push(page) === pages) break;
     return { attempt: 1, ...all[0], files: all.flatMap(({ files }) => files), cursor: all.at(-1)?.cursor };
   }
-  // Files appear when the job ends, and a thread dump when its driver does.
-  return useLive(`${attempt}`, read, { version: [job.status, job.attempts.at(-1)?.driver, pages].join() });
+  return useLive(`${attempt}`, read, { version: `${stageOf(job)} ${pages}` });
 }
 
 export const fileNamed = (results: Results | undefined, name: string): Download | undefined =>
@@ -29,9 +47,9 @@ export const fileNamed = (results: Results | undefined, name: string): Download 
 export function ReportTab({ job }: { job: Job }): JSX.Element {
   return (
     <section aria-label="Report">
-      <Loaded live={useResults(job)}>
+      <Loaded live={useFiles(job, [REPORT])}>
         {(results) => {
-          const report = fileNamed(results, 'report.html');
+          const report = fileNamed(results, REPORT);
           if (report) return <iframe title="The job's report" sandbox="" src={report.url} />;
           if (!isFinal(job.status)) return <p>A report comes at the job's end, and will show here.</p>;
           return (

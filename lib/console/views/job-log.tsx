@@ -148,7 +148,7 @@ export function LogTab({ job, query }: { job: Job; query: URLSearchParams }): JS
           {plural(log.lines.length, 'line')}, {stateText(log)}
         </span>
       </div>
-      {log.error && <Trouble error={log.error} isStale />}
+      {log.error && <Trouble error={log.error} />}
       {shown.length > 0 && <Lines lines={shown} originOf={originOf} />}
       {shown.length === 0 && isAllRead && (
         <p>
