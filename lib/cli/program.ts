@@ -137,6 +137,7 @@ function declareExploring(program: Command, lazy: Lazy): void {
     .addOption(
       new Option('--groups', 'groups instead of jobs').conflicts(['status', 'group', 'code', 'standalone']),
     )
+    .option('--search <text>', 'only those with this in their name, in any case, or with this id')
     .option('--name <name>', 'only those of exactly this name')
     .option('--since <when>', 'only those submitted since: 30m, 12h, 7d, or a date or time')
     .option('--tag <key=value>', 'only those with this tag; may be repeated', (tag, tags?: string[]) => [

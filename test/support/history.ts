@@ -88,6 +88,7 @@ export async function readsWith(size: number) {
   const isOld = ({ jobs }) => jobs.length === 1 && jobs[0].name === 'old';
   const figures = {
     name: await reads('/v1/jobs?name=old', isOld),
+    search: await reads('/v1/jobs?search=OL', isOld),
     tag: await reads('/v1/jobs?tag=site=sinop', isOld),
     standalone: await reads('/v1/jobs?standalone=true', isOld),
     code: await reads('/v1/jobs?code=DRIVER_FAILED', ({ jobs }) => jobs.length === 7),

@@ -8,7 +8,14 @@ import { badCursor } from '../../../lib/http/cursor';
 
 export const flag = z.enum(['true', 'false']).optional();
 
+const MAX_SEARCH_CHARACTERS = 1000;
+
 export const filters = z.object({
+  search: z
+    .string()
+    .max(MAX_SEARCH_CHARACTERS)
+    .optional()
+    .describe('Part of a name in any case, or an id, among standalone jobs and groups.'),
   name: z.string().min(1).optional().describe('Exactly this name.'),
   since: z
     .union(
@@ -25,7 +32,8 @@ export const filters = z.object({
   cursor: z.string().optional(),
 });
 
-export const queryOf = ({ name, since, tag, limit, cursor }: z.infer<typeof filters>): Query => ({
+export const queryOf = ({ search, name, since, tag, limit, cursor }: z.infer<typeof filters>): Query => ({
+  search: search?.trim() || undefined,
   name,
   sinceMs: since === undefined ? undefined : Date.parse(since),
   tags: tag?.map(parseTag).filter((pair) => pair !== undefined),

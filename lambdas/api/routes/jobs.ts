@@ -80,7 +80,8 @@ async function pageOfJobs(ports: Ports, query: z.infer<typeof listQuery>): Promi
   const filter = { ...queryOf(query), status, code, group, standalone };
   const { jobs, cursor } = await listJobs(ports, filter).catch(rethrowBadCursor);
   // A job that has not been launched has no record that a filter could be checked on.
-  const isPlain = !standalone && [query.cursor, code, name, tag, since].every((one) => one === undefined);
+  const isPlain =
+    !standalone && [query.cursor, filter.search, code, name, tag, since].every((one) => one === undefined);
   const unlaunched = isPlain ? await unlaunchedIn(ports, group, status) : undefined;
   const page = { jobs: jobs.map((job) => view(ports, job)), unlaunched, cursor };
   const fits = query.limit === 1 || Buffer.byteLength(JSON.stringify(page)) <= MAX_PAGE_BYTES;

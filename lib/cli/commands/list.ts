@@ -1,4 +1,4 @@
-import type { Group, GroupFilter, Job } from '../../client';
+import type { CatherdClient, Group, GroupFilter, Job, JobFilter } from '../../client';
 import { queryOf } from '../../client/core/client';
 import { take } from '../../client/core/sequences';
 import { parseSince, parseTag, SINCE_FORMS } from '../../core/api/filter-text';
@@ -16,6 +16,7 @@ interface ListOptions {
   readonly status?: string;
   readonly group?: string;
   readonly standalone?: boolean;
+  readonly search?: string;
   readonly name?: string;
   readonly since?: string;
   readonly tag?: string[];
@@ -29,6 +30,8 @@ interface Listing<T> {
   readonly header: string[];
   readonly rowOf: (item: T) => string[];
 }
+
+const MAY_BE_MORE = 'There may be more: see all with --limit 0.';
 
 const JOBS: Listing<Job> = {
   key: 'jobs',
@@ -60,7 +63,7 @@ const GROUPS: Listing<Group> = {
   ],
 };
 
-function filterOf({ name, since: given, tag = [] }: ListOptions): GroupFilter {
+function filterOf({ search, name, since: given, tag = [] }: ListOptions): GroupFilter {
   const since = given === undefined ? undefined : parseSince(given, Date.now());
   if (given !== undefined && !since) throw new UsageError(`--since must be ${SINCE_FORMS}.`);
   const tags = new Map<string, string>();
@@ -71,7 +74,7 @@ function filterOf({ name, since: given, tag = [] }: ListOptions): GroupFilter {
       throw new UsageError(`--tag names ${quote(pair[0])} twice, and all tags must match.`);
     tags.set(...pair);
   }
-  return { name, since, tags: Object.fromEntries(tags) };
+  return { search: search?.trim() || undefined, name, since, tags: Object.fromEntries(tags) };
 }
 
 async function print<T>(
@@ -79,14 +82,49 @@ async function print<T>(
   { key, header, rowOf }: Listing<T>,
   all: AsyncIterable<T>,
   limit: number,
+  none = `No ${key}.`,
 ): Promise<void> {
   const items = take(all, limit || Infinity);
   if (cli.options.json) return cli.whileRead(cli.screen.printJsonList(key, items));
   const rows: string[][] = [];
   for await (const item of items) rows.push(rowOf(item));
-  if (rows.length === 0) return cli.note(`No ${key}.`);
+  if (rows.length === 0) return cli.note(none);
   cli.report(undefined, table([header, ...rows]));
-  if (rows.length === limit) cli.note('There may be more: see all with --limit 0.', 'faint');
+  if (rows.length === limit) cli.note(MAY_BE_MORE, 'faint');
+}
+
+/** Prints a further table, unless it would be empty. */
+async function printAlso<T>(
+  cli: Cli,
+  title: string,
+  { header, rowOf }: Listing<T>,
+  all: AsyncIterable<T>,
+  limit: number,
+): Promise<void> {
+  const rows: string[][] = [];
+  for await (const item of take(all, limit || Infinity)) rows.push(rowOf(item));
+  if (rows.length > 0) cli.report(undefined, ['', title, ...table([header, ...rows])]);
+  if (rows.length === limit && limit > 0) cli.note(MAY_BE_MORE, 'faint');
+}
+
+/** Whoever searches may not know whether the name is that of a job, of a group, or of a step in a chain. */
+async function printOtherFinds(
+  cli: Cli,
+  client: CatherdClient,
+  filter: JobFilter,
+  limit: number,
+): Promise<void> {
+  const { search, name, since, tags, status, code } = filter;
+  async function* members(): AsyncGenerator<Job> {
+    for await (const job of client.listJobs({ ...filter, name: search, search: undefined }))
+      if (job.groupId) yield job;
+  }
+  async function* groups(): AsyncGenerator<Group> {
+    for await (const group of client.listGroups({ search, name, since, tags }))
+      if (!status || group.counts[status] > 0) yield group;
+  }
+  if (name === undefined) await printAlso(cli, 'Jobs of this very name in groups', JOBS, members(), limit);
+  if (code === undefined) await printAlso(cli, 'Groups', GROUPS, groups(), limit);
 }
 
 export async function list(cli: Cli, options: ListOptions): Promise<void> {
@@ -106,7 +144,10 @@ export async function list(cli: Cli, options: ListOptions): Promise<void> {
       yield* page.jobs;
     }
   }
-  await print(cli, JOBS, all(), limit);
+  const searchesAll = !!filter.search && !group && !standalone;
+  await print(cli, JOBS, all(), limit, searchesAll ? 'No standalone jobs.' : undefined);
+  if (searchesAll && !cli.options.json)
+    await printOtherFinds(cli, client, { ...filter, status, code }, limit);
   for (const { groupId, count, status } of unlaunched) {
     const why = status === 'queued' ? 'yet to launch' : `${status} before being launched`;
     cli.note(`Not listed: ${plural(count, 'job')} of group ${groupId}, ${why}.`);

@@ -51,7 +51,17 @@ export interface RankOptions {
   readonly limit?: number;
 }
 
-export const queryOf = ({ status, group, name, since, code, standalone, tags = {} }: JobFilter): Query => ({
+export const queryOf = ({
+  search,
+  status,
+  group,
+  name,
+  since,
+  code,
+  standalone,
+  tags = {},
+}: JobFilter): Query => ({
+  search,
   status,
   group,
   name,

@@ -22,6 +22,8 @@ export type JobAttempt = JobView['attempts'][number];
 export type JobProgress = NonNullable<JobView['progress']>;
 
 export interface GroupFilter {
+  /** Part of a name in any case, or an id. Of the jobs in groups, it finds those of `group`, or one by its whole id. */
+  search?: string;
   /** Exactly this name. */
   name?: string;
   /** An ISO 8601 date or time: only what was submitted then or later. */

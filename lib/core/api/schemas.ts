@@ -164,7 +164,6 @@ export type GroupView = z.infer<typeof groupViewSchema>;
 export const groupPageSchema = z.object({ groups: z.array(groupViewSchema), cursor: nextPage });
 
 export const namedSchema = z.object({ id: z.string(), kind: z.enum(['job', 'group']) });
-export type Named = z.infer<typeof namedSchema>;
 
 export const leaderboardSchema = z.object({
   metric: z.string(),

@@ -43,6 +43,19 @@ test('a job is found by its name or tags under a group of 520, and the group by 
   });
 });
 
+test('a search lists standalone jobs, groups, and the steps of chains by their whole names', async () => {
+  const { old, group, run } = await planeWith([{ spec: { ...SPEC, name: 'model' } }]);
+  const found = async (...args) => (await run('list', '--search', ...args)).stdout.match(/^[jg]\w{20}\S*/gm);
+
+  expect(await found('OL')).toEqual([old.id]);
+  expect(await found('L')).toEqual([old.id, group.id]);
+  expect(await found('L', '--groups')).toEqual([group.id]);
+  expect(await found('L', '--status', 'queued')).toEqual([old.id]);
+  expect(await found('model')).toEqual([`${group.id}-000000`]);
+  expect(await found('MOD', '--group', 'tiles')).toEqual([`${group.id}-000000`]);
+  expect(await found('nobody')).toBeNull();
+});
+
 test('explain gives each cause of a group once, and rerun takes its failed jobs', async () => {
   const { group, run } = await planeWith([
     {},

@@ -1,4 +1,7 @@
 import { apiApp } from '../../../lambdas/api/app';
+import { createJob } from '../../../lib/app/stores/job-store';
+import { newJob } from '../../../lib/core/records/job';
+import { parseSpec } from '../../../lib/core/spec/spec';
 import { crash, endedGroup, failure, readsWith, SPEC } from '../../support/history';
 import { caller, memoryServices } from '../../support/services';
 
@@ -66,6 +69,91 @@ test('groups are listed newest first, and by name, tag and age', async () => {
   expect(await idsOf('/v1/groups?name=tiles')).toEqual([b.id, a.id]);
   expect(await idsOf('/v1/groups?tag=site=sinop')).toEqual([a.id]);
   expect(await idsOf(`/v1/groups?since=${b.createdAt}`)).toEqual([c.id, b.id]);
+});
+
+describe('a search', () => {
+  const search = (text: string, more = '', route = 'jobs') =>
+    idsOf(`/v1/${route}?search=${encodeURIComponent(text)}${more}`);
+
+  test.each([
+    ['Maize 2024', 'IZE 20'],
+    ['Maize  2024', ' maize\u00a02024\n'],
+    ['Črnomelj', 'čRN'],
+    ['Črnomelj'.normalize('NFD'), 'črn'],
+    ['Пшеница', 'ПШЕН'],
+    ['Große Felder', 'GROSSE'],
+    ['Θεσσαλία', 'ΘΕΣ'],
+    ['İzmir', 'izm'],
+    ['wheat (50%)', '(50%'],
+    ['germany2024wheatmodel', 'Germany2024WheatModel'],
+  ])('finds %j by %j', async (name, text) => {
+    const [job, group] = [await submit({ name }), await submit({ name }, '/v1/groups')];
+    await submit({ name: 'other' });
+    await submit({}, '/v1/groups');
+
+    expect([await search(text), await search(text, '', 'groups')]).toEqual([[job.id], [group.id]]);
+  });
+
+  test('finds ids as they are pasted, and keeps to the other filters', async () => {
+    const a = await submit({ name: 'Crops north', tags: { site: 'sinop' } });
+    const b = await submit({ name: 'crops south' });
+    await services.change(b.id, failure('STALLED', 'It stalled.'));
+    const named = (i) => ({ spec: { ...SPEC, name: `crops ${i}` } });
+    const group = await endedGroup(services.ports, 12, named);
+    const member = `${group.id}-000011`;
+    const cases: [string, string, string[]][] = [
+      ['crops', '&limit=1', [b.id, a.id]],
+      ['crops', '&status=failed', [b.id]],
+      ['crops', '&status=succeeded', []],
+      ['crops', '&code=STALLED', [b.id]],
+      ['crops', '&tag=site=sinop', [a.id]],
+      ['crops', `&since=${b.createdAt}`, [b.id]],
+      ['north', '&name=crops south', []],
+      ['PS 11', `&group=${group.id}`, [member]],
+      ['.*', '', []],
+      ['j', '', []],
+      [' ', '&standalone=true', [b.id, a.id]],
+      [` ${a.id.toUpperCase()}\u200b\n`, '', [a.id]],
+      [a.id.slice(1), '', [a.id]],
+      [a.id, '&status=failed', []],
+      [a.id, `&since=${b.createdAt}`, []],
+      [a.id, `&group=${group.id}`, []],
+      [member, '', [member]],
+      [member, '&standalone=true', []],
+      [group.id, '', []],
+    ];
+
+    for (const [text, more, ids] of cases)
+      expect([text, more, await search(text, more)]).toEqual([text, more, ids]);
+    expect(await search(`${group.id.toUpperCase()} `, '', 'groups')).toEqual([group.id]);
+    expect(await search(a.id, '', 'groups')).toEqual([]);
+  });
+
+  test('tells nothing of what is hidden in a name', async () => {
+    const { id } = await submit({ name: 'https://example.com/a.tif?token=swordfish' });
+
+    expect([await search('A.TIF'), await search('sword')]).toEqual([[id], []]);
+  });
+
+  test('reaches an old job by its cursor, and by its whole id at once', async () => {
+    const old = await submit({ name: 'needle' });
+    await services.ports.clock.sleep(1000);
+    const [spec, nowMs] = [parseSpec(SPEC), services.ports.clock.now()];
+    for (let i = 0; i < 1800; i++)
+      await createJob(
+        services.ports,
+        newJob({ id: `j${services.ports.clock.uniqueId()}`, spec, runner: true, createdAtMs: nowMs }, nowMs),
+      );
+
+    expect((await call('GET', '/v1/jobs?search=NEED')).body).toEqual({
+      jobs: [],
+      cursor: expect.any(String),
+    });
+    expect(await search('NEED')).toEqual([old.id]);
+    expect((await call('GET', `/v1/jobs?search=${old.id}`)).body).toEqual({
+      jobs: [expect.objectContaining({ id: old.id })],
+    });
+  });
 });
 
 test.each([
