@@ -5,6 +5,7 @@ import { MAX_SPEC_BYTES, MAX_SPEC_DEPTH } from '../../lib/core/spec/spec';
 import { version } from '../../package.json';
 import type { ApiServices } from './ports';
 import { problem, problemFor } from './problems';
+import { chainRoutes } from './routes/chains';
 import { fileRoutes } from './routes/files';
 import { groupChangeRoutes, groupReadRoutes } from './routes/groups';
 import { jobRoutes } from './routes/jobs';
@@ -32,6 +33,7 @@ export function apiApp(services: ApiServices): OpenAPIHono {
     fileRoutes,
     groupChangeRoutes,
     groupReadRoutes,
+    chainRoutes,
     nameRoutes,
     planeRoutes,
   ])

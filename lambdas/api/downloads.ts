@@ -11,7 +11,7 @@ import { envOf, kindOf, locationsOf, secretsOf, withEnv } from '../../lib/core/s
 import { redactSpec } from '../../lib/core/api/view';
 import { decodeCursor, encodeCursor } from '../../lib/http/cursor';
 import { HttpError } from '../../lib/http/errors';
-import { listOutputs, type Output, verifiedOutput } from '../../lib/http/outputs';
+import { listOutputs, type Output, outputNamed, verifiedOutput } from '../../lib/http/outputs';
 import type { FileEntry, Files, Services } from '../../lib/http/ports';
 import { notFound } from './problems';
 
@@ -33,13 +33,16 @@ const resultsCursor = z.object({ attempt: z.int(), after: z.string().min(1).max(
 export async function resultsOf(
   services: Services,
   job: Job,
-  query: { attempt?: number; cursor?: string },
+  query: { attempt?: number; cursor?: string; name?: string },
 ): Promise<Results> {
   const position = query.cursor === undefined ? undefined : decodeCursor(resultsCursor, query.cursor);
   const lastToRun = job.attempts.findLast(({ runs }) => runs.some((run) => run.startedAtMs !== undefined));
   const attempt = position?.attempt ?? query.attempt ?? job.artifact?.attempt ?? lastToRun?.number ?? 1;
   if (!job.attempts[attempt - 1]) notFound('attempt', String(attempt));
-  const { outputs, next } = await listOutputs(services, job, attempt, position?.after);
+  const { outputs, next } =
+    query.name === undefined
+      ? await listOutputs(services, job, attempt, position?.after)
+      : { outputs: [(await outputNamed(services, job, attempt, query.name)) ?? []].flat(), next: undefined };
   return {
     attempt,
     model: modelOf(job) && verifiedOutput(job, attempt)?.name,

@@ -2,7 +2,7 @@
 import pMap from 'p-map';
 import { PARALLEL } from '../app/collections';
 import type { Job } from '../core/records/job';
-import { outputPrefix } from '../core/bucket/layout';
+import { MAX_KEY_BYTES, outputPrefix } from '../core/bucket/layout';
 import type { FileEntry, Services } from './ports';
 
 export interface Output {
@@ -61,4 +61,18 @@ export async function listOutputs(
     outputs: artifact && after === undefined ? [artifact, ...others] : others,
     next: more ? listed.at(-1)?.name : undefined,
   };
+}
+
+/** The output of exactly this name. Of all keys that start with a name, S3 lists that name first. */
+export async function outputNamed(
+  services: Services,
+  job: Job,
+  attempt: number,
+  name: string,
+): Promise<Output | undefined> {
+  const pinned = pinnedOutput(job, attempt, name);
+  const key = outputPrefix(job.id, attempt) + name;
+  if (pinned || name.endsWith('/') || Buffer.byteLength(key) > MAX_KEY_BYTES) return pinned;
+  const [entry] = (await services.files.list(key, 1)).entries;
+  return entry?.key === key ? { ...(await unpinned(services, job, entry)), name } : undefined;
 }

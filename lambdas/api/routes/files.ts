@@ -9,6 +9,7 @@ import {
   uploadRequestSchema,
   uploadSchema,
 } from '../../../lib/core/api/schemas';
+import { MAX_KEY_BYTES } from '../../../lib/core/bucket/layout';
 import type { Job } from '../../../lib/core/records/job';
 import { closedObject, parseOrRefuse } from '../../../lib/core/spec/refusal';
 import { HttpError } from '../../../lib/http/errors';
@@ -27,6 +28,12 @@ const logQuery = closedObject({
 });
 const resultsQuery = closedObject({
   cursor,
+  name: z
+    .string()
+    .min(1)
+    .max(MAX_KEY_BYTES)
+    .optional()
+    .describe('Only the file of exactly this name, if there is one.'),
   attempt: z.coerce
     .number()
     .int()

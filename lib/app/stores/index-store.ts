@@ -38,6 +38,8 @@ export const TERMS = {
   tag: (kind: SubjectKind, [key, value]: Tag): string => `${kind}-tag#${hashOf(`${key}=${value}`)}`,
   code: (code: string): string => `code#${hashOf(code)}`,
   waitsFor: (id: string): string => `waits#${id}`,
+  /** Unlike `waitsFor` it stays, and leaves out the jobs of the same group. */
+  follows: (id: string): string => `follows#${id}`,
 };
 
 export const termsOf = (kind: SubjectKind, { name, tags = {} }: Labels): string[] => [

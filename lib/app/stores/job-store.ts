@@ -72,6 +72,7 @@ export const indexJob = (ports: Ports, job: Job): Promise<void> =>
     ...(job.group ? [] : [TERMS.standalone]),
     ...(job.error ? [TERMS.code(job.error.code)] : []),
     ...(job.awaiting ?? []).map(TERMS.waitsFor),
+    ...(job.awaiting ?? []).filter((id) => !job.group || !id.startsWith(job.group.id)).map(TERMS.follows),
   ]);
 
 /** False where the job exists already. */
