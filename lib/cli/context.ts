@@ -17,7 +17,7 @@ export interface Connection {
   readonly target: Target;
 }
 
-const shellWord = (word: string): string =>
+export const shellWord = (word: string): string =>
   /^[\w./:@=-]+$/.test(word) ? word : `'${word.replaceAll("'", `'\\''`)}'`;
 
 /** What each command is given: its terminal, and its way to a plane. */

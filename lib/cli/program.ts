@@ -163,6 +163,7 @@ function declareExploring(program: Command, lazy: Lazy): void {
   remote(program, 'console', 'Serve the web console on this machine, until Ctrl-C')
     .option('--info <file>', 'once ready, write its URL here as JSON')
     .option('--no-open', 'open no browser')
+    .setOptionValue('serves', true)
     .action(lazy(async () => (await import('./commands/console')).webConsole));
 }
 

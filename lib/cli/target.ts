@@ -17,6 +17,8 @@ export interface TargetOptions {
   readonly secrets?: string;
   /** The command changes nothing, so a state folder that it opens for its records stays as it is. */
   readonly onlyReads?: boolean;
+  /** The command stays up, so `--local` finds a plane that it starts without a state folder. */
+  readonly serves?: boolean;
 }
 
 /** What a command wants of a plane. One that is started only for its records runs no job, since it would cut it off. */
@@ -24,6 +26,8 @@ export type Need = 'records' | 'progress' | 'new work';
 
 export interface Target {
   readonly url: string;
+  /** The stack that it was found in. */
+  readonly stack?: string;
   readonly local?: PlaneInfo;
   /** The folder that a local plane keeps its jobs in. */
   readonly state?: string;
@@ -93,6 +97,7 @@ async function startTarget(cli: Seeker, need: Need, state?: string): Promise<Tar
     isPaused,
     isReadOnly,
     secrets,
+    advertise: cli.options.serves && state === undefined,
   });
   // Otherwise its API would go on answering with errors, which the client takes for an outage.
   void plane.failure.then((error) => {
@@ -110,7 +115,7 @@ async function startTarget(cli: Seeker, need: Need, state?: string): Promise<Tar
 }
 
 /** A plane keeps the secrets that it started with, and a job must not get other values than the user has named. */
-async function sharing(cli: Seeker, target: Target & { local: PlaneInfo }): Promise<Target> {
+export async function sharing(cli: Seeker, target: Target & { local: PlaneInfo }): Promise<Target> {
   if (cli.options.onlyReads) return target;
   try {
     const { secretsUnknownTo } = await import('../local/plane');
@@ -127,7 +132,7 @@ async function sharing(cli: Seeker, target: Target & { local: PlaneInfo }): Prom
 }
 
 /** Joins the plane that runs on the folder, or else starts one. While one is starting or stopping there, it waits. */
-async function stateTarget(cli: Seeker, need: Need, state: string): Promise<Target> {
+export async function stateTarget(cli: Seeker, need: Need, state: string): Promise<Target> {
   const { joinPlane, StateInUse } = await import('../local/plane');
   for (let tries = 1; ; tries++) {
     const joined = await joinPlane(state);
@@ -159,7 +164,6 @@ export async function findTarget(cli: Seeker, need: Need): Promise<Target> {
   if (options.local) return localTarget(cli, need);
   const url = options.url ?? (options.stack === undefined ? host.env.CATHERD_URL || undefined : undefined);
   if (url !== undefined) return { url };
-  return {
-    url: await stackUrl(options.stack ?? (host.env.CATHERD_STACK || STACK_NAME), host.interrupted),
-  };
+  const stack = options.stack ?? (host.env.CATHERD_STACK || STACK_NAME);
+  return { url: await stackUrl(stack, host.interrupted), stack };
 }

@@ -90,7 +90,9 @@ export async function fetchFile(link: string, init: RequestInit = {}): Promise<R
   let withdraw: (() => void) | undefined;
   try {
     for (;;) {
-      const reply = await fetch(link, init).catch(() => init.signal?.throwIfAborted());
+      const reply = await fetch(link, init)
+        .then(async (head) => new Response(await head.arrayBuffer(), head))
+        .catch(() => init.signal?.throwIfAborted());
       if (reply?.ok) return reply;
       const failure = reply ? await failureOf(reply) : new CatherdError('NO_REPLY', STOPPED);
       if (reply && !isTransient(reply.status)) throw failure;

@@ -1,6 +1,7 @@
 /** Local mode: the real stack and bundles on an emulator, with a Batch that runs jobs as processes. */
 import { randomUUID } from 'node:crypto';
 import { availableParallelism } from 'node:os';
+import path from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { z } from 'zod';
 import { type Admission, byPath, bySignature, openPort, type Port } from './access/port';
@@ -212,8 +213,9 @@ async function assemble(options: LocalPlaneOptions, defer: Defer): Promise<Omit<
     apiUrl,
     openeo: { url: `${ports.linkUrl}/openeo`, ...(await loginOf(apiUrl, state)) },
   };
-  if (options.advertise) defer(advertise(planeId, info));
-  if (state && !isPaused) defer(advertise(planeId, info, registryIn(state.folder.root)));
+  const entry = { id: planeId, state: state && path.resolve(state.folder.root), info };
+  if (options.advertise) defer(advertise(entry));
+  if (state && !isPaused) defer(advertise(entry, registryIn(state.folder.root)));
   const containers = { count: () => host.running, drain: () => host.drain() };
   return { ...info, outputs, users, containers, failure };
 }

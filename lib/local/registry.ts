@@ -30,15 +30,19 @@ const entrySchema = z.object({
   id: z.string(),
   directory: z.string(),
   startedAtMs: z.number(),
+  state: z.string().optional(),
   info: infoSchema,
 });
 type Entry = z.infer<typeof entrySchema>;
 
+/** A running plane: where and when it was started, and on which state folder. */
+export type Launch = Omit<Entry, 'format' | 'id'>;
+
 const registry = (): string => process.env.CATHERD_PLANES_DIR || path.join(SETUP_ROOT, '.cache/planes');
 
 /** Returns the way to withdraw the entry. It holds the plane's secret, so it is the user's alone. */
-export function advertise(id: string, info: PlaneInfo, folder = registry()): () => void {
-  const entry: Entry = { format: 1, id, directory: process.cwd(), startedAtMs: Date.now(), info };
+export function advertise(plane: Pick<Entry, 'id' | 'state' | 'info'>, folder = registry()): () => void {
+  const entry: Entry = { format: 1, ...plane, directory: process.cwd(), startedAtMs: Date.now() };
   // Not named by the id: whoever knew that could pass for the plane, on its port, once it has been killed.
   const file = path.join(folder, `${randomUUID()}.json`);
   mkdirSync(folder, { recursive: true, mode: 0o700 });
@@ -55,19 +59,23 @@ function withdraw(file: string): void {
   }
 }
 
-/** Of several planes, one that was started from this directory comes first, then the newest. */
-export async function findLocalPlane(folder = registry()): Promise<PlaneInfo | undefined> {
+/** Those that answer. One that was started from this directory comes first, then the newest. */
+export async function* runningPlanes(folder = registry()): AsyncGenerator<Launch> {
   const isHere = (entry: Entry) => Number(entry.directory === process.cwd());
   const entries = readEntries(folder).sort((a, b) => isHere(b) - isHere(a) || b.startedAtMs - a.startedAtMs);
-  for (const { id, info, file } of entries) {
+  for (const { id, file, ...launch } of entries) {
     const signal = AbortSignal.timeout(PROBE_TIMEOUT_MS);
-    const reply = await fetch(`${info.batchEndpoint}/_stats`, { signal }).catch(() => undefined);
+    const reply = await fetch(`${launch.info.batchEndpoint}/_stats`, { signal }).catch(() => undefined);
     await reply?.body?.cancel();
     // The port of a plane that was killed may be another program's by now.
-    if (reply?.headers.get(PLANE_HEADER) === id) return info;
+    if (reply?.headers.get(PLANE_HEADER) === id) yield launch;
     // One that is only slow, or suspended, keeps its entry.
-    if (!signal.aborted) withdraw(file);
+    else if (!signal.aborted) withdraw(file);
   }
+}
+
+export async function findLocalPlane(folder?: string): Promise<PlaneInfo | undefined> {
+  for await (const { info } of runningPlanes(folder)) return info;
   return undefined;
 }
 
