@@ -16,7 +16,7 @@ import { refusal } from './refusal';
 
 /** Logins and uploads are left out: the console has no use for them. */
 const RELAYED = {
-  GET: /^\/v1\/(doctor|chains\/[\w-]+|jobs(\/[\w-]+(\/(logs|results))?)?|groups(\/[\w-]+(\/leaderboard)?)?)$/,
+  GET: /^\/v1\/(doctor|chains\/[\w-]+|jobs(\/[\w-]+(\/(logs|results|parts))?)?|groups(\/[\w-]+(\/leaderboard)?)?)$/,
   POST: /^\/v1\/(jobs|(jobs|groups)\/[\w-]+\/(cancel|rerun))$/,
 };
 
