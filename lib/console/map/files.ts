@@ -1,66 +1,46 @@
-/** Reads a job's files through the console's server. Only what the job's results list can be read. */
+/** Reads a job's files through the console's server, by their names. What a file says can lead to no other address. */
 import type { z } from 'zod';
 import { pathOf } from '../../client/core/transport';
 import { type Download, resultsSchema } from '../../core/api/schemas';
 import { size } from '../../display/format';
-import { transport } from '../api';
+import { fetchFile, transport } from '../api';
 
 const MAX_JSON_BYTES = 8 << 20;
-/** A split job has up to 10,000 parts, and may leave a file for each. */
-const MAX_FILES = 12_000;
 
-/** A file holds something that cannot be shown, so it is of no use to read it again. */
+/** A file holds something that cannot be shown. */
 export class Unreadable extends Error {
   constructor(name: string, reason: string, cause?: unknown) {
     super(`${name} cannot be shown: ${reason}.`, { cause });
   }
 }
 
-type Listing = ReadonlyMap<string, Download>;
-
-async function list(jobId: string): Promise<Listing> {
-  const files = new Map<string, Download>();
-  for await (const page of transport.pages(resultsSchema, pathOf('jobs', jobId, 'results'), {})) {
-    for (const file of page.files) files.set(file.name, file);
-    if (files.size >= MAX_FILES) break;
-  }
-  return files;
-}
-
 export class JobFiles {
   private readonly etags = new Map<string, string | null>();
-  private renewal?: Promise<Listing>;
 
-  private constructor(
-    private readonly jobId: string,
-    private listing: Listing,
-  ) {}
+  private constructor(private readonly files: readonly Download[]) {}
 
-  static async of(jobId: string): Promise<JobFiles> {
-    return new JobFiles(jobId, await list(jobId));
+  /** Those of the named files that the job has, by default from the attempt that delivered. */
+  static async of(jobId: string, names: readonly string[], attempt?: number): Promise<JobFiles> {
+    const path = pathOf('jobs', jobId, 'results');
+    const found = await Promise.all(
+      names.map((name) => transport.request(resultsSchema, 'GET', path, { query: { name, attempt } })),
+    );
+    return new JobFiles(found.flatMap(({ files }) => files));
   }
 
   /** In bytes, if there is such a file. */
   sizeOf(name: string): number | undefined {
-    return this.listing.get(name)?.sizeBytes;
+    return this.named(name)?.sizeBytes;
   }
 
   /** From `start` up to `end`, or to the file's end if that comes first. */
   async read(name: string, start: number, end: number, signal?: AbortSignal): Promise<ArrayBuffer> {
-    const last = Math.min(end, this.sizeOf(name) ?? 0) - 1;
-    if (!(start >= 0 && start <= last)) throw new Unreadable(name, 'a part of it is missing');
-    const { listing } = this;
-    const get = (): Promise<Response> =>
-      fetch(this.listing.get(name)?.url ?? '/files/', {
-        headers: { range: `bytes=${start}-${last}` },
-        signal,
-      });
-    let reply = await get();
-    if (!reply.ok) {
-      if (listing === this.listing) await this.renew();
-      reply = await get();
-    }
-    if (reply.status !== 206) throw new Error(`${name} could not be fetched (HTTP ${reply.status}).`);
+    const file = this.named(name);
+    if (!file) throw new Unreadable(name, 'the job has no such file');
+    const last = Math.min(end, file.sizeBytes) - 1;
+    if (!(Number.isInteger(start) && start >= 0 && start <= last))
+      throw new Unreadable(name, 'a part of it is missing');
+    const reply = await fetchFile(file.url, { headers: { range: `bytes=${start}-${last}` }, signal });
     const etag = reply.headers.get('etag');
     if ((this.etags.get(name) ?? etag) !== etag)
       throw new Unreadable(name, 'it was overwritten while it was open. Load the page again');
@@ -81,9 +61,7 @@ export class JobFiles {
     }
   }
 
-  /** Links expire within an hour. Listing the files renews them, once for all reads that are under way. */
-  private async renew(): Promise<void> {
-    this.renewal ??= list(this.jobId).finally(() => (this.renewal = undefined));
-    this.listing = await this.renewal;
+  private named(name: string): Download | undefined {
+    return this.files.find((file) => file.name === name);
   }
 }
