@@ -11,7 +11,7 @@ import { complaintLine, Refusal } from '../../core/spec/refusal';
 import { parseSpec } from '../../core/spec/spec';
 import { parseYaml } from '../input/yaml';
 import { UsageError } from '../process/failure';
-import type { Outputs } from './outputs';
+import type { FileLinks } from './file-links';
 import { refusal } from './refusal';
 
 /** Logins and uploads are left out: the console has no use for them. */
@@ -60,14 +60,23 @@ function checkDraft(text: string): { spec?: unknown; problems: string[] } {
   }
 }
 
+export interface Backend {
+  readonly transport: Pick<Transport, 'request'>;
+  /** What only the command that serves the console can answer, by method and path. */
+  readonly ownRoutes?: Readonly<Record<string, () => Promise<unknown>>>;
+  readonly links: FileLinks;
+}
+
 export async function answerCall(
   request: IncomingMessage,
   url: URL,
-  { transport, outputs }: { transport: Transport; outputs: Outputs },
+  { transport, ownRoutes, links }: Backend,
 ): Promise<unknown> {
   const { method } = request;
   const path = url.pathname.slice('/api'.length);
   const body = await bodyOf(request);
+  const ownRoute = ownRoutes?.[`${method} ${path}`];
+  if (ownRoute) return ownRoute();
   if (method === 'POST' && path === '/drafts/check') return checkDraft(typeof body === 'string' ? body : '');
   const [, draftOf] = /^\/drafts\/([\w-]+)$/.exec(path) ?? [];
   if (method === 'GET' && draftOf) {
@@ -81,8 +90,9 @@ export async function answerCall(
     [...url.searchParams.keys()].map((name) => [name, url.searchParams.getAll(name)]),
   );
   const idempotencyKey = request.headers['idempotency-key']?.toString();
-  if (!path.endsWith('/results'))
-    return transport.request(z.unknown(), method, path, { query, body, idempotencyKey });
+  const [, jobId] = /^\/v1\/jobs\/([\w-]+)\/results$/.exec(path) ?? [];
+  if (!jobId) return transport.request(z.unknown(), method, path, { query, body, idempotencyKey });
   const results = await transport.request(resultsSchema, method, path, { query });
-  return { ...results, files: results.files.map((file) => ({ ...file, url: outputs.offer(file) })) };
+  const files = results.files.map((file) => ({ ...file, url: links.linkTo(jobId, results.attempt, file) }));
+  return { ...results, files };
 }

@@ -7,13 +7,13 @@ import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES }
 import { join } from 'node:path';
 import { CatherdError } from '../../client';
 import { reasonOf } from '../../client/core/retry';
-import type { Transport } from '../../client/core/transport';
 import type { Problem } from '../../core/api/schemas';
 import { isSame, newSecret } from '../../local/access/secret';
 import { close, listen } from '../../local/loopback';
 import { PACKAGE_ROOT } from '../../local/paths';
-import { answerCall } from './calls';
-import { Outputs } from './outputs';
+import { answerCall, type Backend } from './calls';
+import { FileLinks } from './file-links';
+import { serveOutput } from './outputs';
 import { refusal } from './refusal';
 
 const ASSETS = new Map([
@@ -83,9 +83,12 @@ export interface ConsoleServer {
   close(): Promise<void>;
 }
 
-export async function startConsole(transport: Transport): Promise<ConsoleServer> {
+export async function startConsole(
+  transport: Backend['transport'],
+  ownRoutes?: Backend['ownRoutes'],
+): Promise<ConsoleServer> {
   const secret = newSecret();
-  const outputs = new Outputs();
+  const links = new FileLinks(transport);
 
   async function answer(request: IncomingMessage, response: ServerResponse): Promise<void> {
     response.setHeaders(new Headers(COMMON_HEADERS));
@@ -100,10 +103,10 @@ export async function startConsole(transport: Transport): Promise<ConsoleServer>
           'WRONG_SECRET',
           'Open the URL that `catherd console` printed. Each launch has a new one.',
         );
-      return sendJson(response, 200, await answerCall(request, url, { transport, outputs }));
+      return sendJson(response, 200, await answerCall(request, url, { transport, ownRoutes, links }));
     }
     if (request.method !== 'GET') throw refusal(405, 'METHOD_NOT_ALLOWED', 'This takes only GET.');
-    if (pathname.startsWith('/files/')) return outputs.serve(url, request, response);
+    if (pathname.startsWith('/files/')) return serveOutput(links, url, request, response);
     const asset = ASSETS.get(pathname);
     if (!asset) throw refusal(404, 'NOT_FOUND', 'The console has no such page.');
     const contents = await readFile(join(PACKAGE_ROOT, 'dist/console', asset.file));
