@@ -15,6 +15,8 @@ class KnownBand:
     offset: float = 0
     nodata: float = 0
     is_reflectance: bool = False
+    max_converted: float | None = None
+    """No value in the band's own unit is larger, whereas many of its stored numbers are."""
 
 
 @dataclass(frozen=True)
@@ -61,8 +63,8 @@ SENTINEL_2 = Product(
     (
         *(_sentinel(name, code) for name, code in _SENTINEL_CODES.items()),
         KnownBand(("scl", "scl_20m")),
-        KnownBand(("aot", "aot_10m"), 0.001),
-        KnownBand(("wvp", "wvp_10m"), 0.001),
+        KnownBand(("aot", "aot_10m"), 0.001, max_converted=10),
+        KnownBand(("wvp", "wvp_10m"), 0.001, max_converted=10),
     ),
     # Those of 60 m are for correcting the atmosphere.
     tuple(name for name in _SENTINEL_CODES if name not in ("coastal", "nir09")),
@@ -76,7 +78,7 @@ LANDSAT = Product(
         # Their numbers are no names, since B4 is red on Landsat 8 and infrared on Landsat 7.
         *map(_landsat, ("coastal", "blue", "green", "red", "swir16", "swir22")),
         _landsat("nir08", "nir"),
-        KnownBand(("lwir11", "lwir", "st_b10", "st_b6"), 0.00341802, 149),
+        KnownBand(("lwir11", "lwir", "st_b10", "st_b6"), 0.00341802, 149, max_converted=1000),
         # As the USGS names its files.
         *(_landsat(f"sr_b{number}") for number in range(1, 8)),
         KnownBand(("qa_pixel",), nodata=1),

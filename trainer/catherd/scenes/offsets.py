@@ -37,7 +37,7 @@ def settle_sentinel_offsets(series: Series, is_given: bool, fetcher: Fetcher) ->
         count = f"{sum(is_due.values()):,} of {counted(len(is_due), 'scene')}"
         feedback.say(f"Sentinel-2's offset of {ADDED} is taken off {count}.")
     for scene, has in is_due.items():
-        for asset in (scene.assets[name] for name in light):
+        for asset in (scene.assets[name] for name in light if scene.assets[name].is_stored_whole):
             asset.scale = asset.scale or SENTINEL_SCALE
             asset.offset = tidy(-ADDED * asset.scale) if has else 0
 

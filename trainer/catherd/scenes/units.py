@@ -1,5 +1,6 @@
 """Settles each asset's scale, offset and nodata: the recipe's, or else what is true of its scene."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -34,9 +35,8 @@ def settle_units(
     assets = [(name, scene.assets[name]) for scene in series.scenes for name in series.bands]
     assets += [(name, tile) for name, tiles in layers.items() for tile in tiles]
     _settle_nodata(series, assets, given, set(layers), fetcher)
-    light = series.reflectance_bands
-    if light:
-        _find_unconverted(series, fetcher)
+    _find_unconverted(series, fetcher)
+    if light := series.reflectance_bands:
         settle_sentinel_offsets(series, bool(given.offset.keys() & set(light)), fetcher)
     for name, asset in assets:
         is_of_product = name not in layers and asset.is_stored_whole
@@ -92,19 +92,28 @@ def _settle_nodata(
 
 def _find_unconverted(series: Series, fetcher: Fetcher) -> None:
     """Earth Engine and xarray often save a product's stored numbers as floats, without their scale."""
-    light = series.reflectance_bands
-    darkest = darkest_band(light)
+    _mark_unconverted(series.scenes, series.reflectance_bands, MAX_PERCENT, fetcher)
+    for name in series.bands:
+        if series.product and (known := series.product.band(name)) and known.max_converted:
+            _mark_unconverted(series.scenes, [name], known.max_converted, fetcher)
 
-    def is_unconverted(scene: Draft) -> bool:
-        values = values_of(scene.assets[darkest])
-        return bool(values.size and np.percentile(values, 95) > MAX_PERCENT)
 
-    in_floats = [
-        scene for scene in series.scenes if (band := scene.assets[darkest].band) and band.dtype.kind == "f"
-    ]
-    for scene, is_so in each_scene(is_unconverted, in_floats, fetcher).items():
-        for name in light:
-            scene.assets[name].is_unconverted = is_so
+def _mark_unconverted(scenes: list[Draft], names: list[str], max_converted: float, fetcher: Fetcher) -> None:
+    """Of bands that share a unit. In each scene, one of those in floats is looked at for all."""
+
+    def in_floats(scene: Draft) -> list[str]:
+        return [name for name in names if (band := scene.assets[name].band) and band.dtype.kind == "f"]
+
+    def is_unconverted(scene: Draft) -> bool | None:
+        values = values_of(scene.assets[darkest_band(in_floats(scene))])
+        return bool(np.percentile(values, 95) > max_converted) if values.size else None
+
+    verdicts = each_scene(is_unconverted, list(filter(in_floats, scenes)), fetcher)
+    counts = Counter(verdicts.values())
+    for scene, is_so in verdicts.items():
+        for name in in_floats(scene):
+            # A scene whose clouds were blanked may show no value where it is looked at.
+            scene.assets[name].is_unconverted = counts[True] > counts[False] if is_so is None else is_so
 
 
 def _check_alike(name: str, scenes: list[Draft], feedback: Feedback) -> None:

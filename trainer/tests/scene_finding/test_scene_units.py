@@ -255,3 +255,29 @@ def test_a_products_numbers_that_were_saved_as_floats_get_its_units(find, raster
     assert [(one.scale, one.offset) for one in assets] == [(0.0001, 0), (0.0001, -0.1), (1, 0)]
     assert -9999 in assets[0].nodata
     assert "have 1000 added" in find.refusal(files=FILES, dates=["2021-01-01", "2022-06-30"])
+
+
+@pytest.mark.parametrize("red", [None, land(8000), land(200, dtype="float32") / 10_000])
+def test_heat_in_floats_gets_its_units_whatever_the_other_bands_hold(find, raster, red):
+    stored = land(40_000).astype("float32")
+    for day, heat in {"20230601": stored, "20230701": stored * 0.00341802 + 149}.items():
+        raster(f"ST_B10_{day}.tif", heat)
+        if red is not None:
+            raster(f"red_{day}.tif", red)
+
+    found = find(files=FILES, collection="landsat-c2-l2", mask=False)
+
+    assets = [scene.assets["ST_B10"] for scene in found.scenes]
+    assert [(one.scale, one.offset) for one in assets] == [(0.00341802, 149), (1, 0)]
+
+
+@pytest.mark.parametrize(("collection", "scale"), [("sentinel-2-l2a", 0.0001), ("landsat-c2-l2", 0.0000275)])
+def test_floats_are_judged_apart_from_whole_numbers(find, raster, collection, scale):
+    # The last shows no value, and so goes with most of the others.
+    for month, factor in enumerate([1, 1, 0.0001, np.nan], 1):
+        raster(f"red_20210{month}01.tif", land(8000))
+        raster(f"nir_20210{month}01.tif", land(9000, dtype="float32") * factor)
+
+    found = find(files=FILES, collection=collection, mask=False)
+
+    assert [scene.assets["nir"].scale for scene in found.scenes] == [scale, scale, 1, scale]
