@@ -36,11 +36,7 @@ function checkFeatures(
 ): void {
   const names = [...(bands ?? []), ...Object.keys(layers)];
   for (const [name, formula] of Object.entries(indices)) {
-    // A layer's file with several bands gives LAYER_BAND for each, and only the file knows which.
-    const ofLayers = (formula.match(/[\p{L}\p{N}_]+/gu) ?? []).filter((word) =>
-      Object.keys(layers).some((layer) => word.startsWith(`${layer}_`)),
-    );
-    checkIndex(formula, knowsNames ? [...names, ...ofLayers] : undefined, `indices.${name}`);
+    checkIndex(formula, knowsNames ? names : undefined, Object.keys(layers), `indices.${name}`);
     names.push(name);
   }
   const twice = names.find((name, i) => names.indexOf(name) < i);

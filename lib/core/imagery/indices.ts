@@ -6,15 +6,18 @@ const MAX_EXPONENT = 16;
 /** With the number of arguments of each. */
 const FUNCTIONS = new Map(Object.entries({ abs: 1, max: 2, min: 2, sqrt: 1 }));
 const NUMBER = String.raw`(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?`;
-const WORD = String.raw`[\p{L}\p{N}_]+`;
-const TOKEN = new RegExp(String.raw`${NUMBER}|${WORD}|\*\*|\S`, 'gu');
-const [isNumber, isWord] = [NUMBER, WORD].map((one) => new RegExp(`^${one}$`, 'u')) as [RegExp, RegExp];
+const LETTER = String.raw`[\p{L}\p{N}_]`;
+/** A name in double quotes may be a number, or hold any sign. */
+const NAME = `${LETTER}+|"[^"]+"`;
+const TOKEN = new RegExp(String.raw`${NUMBER}(?!${LETTER})|${NAME}|\*\*|\S`, 'gu');
+const [isNumber, isName] = [NUMBER, NAME].map((one) => new RegExp(`^(?:${one})$`, 'u')) as [RegExp, RegExp];
 
 const GRAMMAR = `An index has names, numbers, + - * / **, parentheses and ${[...FUNCTIONS.keys()].join(', ')}`;
 
 class Reader {
   /** The bands, layers and indices that it uses. */
   readonly names: string[] = [];
+  readonly numbers: string[] = [];
   private readonly tokens: string[];
 
   constructor(
@@ -41,10 +44,10 @@ class Reader {
     while (this.take('+', '-'));
     if (this.take('(')) return this.arguments(1);
     const [token = ''] = this.tokens;
-    if (!isNumber.test(token) && !isWord.test(token)) this.unexpected('a name or a number');
+    if (!isNumber.test(token) && !isName.test(token)) this.unexpected('a name or a number');
     this.tokens.shift();
-    if (isNumber.test(token)) return;
-    if (!this.take('(')) return void this.names.push(token);
+    if (isNumber.test(token)) return void this.numbers.push(token);
+    if (!this.take('(')) return void this.names.push(token.replaceAll('"', ''));
     this.arguments(
       FUNCTIONS.get(token) ??
         refuse(this.field, `calls ${quote(token)}, which is no known function. ${GRAMMAR}`),
@@ -75,11 +78,24 @@ class Reader {
 }
 
 /** Without `known`, only the imagery can tell which names there are. Throws a `Refusal`. */
-export function checkIndex(formula: string, known: readonly string[] | undefined, field: string): void {
+export function checkIndex(
+  formula: string,
+  known: readonly string[] | undefined,
+  layers: readonly string[],
+  field: string,
+): void {
   if (formula.length > MAX_CHARACTERS) refuse(field, `may have at most ${MAX_CHARACTERS} characters`);
-  const { names } = new Reader(formula, field);
-  if (names.length === 0) refuse(field, 'uses no band');
-  const unknown = known && names.find((one) => !known.includes(one));
+  const { names, numbers } = new Reader(formula, field);
+  const both = numbers.find((one) => known?.includes(one));
+  if (both)
+    refuse(
+      field,
+      `has ${both}, which is both a number and a band's name. Write "${both}", in double quotes, for the band, and ${both}.0 for the number`,
+    );
+  if (names.length === 0) refuse(field, 'uses no band. A name that is a number goes in double quotes');
+  // A layer's file with several bands gives LAYER_BAND for each, and only the file knows which.
+  const isOfLayer = (name: string): boolean => layers.some((layer) => name.startsWith(`${layer}_`));
+  const unknown = known && names.find((one) => !known.includes(one) && !isOfLayer(one));
   if (unknown)
     refuse(
       field,

@@ -66,6 +66,7 @@ test.each([
   [`${FILES}, indices: {a: red.real}`, 'has "." where an operator should follow'],
   [`${FILES}, indices: {a: (nir - red}`, 'ends where ")" should follow'],
   [`${FILES}, indices: {a: red ** 0.3}`, 'no multiple of 0.5'],
+  [`${FILES}, bands: [4, 8A], indices: {a: 8A - 4}`, 'has 4, which is both a number and a band'],
   [`${FILES}, indices: {a: 1 + 1}`, 'uses no band'],
   [`${FILES}, bands: [a, b, c, d, e, f], dates: 2023, every: P1D`, 'gives 2190 features'],
 ])('{%s} is refused', (fields, message) => {
@@ -120,4 +121,10 @@ test.each([
   const specs = [{ ...sample(FILES), name: 'a' }, parseSpec(document)];
 
   expect(() => MemberNames.of(specs).find(referencesOf(specs[1])[0], 1)).toThrow(message);
+});
+
+test('an index names a band in quotes where that is a number or no word', () => {
+  const fields = `${FILES}, bands: [4, 8A, red-edge], indices: {a: (8A - "4") / "red-edge" * 4.0}`;
+
+  expect(sample(fields).sample.imagery.indices).toEqual({ a: '(8A - "4") / "red-edge" * 4.0' });
 });

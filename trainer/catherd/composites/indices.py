@@ -17,7 +17,9 @@ from catherd.problem import Problem
 MAX_CHARACTERS, MAX_DEPTH, MAX_EXPONENT = 500, 40, 16
 _FUNCTIONS: dict[str, np.ufunc] = {"abs": np.abs, "max": np.maximum, "min": np.minimum, "sqrt": np.sqrt}
 _NUMBER = r"(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?"
-_TOKEN = re.compile(rf"{_NUMBER}(?!\w)|\w+|\*\*|\S")
+# A name in double quotes may be a number, or hold any sign.
+_NAME = r'\w+|"[^"]+"'
+_TOKEN = re.compile(rf"{_NUMBER}(?!\w)|{_NAME}|\*\*|\S")
 
 Step = str | float | tuple[Callable[..., Any], int]
 """A name or a number to put on a stack, or an operation and how many values it takes from there."""
@@ -119,17 +121,20 @@ class _Parser:
             steps = self._sum()
             self._expect(")", "')'")
             return steps
-        if not re.fullmatch(rf"{_NUMBER}|\w+", self._tokens[-1]):
+        if not re.fullmatch(f"{_NUMBER}|{_NAME}", self._tokens[-1]):
             raise self._unexpected("a name or a number")
         token = self._tokens.pop()
         if re.fullmatch(_NUMBER, token):
+            if token in self._known:
+                remedy = f'Write "{token}", in double quotes, for the band, and {token}.0 for the number.'
+                raise self._fault(f"has {token}, which is both a number and a band's name", remedy)
             return [float(token)]
         if self._take("("):
             return self._call(token)
-        if token not in self._known:
+        if (name := token.strip('"')) not in self._known:
             remedy = f"Add it to imagery.bands, or use one of {listing(self._known)}."
-            raise self._fault(f"uses {quoted(token)}, which is no band, layer or earlier index", remedy)
-        return [token]
+            raise self._fault(f"uses {quoted(name)}, which is no band, layer or earlier index", remedy)
+        return [name]
 
     def _call(self, name: str) -> list[Step]:
         if not (function := _FUNCTIONS.get(name)):

@@ -60,3 +60,11 @@ def test_the_middle_two_give_the_median_of_any_number_of_observations(dtype):
         lower, upper = middle_two(list(values), list(is_valid))
 
         np.testing.assert_array_equal((lower.astype(float) + upper) / 2, expected)
+
+
+def test_a_name_that_is_a_number_or_no_word_goes_in_quotes():
+    values = {"4": np.array([2.0]), "red-edge 1": np.array([7.0])}
+
+    assert Index("it", '"red-edge 1" - "4" * 4.0', values).of(values) == [-1]
+    with pytest.raises(Problem, match="has 4, which is both a number and a band's name"):
+        Index("it", '"red-edge 1" - 4', values)
