@@ -2,13 +2,22 @@
 
 import glob
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 WILD = re.compile(r"(\*\*/|\*+|\?|\{band\}|\{date\})")
 _DATE = r"(?<!\d)(?P<year>(?:19|20)\d\d)-?(?P<month>0[1-9]|1[0-2])-?(?P<day>0[1-9]|[12]\d|3[01])"
 _SAME_DATE = "(?P=year)-?(?P=month)-?(?P=day)"
 # Beside a `*`, a band's name must be a whole word: B1 is not the start of B11, nor red the end of infrared.
 _WORD_START, _WORD_END = r"(?<![^\W_])", r"(?![^\W_])"
+
+
+def matches_among(
+    paths: Iterable[str], tail: str, names: Sequence[str], only_these: bool
+) -> list[re.Match[str]]:
+    """`tail` is a pattern below its fixed folder. `names` are expected for `{band}`."""
+    readings = readings_of(tail, names, only_these)
+    found = (next(filter(None, (one.fullmatch(path) for one in readings)), None) for path in paths)
+    return list(filter(None, found))
 
 
 def readings_of(tail: str, names: Sequence[str], only_these: bool) -> list[re.Pattern[str]]:

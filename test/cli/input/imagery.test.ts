@@ -94,7 +94,17 @@ describe('a pattern', () => {
   });
 
   test.each([
-    [{ files, bands: ['red'] }, 'with {band} as one of "red". There it stands for "B04"'],
+    [{ bands: ['red', 'nir'], mask: { band: 'SCL', keep: [4] } }, ['B04', 'SCL', 'sr']],
+    [{ bands: ['B4'] }, ['B04', 'SCL', 'sr']],
+    [{ bands: ['B04'], collection: 'sentinel-2-l2a' }, ['B04', 'SCL']],
+  ])('with %j leaves files out only if each band has its own', (imagery, sent) => {
+    const paths = (bands) => bands.map((band) => `scenes/a/${band}_20230401.tif`);
+    const folder = folderWith(rasters(...paths(['B04', 'SCL', 'sr'])));
+
+    expect(namesToUpload(folder, { files, ...imagery })).toEqual(paths(sent));
+  });
+
+  test.each([
     [{ files: ['scenes/*/{date}.tif'] }, 'Near it are "a/B04_20230401.tif"'],
     [{ files: ['scene/*.tif'] }, 'cannot read'],
   ])('%j matches nothing, and the refusal says what there is', (imagery, message) => {

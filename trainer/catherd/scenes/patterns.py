@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from catherd.feedback import listing, quoted
-from catherd.file_patterns import WILD, candidates_in, readings_of
+from catherd.file_patterns import WILD, candidates_in, matches_among
 from catherd.imagery.band_names import natural_order
 from catherd.imagery.rasters import SUFFIXES, list_rasters
 from catherd.problem import Problem
@@ -43,12 +43,11 @@ def matches_of(
     fixed = pattern[: pattern.rfind("/", 0, first.start()) + 1]
     root = fixed if "://" in fixed else f"{folder / fixed}/"
     tail = pattern.removeprefix(fixed)
-    readings = readings_of(tail, names, only_these)
     listed = _paths(root, tail)
     paths = sorted((path for path in listed if _may_be_raster(path, tail)), key=natural_order)
-    found = (next(filter(None, (one.fullmatch(path) for one in readings)), None) for path in paths)
+    found = matches_among(paths, tail, names, only_these)
     accompanied = _with_side_files(root, listed)
-    if matches := [_match(one, root, pattern, one.string in accompanied) for one in found if one]:
+    if matches := [_match(one, root, pattern, one.string in accompanied) for one in found]:
         return matches
     raise _no_match(pattern, paths, names if only_these else ())
 

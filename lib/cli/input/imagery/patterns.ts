@@ -2,6 +2,7 @@
 import { readdirSync, realpathSync, statSync } from 'node:fs';
 import { basename, join } from 'node:path';
 import { type Match, matcherOf, splitPattern } from '../../../core/imagery/pattern';
+import { KNOWN_MASKS } from '../../../core/imagery/schema';
 import type { ImagerySource } from '../../../core/kinds/kind';
 import { DATA_FILES } from '../../../core/spec/data-files';
 import { quote, refuse } from '../../../core/spec/refusal';
@@ -22,9 +23,9 @@ const isRaster = (path: string): boolean => RASTER_NAME.test(path);
 const SIDE_ENDINGS = [...Object.values(DATA_FILES.sideFiles).flat(), ...DATA_FILES.otherSideFiles];
 const isSideFile = (path: string): boolean => SIDE_ENDINGS.some((end) => path.toLowerCase().endsWith(end));
 
-const some = (names: readonly string[], most = MAX_SHOWN): string =>
-  names.slice(0, most).map(quote).join(', ') +
-  (names.length > most ? ` and ${count(names.length - most)} more` : '');
+const some = (names: readonly string[]): string =>
+  names.slice(0, MAX_SHOWN).map(quote).join(', ') +
+  (names.length > MAX_SHOWN ? ` and ${count(names.length - MAX_SHOWN)} more` : '');
 
 /** The files that `parts`, the names in a pattern, may match. Only the folders that lead to them are listed. */
 function* candidates(
@@ -75,18 +76,18 @@ function matchesAmong(
   });
 }
 
-function refuseNoMatch(
-  { folder, rest }: Pattern,
-  near: string[],
-  bands: readonly string[],
-  field: string,
-): never {
-  const others = [...new Set(matchesAmong(near, rest).flatMap(({ band }) => band ?? []))];
+/** A band that no file is named after may lie in one with several, or under another spelling. Then all go. */
+function matchesFor(paths: string[], rest: string, bands?: readonly string[]): (Match & { path: string })[] {
+  const named = matchesAmong(paths, rest, bands);
+  const found = new Set(named.map(({ band }) => band));
+  const spellingsOf = (band: string): string[] => (KNOWN_MASKS.includes(band) ? KNOWN_MASKS : [band]);
+  const lacksOne = bands?.some((band) => !spellingsOf(band).some((name) => found.has(name)));
+  return lacksOne ? matchesAmong(paths, rest) : named;
+}
+
+function refuseNoMatch({ folder, rest }: Pattern, near: string[], field: string): never {
   const rasters = near.filter(isRaster);
-  const hint =
-    others.length > 0
-      ? ` with {band} as one of ${some(bands, 12)}. There it stands for ${some(others, 16)}`
-      : `${rasters.length > 0 ? `. Near it are ${some(rasters)}` : ''}. Capitals count, and {date} stands for 2023-04-01 or 20230401`;
+  const hint = `${rasters.length > 0 ? `. Near it are ${some(rasters)}` : ''}. Capitals count, and {date} stands for 2023-04-01 or 20230401`;
   return refuse(field, `no file matches ${join(folder, rest)}${hint}`, 'INPUT_UNREACHABLE');
 }
 
@@ -125,8 +126,8 @@ function parcelsOfMatches(
   field: string,
 ): Parcel[] {
   const near = rastersNear(pattern, field);
-  const scenes = scenesOf(pattern.folder, matchesAmong(near, pattern.rest, bands), field);
-  if (scenes.length === 0) refuseNoMatch(pattern, near, bands ?? [], field);
+  const scenes = scenesOf(pattern.folder, matchesFor(near, pattern.rest, bands), field);
+  if (scenes.length === 0) refuseNoMatch(pattern, near, field);
   const { isChosen, folder } = choose(scenes, dates);
   // A pattern must match something, also where only the recipe's other patterns have scenes on its dates.
   const chosen = scenes.some(isChosen) ? scenes.filter(isChosen) : scenes.slice(0, 1);
