@@ -51,9 +51,11 @@ class Recipe(Document, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
     crs: str | None = None
     resolution: float | None = None
     lattice: Lattice | None = None
-    """No spec has this or the next two. They complete the recipe that samples and models carry."""
+    """No spec has this or those below. They complete the recipe that samples and models carry."""
     empty_periods: list[int] | None = None
     """The numbers, from 1, of the periods in which the samples had no scene."""
+    days_of_year: list[int] | None = None
+    """Without `every`: those of the samples' scenes, from 1. They tell the season, as `dates` may not."""
     layer_features: list[str] | None = None
     """What the layers gave, where a file with several bands gave a feature for each."""
 

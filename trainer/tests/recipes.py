@@ -7,8 +7,10 @@ import numpy as np
 import pyproj
 import pytest
 import rasterio
+from rasterio.windows import Window
 
 from catherd.composites.composite import Composite
+from catherd.composites.features import Features
 from catherd.feedback import Feedback
 from catherd.recipe import Recipe
 from catherd.scenes.finding import find_scenes
@@ -61,8 +63,27 @@ def day_in(path):
     return date.fromisoformat(path.stem.rpartition("_")[2])
 
 
-def everything(composite):
-    return composite.read(rasterio.windows.Window(0, 0, composite.grid.width, composite.grid.height))
+def everything(composite, window=None):
+    """Row by row."""
+    window = window or Window(0, 0, composite.grid.width, composite.grid.height)
+
+    def numbered(piece, features):
+        rows, columns = np.mgrid[piece.toslices()]
+        return ((rows - window.row_off) * window.width + columns - window.col_off).ravel(), features
+
+    return _in_order(composite.scan([window], numbered))
+
+
+def at_pixels(composite, rows, columns):
+    return _in_order(composite.scan_pixels(rows, columns, lambda *piece: piece))
+
+
+def _in_order(results):
+    """Of pieces that each come with their pixels' numbers."""
+    numbers, pieces = zip(*(piece for _, own in results for piece in own), strict=True)
+    order = np.argsort(np.concatenate(numbers))
+    fields = zip(*(vars(piece).values() for piece in pieces), strict=True)
+    return Features(*(np.concatenate(arrays, axis=-1)[..., order] for arrays in fields))
 
 
 @pytest.fixture

@@ -11,7 +11,7 @@ from catherd.kinds import SPECS
 
 SCHEMA = json.loads((Path(__file__).parents[2] / "job-spec.schema.json").read_text())["definitions"]["job"]
 # A job adds these to the recipe that its samples and their model carry.
-NOT_IN_SPECS = {"lattice", "emptyPeriods", "layerFeatures"}
+NOT_IN_SPECS = {"lattice", "emptyPeriods", "daysOfYear", "layerFeatures"}
 
 
 def objects(kind, schema, path="spec"):

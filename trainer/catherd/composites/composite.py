@@ -30,6 +30,7 @@ from catherd.problem import Problem
 from catherd.recipe import Recipe
 from catherd.scenes.places import Placement
 from catherd.scenes.scene import Imagery
+from catherd.seasons import days_of_year
 from catherd.storage.sources import Fetcher
 
 MAX_PIXELS = 10**11
@@ -78,6 +79,9 @@ class Composite:
             filled = {period for _, period in self.contents.scenes}
             empty = [number + 1 for number in range(len(self.periods)) if number not in filled]
             recipe = structs.replace(recipe, empty_periods=empty)
+        self.days_of_year = days_of_year(scene.day for scene, _ in self.contents.scenes)
+        if recipe.days_of_year is None and not recipe.every:
+            recipe = structs.replace(recipe, days_of_year=self.days_of_year or None)
         self.recipe = structs.replace(recipe, lattice=lattice)
         """Complete: what samples and their model carry."""
 
@@ -146,24 +150,6 @@ class Composite:
         tasks = [(own, partial(self._blocking.runs, own)) for own in groups]
         return self._scan(boxes.reshape(-1, 4), tasks, scatter, consume)
 
-    def read(self, window: Window) -> Features:
-        """All at once, row by row."""
-        numbers = np.arange(window.height * window.width).reshape(window.height, window.width)
-        whole = self._empty(numbers.size)
-
-        def place(piece: Window, features: Features) -> None:
-            own = numbers[piece.row_off - window.row_off :, piece.col_off - window.col_off :]
-            whole.put(own[: piece.height, : piece.width].reshape(-1), features)
-
-        list(self.scan([window], place))
-        return whole
-
-    def read_pixels(self, rows: NDArray[Any], columns: NDArray[Any]) -> Features:
-        """All at once."""
-        whole = self._empty(len(rows))
-        list(self.scan_pixels(rows, columns, whole.put))
-        return whole
-
     def in_lattice(self, boxes: Boxes) -> Boxes:
         return np.asarray(boxes + np.tile(self.extent[:2], 2))
 
@@ -183,10 +169,6 @@ class Composite:
         with closing(Decoded(self.imagery.mask, self._scratch, room_bytes, lasting_bytes)) as decoded:
             compositor = Compositor(self.imagery.bands, indices_of(self.recipe), decoded)
             yield from Scan(tasks, place_of, compositor, self._threads).run(consume)
-
-    def _empty(self, pixels: int) -> Features:
-        values = np.empty((len(self.features), pixels), np.float32)
-        return Features(values, np.empty(pixels, bool), np.empty((len(self.periods), pixels), np.uint16))
 
     @cached_property
     def _blocking(self) -> Blocking:

@@ -29,10 +29,6 @@ class Features:
     clear: NDArray[np.uint16]
     """The number of observations, by period and pixel."""
 
-    def put(self, pixels: NDArray[np.intp], other: "Features") -> None:
-        self.values[:, pixels], self.clear[:, pixels] = other.values, other.clear
-        self.has_data[pixels] = other.has_data
-
 
 @dataclass(frozen=True)
 class Ingredients:

@@ -10,6 +10,7 @@ from catherd.features.inputs import Inputs
 from catherd.features.sampled import Sampled, sampled_of
 from catherd.feedback import Feedback, listing, quoted
 from catherd.recipe import Recipe
+from catherd.seasons import is_one_season, season_text
 from catherd.tables.table import table_names
 from catherd.training.kind import Train
 
@@ -62,8 +63,10 @@ def _differences(first: Sampled, second: Sampled, is_chosen: bool) -> Iterator[s
     for field in ("collection", "every", "mask", "scale", "offset", "nodata"):
         if _plain(getattr(ours, field)) != _plain(getattr(theirs, field)):
             yield f"{field} is {_shown(getattr(ours, field))} and {_shown(getattr(theirs, field))}"
-    if not _is_one_season(ours.dates, theirs.dates):
+    if not _have_same_dates(ours.dates, theirs.dates):
         yield f"dates are {_shown(ours.dates)} and {_shown(theirs.dates)}"
+    elif not ours.dates and not is_one_season(ours.days_of_year, theirs.days_of_year):
+        yield f"the scenes are of {season_text(ours.days_of_year)} and of {season_text(theirs.days_of_year)}"
     for name, formula in (ours.indices or {}).items():
         if "".join(formula.split()) != "".join((other := (theirs.indices or {}).get(name, formula)).split()):
             yield f"{quoted(name)} is {quoted(formula)} and {quoted(other)}"
@@ -84,7 +87,7 @@ def _shown(value: object) -> str:
     return "not set" if value is None else msgspec.json.encode(value).decode()
 
 
-def _is_one_season(ours: tuple[str, str] | None, theirs: tuple[str, str] | None) -> bool:
+def _have_same_dates(ours: tuple[str, str] | None, theirs: tuple[str, str] | None) -> bool:
     try:
         (start, end), (other_start, other_end) = (
             map(date.fromisoformat, one or ()) for one in (ours, theirs)

@@ -13,7 +13,7 @@ from catherd.composites.composite import Composite
 from catherd.composites.summary import Summary
 from catherd.problem import Problem
 from catherd.recipe import Mask, Recipe
-from tests.recipes import everything
+from tests.recipes import at_pixels, everything
 from tests.scenes import GRID, shifted
 
 FILES, BLOCK = ["{band}_{date}.tif"], 32
@@ -64,7 +64,7 @@ def test_no_block_is_decoded_twice_and_none_under_clouds(cloudy, decodings, fiel
 def test_scattered_pixels_take_just_their_own_blocks(cloudy, decodings):
     rows, columns = np.array([100, 3, 101, -5]), np.array([70, 3, 90, 400])
 
-    features = cloudy().read_pixels(rows, columns)
+    features = at_pixels(cloudy(), rows, columns)
 
     np.testing.assert_array_equal(features.values[0], [VALUES[100, 70], np.nan, VALUES[101, 90], np.nan])
     assert (decodings("fine"), decodings("coarse")) == ({(3, 2): 1}, {(1, 1): 1})

@@ -15,7 +15,7 @@ from catherd.imagery.pixels import cut
 from catherd.recipe import Lattice, Mask, Recipe
 from catherd.scenes.places import Placement
 from catherd.scenes.scene import Asset, Imagery, Scene
-from tests.recipes import as_features, everything, nearest, plain_composite, ratio
+from tests.recipes import as_features, at_pixels, everything, nearest, plain_composite, ratio
 
 FIRST, PERIODS, SIDE = date(2023, 4, 1), 5, 48
 CENTRE = 6.0, 50.0
@@ -150,11 +150,11 @@ def test_samples_and_maps_have_the_recipes_features(seed, raster, fetcher, monke
     np.testing.assert_array_equal(bits(mosaic(composite, composite.blocks())), bits(values))
 
     pixels = random.integers(grid.height * grid.width, size=200)
-    sampled = other.read_pixels(*np.divmod(pixels, grid.width))
+    sampled = at_pixels(other, *np.divmod(pixels, grid.width))
     np.testing.assert_array_equal(bits(sampled.values), bits(values[:, pixels]))
     row, column = divmod(int(np.flatnonzero(has_data)[0]), grid.width)
     assert (
-        bits(composite.read(Window(column, row, 1, 1)).values[:, 0]).tolist()
+        bits(everything(composite, Window(column, row, 1, 1)).values[:, 0]).tolist()
         == bits(values[:, has_data][:, 0]).tolist()
     )
 

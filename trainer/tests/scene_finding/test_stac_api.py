@@ -4,7 +4,6 @@ import json
 import numpy as np
 import pytest
 import shapely
-from rasterio.windows import Window
 
 from catherd.composites.composite import Composite
 from catherd.scenes import search, stac
@@ -13,6 +12,7 @@ from catherd.scenes.pinning import pinned_scenes, restored, stored
 from catherd.scenes.search import MAX_VERTICES, outline_of
 from catherd.scenes.secrets import without_secrets
 from tests.catalogues import AREA, SIDE, item, land, recipe_of
+from tests.recipes import everything
 
 DATES = ["2023-04-01", "2023-04-30"]
 
@@ -150,7 +150,7 @@ def test_an_unruly_catalogue_gives_the_right_values(find, unruly):
 
     assert [scene.assets["red"].offset for scene in found.scenes] == [0, -0.1, -0.1, 0, 0]
     composite = Composite(recipe_of(**unruly), found, AREA, find.fetcher, 2, 2048)
-    features = composite.read(Window(0, 0, composite.grid.width, composite.grid.height))
+    features = everything(composite)
     # The fifth scene is all cloud.
     expected = np.median([land(200, day) for day in range(1, 5)], axis=0) / 10_000
     np.testing.assert_allclose(features.values[0, features.has_data], expected.ravel(), atol=1e-7)
