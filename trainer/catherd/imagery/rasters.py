@@ -63,16 +63,12 @@ def list_rasters(locations: list[str], folder: Path) -> list[Location]:
     ]
 
 
-def open_rasters(files: list[Location], fetcher: Fetcher) -> list["Raster"]:
-    return [Raster(source, fetcher.scratch) for source in fetcher.fetch(files)]
-
-
 def open_by_range(files: list[Location], fetcher: Fetcher) -> list["Raster"]:
     """Reads their headers, several at a time. Of a remote one, only what is read will be fetched."""
     by_file = _OPENED.setdefault(fetcher, {})
     new = [file for file in dict.fromkeys(files) if file not in by_file]
     # GDAL is slow to start in each new thread, so the threads only fetch.
-    stored = fetcher.map(lambda file: StoredBlocks(fetcher.open(file)), new, new)
+    stored = fetcher.map_files(lambda file: StoredBlocks(fetcher.open(file)), new)
     opened = [Raster(blocks.source, fetcher.scratch, blocks) for blocks in stored]
     by_file.update(zip(new, opened, strict=True))
     return [by_file[file] for file in files]

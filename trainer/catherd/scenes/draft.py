@@ -54,6 +54,10 @@ class DraftAsset:
         self.nodata = tuple(dict.fromkeys(float(value) for value in every if not np.isnan(value)))
 
     @property
+    def is_remote(self) -> bool:
+        return self.location.is_remote
+
+    @property
     def is_stored_whole(self) -> bool:
         """As products are. A copy in bytes has been converted, and most of those in floats."""
         if not self.band or self.is_unconverted:
@@ -85,6 +89,10 @@ class Draft:
     """Its red band, where its offset is in doubt and the recipe's bands are too bright to settle it."""
     listed_as: str | None = None
     """Its item's id, day and place, which tell it from other items with that id."""
+
+    @property
+    def is_remote(self) -> bool:
+        return any(asset.is_remote for asset in self.assets.values())
 
 
 @dataclass(frozen=True)
@@ -141,8 +149,7 @@ def each_scene(work: Callable[[Draft], T], scenes: list[Draft], fetcher: Fetcher
         with naming(scene):
             return work(scene)
 
-    files = (asset.location for scene in scenes for asset in scene.assets.values())
-    return dict(zip(scenes, fetcher.map(named, scenes, files), strict=True))
+    return dict(zip(scenes, fetcher.map_files(named, scenes), strict=True))
 
 
 @contextmanager

@@ -46,7 +46,7 @@ def add_fill(assets: list[tuple[str, DraftAsset]], layers: set[str], fetcher: Fe
             elif name not in layers or _is_light(name) or "elevation" in words_of(name):
                 unsure[name, asset.placed].append(asset)
     chosen = {asset: name for (name, _), files in unsure.items() for asset in _worth_a_look(files)}
-    found = fetcher.map(lambda one: _look(chosen[one], one), list(chosen), (one.location for one in chosen))
+    found = fetcher.map_files(lambda asset: _look(chosen[asset], asset), chosen)
     seen = dict(zip(chosen, found, strict=True))
     for (name, _), files in unsure.items():
         looks = [seen[asset] for asset in files if asset in seen]

@@ -209,7 +209,7 @@ def _open(scene: Draft, first: str, is_known: bool, fetcher: Fetcher) -> None:
     true = scene.assets[first].placed
     for asset in scene.assets.values():
         is_trusted = is_known and told == true and asset.placement and asset.placement.is_like(true)
-        if not asset.band and not (is_trusted and "://" in asset.location.uri):
+        if not asset.band and not (is_trusted and asset.is_remote):
             _open_asset(asset, fetcher)
     if scene.witness:
         _open_asset(scene.witness, fetcher)

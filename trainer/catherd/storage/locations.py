@@ -39,6 +39,10 @@ class Location:
     """False where there are known to be none, which saves asking for each."""
 
     @property
+    def is_remote(self) -> bool:
+        return "://" in self.uri
+
+    @property
     def shown(self) -> str:
         return shown_url(self.uri) if is_url(self.uri) else without_version(self.uri)
 

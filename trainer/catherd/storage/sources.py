@@ -5,13 +5,13 @@ import os
 import re
 import uuid
 from bisect import bisect_left
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Protocol, TypeVar
 
 from catherd.feedback import Feedback
 from catherd.problem import Problem
@@ -22,6 +22,15 @@ if TYPE_CHECKING:
     from catherd.storage.remote import RemoteFile, RemoteFiles
     from catherd.storage.web import Web
 
+
+class Stored(Protocol):
+    """A file, or something that is read from files."""
+
+    @property
+    def is_remote(self) -> bool: ...
+
+
+S = TypeVar("S", bound=Stored)
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -46,6 +55,10 @@ class Source:
     """By their suffix in lower case, such as `.dbf` or `.tif.aux.xml`."""
     remote: "RemoteFile | None" = None
     """Where it is set, `path` holds only the parts that this has fetched."""
+
+    @property
+    def is_remote(self) -> bool:
+        return "://" in self.location
 
     @property
     def sha256(self) -> str:
@@ -81,7 +94,7 @@ class Fetcher:
     def open(self, file: Location) -> Source:
         """For a reader that needs only parts of the file. Its side files are fetched whole."""
         remote = None
-        if "://" in file.uri:
+        if file.is_remote:
             from catherd.storage.remote import RemoteFile
 
             remote = RemoteFile(file, self._new_path(), self._remote_files)
@@ -113,6 +126,10 @@ class Fetcher:
         with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
             return list(pool.map(work, items))
 
+    def map_files(self, work: Callable[[S], R], files: Collection[S]) -> list[R]:
+        """As `map`. GDAL is slow to start in each new thread, so files that are all local get none."""
+        return self.map(work, files) if any(file.is_remote for file in files) else list(map(work, files))
+
     @cached_property
     def web(self) -> "Web":
         from catherd.storage.web import Web
@@ -135,7 +152,7 @@ class Fetcher:
         return self.scratch / f"input-{uuid.uuid4().hex}"
 
     def _fetch(self, file: Location) -> Source:
-        if "://" in file.uri:
+        if file.is_remote:
             self.feedback.say(f"Downloading {file.name}")
         return _source(file, self._local(file.uri), self._side_files(file))
 
