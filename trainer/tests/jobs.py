@@ -80,29 +80,36 @@ class Run:
 
 
 @pytest.fixture
-def train(tmp_path, capsys, monkeypatch):
-    """Runs the trainer in this process. Keywords are fields of the spec's `train` block."""
+def run_job(tmp_path, capsys, monkeypatch):
+    """Runs a driver in this process, on a spec in a new folder."""
     numbers = itertools.count()
     monkeypatch.chdir(tmp_path)
 
-    def run(*data, env=None, resources=None, params=None, name="test", limits=None, accept=(), **fields):
+    def run(driver, spec, env=None, engine=None):
         folder = tmp_path / f"run-{next(numbers)}"
         folder.mkdir()
-        block = {"data": data, "params": {"iterations": 10, "depth": 3} | (params or {}), **fields}
-        spec = {"name": name, "train": block, "resources": resources or {}, "limits": limits or {}}
-        spec["accept"] = accept
         (folder / "spec.json").write_text(json.dumps(spec, default=str))
         variables = {
             "CATHERD_OUTPUT_URI": str(folder / "out"),
             "CATHERD_PROBLEM_FILE": str(folder / "problem.json"),
             "CATHERD_PROGRESS_FILE": str(folder / "progress.json"),
         }
-        engine = RecordingEngine()
-        exit_code = run_driver(
-            partial(steps.train, engine), [str(folder / "spec.json")], variables | (env or {})
-        )
+        exit_code = run_driver(driver, [str(folder / "spec.json")], variables | (env or {}))
         captured = capsys.readouterr()
         return Run(exit_code, captured.out + captured.err, folder, engine)
+
+    return run
+
+
+@pytest.fixture
+def train(run_job):
+    """Runs a training. Keywords are fields of the spec's `train` block."""
+
+    def run(*data, env=None, resources=None, params=None, name="test", limits=None, accept=(), **fields):
+        block = {"data": data, "params": {"iterations": 10, "depth": 3} | (params or {}), **fields}
+        spec = {"name": name, "train": block, "resources": resources or {}, "limits": limits or {}}
+        engine = RecordingEngine()
+        return run_job(partial(steps.train, engine), spec | {"accept": accept}, env, engine)
 
     return run
 
@@ -168,24 +175,11 @@ def shared(project):
 
 
 @pytest.fixture
-def predict(tmp_path, capsys, monkeypatch):
-    """Runs a prediction in this process. Keywords are fields of the spec's `predict` block."""
-    numbers = itertools.count()
-    monkeypatch.chdir(tmp_path)
+def predict(run_job):
+    """Runs a prediction. Keywords are fields of the spec's `predict` block."""
 
     def run(model, vcpus=2, accept=(), env=None, driver=predicting.predict, **fields):
-        folder = tmp_path / f"prediction-{next(numbers)}"
-        folder.mkdir()
         block = {"model": model.file("model.cbm") if isinstance(model, Run) else model, **fields}
-        (folder / "spec.json").write_text(
-            json.dumps({"predict": block, "resources": {"vcpus": vcpus}, "accept": accept}, default=str)
-        )
-        variables = {
-            "CATHERD_OUTPUT_URI": str(folder / "out"),
-            "CATHERD_PROBLEM_FILE": str(folder / "problem.json"),
-        }
-        exit_code = run_driver(driver, [str(folder / "spec.json")], variables | (env or {}))
-        captured = capsys.readouterr()
-        return Run(exit_code, captured.out + captured.err, folder, None)
+        return run_job(driver, {"predict": block, "resources": {"vcpus": vcpus}, "accept": accept}, env)
 
     return run

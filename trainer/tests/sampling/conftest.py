@@ -1,33 +1,17 @@
-import itertools
-import json
-
 import pytest
 import shapely
 
-from catherd.entry import run_driver
 from catherd.sampling import steps
-from tests.jobs import Run
 from tests.sampling.fields import CRS, DAYS, HEIGHT, MONTHLY, WIDTH, observed
 
 
 @pytest.fixture
-def sample(tmp_path, capsys, monkeypatch):
-    """Runs a sampling in this process. Keywords are fields of the spec's `sample` block."""
-    numbers = itertools.count()
-    monkeypatch.chdir(tmp_path)
+def sample(run_job):
+    """Runs a sampling. Keywords are fields of the spec's `sample` block."""
 
     def run(*at, imagery=MONTHLY, accept=(), env=None, vcpus=2, driver=steps.sample, **fields):
-        folder = tmp_path / f"sampling-{next(numbers)}"
-        folder.mkdir()
-        spec = {"sample": {"at": at, "imagery": imagery, **fields}, "accept": accept}
-        (folder / "spec.json").write_text(json.dumps(spec | {"resources": {"vcpus": vcpus}}, default=str))
-        variables = {
-            "CATHERD_OUTPUT_URI": str(folder / "out"),
-            "CATHERD_PROBLEM_FILE": str(folder / "problem.json"),
-        }
-        exit_code = run_driver(driver, [str(folder / "spec.json")], variables | (env or {}))
-        captured = capsys.readouterr()
-        return Run(exit_code, captured.out + captured.err, folder, None)
+        block = {"at": at, "imagery": imagery, **fields}
+        return run_job(driver, {"sample": block, "resources": {"vcpus": vcpus}, "accept": accept}, env)
 
     return run
 
