@@ -10,6 +10,7 @@ import { fileRoutes } from './routes/files';
 import { groupChangeRoutes, groupReadRoutes } from './routes/groups';
 import { jobRoutes } from './routes/jobs';
 import { nameRoutes } from './routes/names';
+import { partRoutes } from './routes/parts';
 import { planeRoutes } from './routes/plane';
 
 const DESCRIPTION =
@@ -31,6 +32,7 @@ export function apiApp(services: ApiServices): OpenAPIHono {
   for (const addRoutes of [
     jobRoutes,
     fileRoutes,
+    partRoutes,
     groupChangeRoutes,
     groupReadRoutes,
     chainRoutes,

@@ -2,6 +2,7 @@ import { acceptGroup } from '../../lib/app/groups/accept';
 import { cancelGroup } from '../../lib/app/groups/control';
 import { rerunGroup } from '../../lib/app/groups/rerun';
 import { cancelJob } from '../../lib/app/jobs/accept';
+import { partStatuses } from '../../lib/app/jobs/part-statuses';
 import { rerunJob } from '../../lib/app/jobs/rerun';
 import { listJobs } from '../../lib/app/stores/search';
 import { viewJob } from '../../lib/core/api/view';
@@ -86,6 +87,27 @@ describe('a job that is split', () => {
     expect([...world.containers.live.values()].filter(({ jobId }) => jobId === id)).toEqual([]);
     const { createdAtMs, endedAtMs } = await world.untilFinal(id);
     expect((endedAtMs - createdAtMs) / 1000).toBeLessThan(3 * 30 + 220 + 30);
+  });
+
+  test.each([
+    ['succeed', () => undefined],
+    ['fail', (step) => step === 6 && 'crash'],
+  ] as [string, Course['ending']][])('tells the status of each part as they %s', async (_, ending) => {
+    const world = splitting({ batch: { slots: 4 }, ending });
+    const id = await world.submit(MAP);
+    const compare = async () => {
+      const group = world.group(world.job(id).parts.groupId);
+      const told = await world.call((ports) => partStatuses(ports, group));
+      expect(told).toEqual(Array.from({ length: 12 }, (_, i) => world.job(memberId(group.id, i)).status));
+      return [...new Set(told)].sort();
+    };
+
+    await world.until(() => world.job(id).parts?.succeeded > 0 && world.job(id).parts.running > 0);
+    expect(await compare()).toEqual(['running', 'succeeded', 'waiting']);
+    const { status } = await world.untilFinal(id);
+    expect(await compare()).toEqual(
+      status === 'failed' ? ['canceled', 'failed', 'succeeded'] : ['succeeded'],
+    );
   });
 
   test('counts its parts as its progress', async () => {
@@ -272,7 +294,7 @@ describe('a plan', () => {
 describe('a rerun', () => {
   async function failedOnce(submit: (world: Setting) => Promise<string>) {
     let isMended = false;
-    const world = splitting({ batch: { slots: 1 }, ending: (step) => !isMended && step === 6 && 'crash' });
+    const world = splitting({ batch: { slots: 1 }, ending: (step) => !isMended && step === 9 && 'crash' });
     const id = await submit(world);
     await world.until(() => world.isQuiet);
     isMended = true;

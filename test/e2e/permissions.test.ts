@@ -25,7 +25,7 @@ async function trainAndFetch() {
   const body = { name: 'permitted', train: { data: [prefix], target: 'crop', params: { iterations: 2 } } };
   const { id } = await call('POST', '/v1/jobs', { body });
   expect((await plane.untilStopped(id)).status).toBe('succeeded');
-  for (const tail of ['', '/logs', '/results']) await call('GET', `/v1/jobs/{id}${tail}`, { id });
+  for (const tail of ['', '/logs', '/results', '/parts']) await call('GET', `/v1/jobs/{id}${tail}`, { id });
   await call('GET', '/v1/names', { query: '?name=permitted' });
   await client.downloadResults(id, folderWith());
   const { uploads } = await call('GET', '/v1/jobs/{id}/inputs', { id });
