@@ -31,6 +31,8 @@ class OutputFiles(Document, frozen=True):
     model: str
     metrics: str
     preview: str
+    points: str
+    footprints: str
     thread_dump: str
     process_tree: str
 

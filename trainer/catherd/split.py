@@ -24,6 +24,10 @@ class Split(Document, frozen=True, omit_defaults=True):
     """For `part`: its number."""
 
 
+Footprint = list[list[float]] | None
+"""The longitude and latitude of a part's four corners. None where it has no place on Earth."""
+
+
 class PlannedPart(Document, frozen=True):
     number: int
     place: str

@@ -18,6 +18,8 @@ export const OUTPUT_FILES = {
   model: 'model.cbm',
   metrics: 'metrics.json',
   preview: 'preview.png',
+  points: 'map-points.json',
+  footprints: 'map-parts.json',
   threadDump: 'diagnostics/threads.txt',
   processTree: 'diagnostics/processes.txt',
 } as const;

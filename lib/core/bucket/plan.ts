@@ -25,7 +25,6 @@ export const plannedPartSchema = z.object({
   /** How long it is expected to run, with the job's resources. */
   seconds: z.number().min(0).max(MAX_PART_SECONDS),
 });
-export type PlannedPart = z.infer<typeof plannedPartSchema>;
 
 /** Nothing in it can choose what a part runs, reads or costs an hour: a part has its job's spec. */
 export const planSchema = z.object({
@@ -42,7 +41,6 @@ export const planSchema = z.object({
       'two have the same number',
     ),
 });
-export type Plan = z.infer<typeof planSchema>;
 
 /** What a driver is told of its job's parts. `folder` is an S3 prefix that only the job and its parts are told. */
 export const splitSchema = z.discriminatedUnion('step', [

@@ -1,4 +1,4 @@
-"""The report's picture: the map, and the points on it."""
+"""The map and the points on it, for the report's picture and for the console."""
 
 import base64
 import io
@@ -10,6 +10,7 @@ from PIL import Image
 from catherd.assessing.sample import Sample
 from catherd.imagery.legend import Colour
 from catherd.results.colours import class_colours
+from catherd.results.map_points import Plotted
 
 WIDTH, MAX_HEIGHT = 720, 640
 MAX_DRAWN = 3000
@@ -25,6 +26,15 @@ def colours_of(sample: Sample) -> list[Colour]:
     if all(own) and any(len(set(one[:3])) > 1 for one in own if one):
         colours[: len(own)] = [one[:3] for one in own if one]
     return colours
+
+
+def plotted_reference(sample: Sample, colours: list[Colour]) -> Plotted:
+    points = sample.reference
+    starts = np.cumsum([0, *(table.rows for table in points.tables)])
+    rows = starts[points.files] + points.rows
+    return Plotted(
+        (points.lon, points.lat), points.tables, rows, sample.actual, sample.mapped, sample.classes, colours
+    )
 
 
 def draw_picture(sample: Sample, colours: list[Colour]) -> dict[str, Any]:

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from catherd.assessing import figures
 from catherd.assessing.estimator import estimate
 from catherd.assessing.kind import AREAS_NAME, POINTS_NAME, Assess, Draw
-from catherd.assessing.picture import colours_of, draw_picture
+from catherd.assessing.picture import colours_of, draw_picture, plotted_reference
 from catherd.assessing.points_file import MEDIA_TYPE, write_points
 from catherd.assessing.sample import open_maps, take_sample
 from catherd.assessing.sizing import class_sizes
@@ -17,6 +17,7 @@ from catherd.contract import CONTRACT
 from catherd.entry import Context
 from catherd.feedback import counted
 from catherd.results.files import as_json
+from catherd.results.map_points import Plotted, write_map_points
 from catherd.results.report import heading_of, render_report
 
 
@@ -42,7 +43,10 @@ def _draw(draw: Draw, context: Context) -> None:
     (rows, columns), classes = strata.pick(sizes, random)
     order = random.permutation(len(classes))
     context.feedback.progress("saving")
-    path = write_points((rows[order], columns[order]), classes[order], strata, target, context.scratch)
+    cells = rows[order], columns[order]
+    path = write_points(cells, classes[order], strata, target, context.scratch)
+    # Only their places: whoever labels them must not learn the map's class.
+    write_map_points(context, Plotted(strata.host.ground.lon_lat(cells)))
     _write_report("draw", facts, {}, context)
     location = context.write(POINTS_NAME, path, MEDIA_TYPE)
     context.feedback.say(f"Wrote {location} ({counted(len(order), 'point')}). Fill in its column {target}.")
@@ -72,6 +76,7 @@ def _estimate(context: Context) -> None:
         "picture": draw_picture(sample, colours),
     }
     _write_report("assessment", facts | {"classes": rows, "errorMatrix": matrix}, page, context)
+    write_map_points(context, plotted_reference(sample, colours))
     location = context.write(AREAS_NAME, figures.areas_csv(rows), "text/csv; charset=utf-8")
     context.feedback.say(
         f"Wrote {location}. Overall accuracy is {accuracy.value:.1%} ± {accuracy.margin or 0:.1%}, from "

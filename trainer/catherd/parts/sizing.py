@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from rasterio.windows import Window
 
 from catherd.contract import CONTRACT
@@ -9,6 +10,7 @@ from catherd.imagery.grid import Grid
 from catherd.problem import Problem
 from catherd.results.checked import Checked
 from catherd.spec import Resources
+from catherd.split import Footprint
 
 # Planning, starting containers and joining take minutes, so a job that is shorter than this gains nothing.
 MIN_SPLIT_SECONDS = 600
@@ -57,18 +59,32 @@ def places_of(windows: list[Window], grid: Grid) -> list[str]:
     middles = [
         grid.transform @ (one.col_off + one.width / 2, one.row_off + one.height / 2) for one in windows
     ]
-    degrees = _in_degrees(middles, grid.crs) if grid.crs and grid.is_placed else []
+    degrees = _in_degrees(middles, grid)
     return [
         f"around {abs(lon):.3f} {'EW'[lon < 0]}, {abs(lat):.3f} {'NS'[lat < 0]}: {text}"
         for (lon, lat), text in zip(degrees, pixels, strict=False)
     ] or pixels
 
 
-def _in_degrees(points: list[tuple[float, float]], crs: Any) -> list[Any]:
+def footprints_of(windows: list[Window], grid: Grid) -> list[Footprint]:
+    corners = [
+        grid.transform @ (one.col_off + across * one.width, one.row_off + down * one.height)
+        for one in windows
+        for across, down in ((0, 0), (1, 0), (1, 1), (0, 1))
+    ]
+    # To about a decimetre.
+    rings = np.reshape(_in_degrees(corners, grid), (-1, 4, 2)).round(6)
+    return [ring.tolist() if np.isfinite(ring).all() else None for ring in rings] or [None] * len(windows)
+
+
+def _in_degrees(points: list[tuple[float, float]], grid: Grid) -> list[Any]:
+    """Empty where the grid does not lie on Earth."""
+    if not (grid.crs and grid.is_placed):
+        return []
     from pyproj import Transformer
     from pyproj.exceptions import ProjError
 
     try:
-        return list(Transformer.from_crs(crs.to_wkt(), "OGC:CRS84", always_xy=True).itransform(points))
+        return list(Transformer.from_crs(grid.crs.to_wkt(), "OGC:CRS84", always_xy=True).itransform(points))
     except ProjError:
         return []

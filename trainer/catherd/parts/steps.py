@@ -15,7 +15,7 @@ from catherd.entry import Context
 from catherd.feedback import counted
 from catherd.parts.folder import RUN_AGAIN, Folder
 from catherd.problem import Problem
-from catherd.split import Plan, PlannedPart, Split
+from catherd.split import Footprint, Plan, PlannedPart, Split
 from catherd.storage.locations import Location
 from catherd.storage.side_by_side import in_order
 
@@ -36,6 +36,8 @@ class Division:
     """All that decides what the parts write, as JSON can hold it. Only parts with the same one are reused."""
     parts: list[PlannedPart]
     """In the order in which they are joined."""
+    footprints: list[Footprint]
+    """Of each part."""
     files: Mapping[str, bytes | Path]
     """By name, what the parts and the join need to know."""
     inputs: Inputs
@@ -100,10 +102,22 @@ def _plan(context: Context, split: Split, division: Division, join: Join) -> Non
     reused = f", of which an earlier run has done {len(done):,}" if done else ""
     context.feedback.say(f"The job is split into {counted(len(numbers), 'part')}{reused}.")
     if left := [part for part in division.parts if part.number not in done]:
+        _write_footprints(context, division, done)
         plan = Plan(name=name, parts=left, reused=len(done))
         Folder(split.folder.removesuffix("/"), context.scratch).write_document(split.plan_file, plan)
     else:
         _join(context, shared, numbers, join)
+
+
+def _write_footprints(context: Context, division: Division, reused: set[int]) -> None:
+    """For the console's map. `parts` are in the plan's order, which is that of their group's jobs."""
+    by_number = {part.number: one for part, one in zip(division.parts, division.footprints, strict=True)}
+    document = {
+        "format": 1,
+        "parts": [one for number, one in by_number.items() if number not in reused],
+        "reused": [one for number, one in by_number.items() if number in reused],
+    }
+    context.write(CONTRACT.output_files.footprints, msgspec.json.encode(document), "application/json")
 
 
 def _join(context: Context, shared: Folder, numbers: list[int], join: Join) -> None:

@@ -17,7 +17,7 @@ from catherd.entry import Context
 from catherd.imagery.cog import within
 from catherd.imagery.grid import Grid
 from catherd.parts.folder import Folder
-from catherd.parts.sizing import places_of
+from catherd.parts.sizing import footprints_of, places_of
 from catherd.parts.steps import Division, Inputs
 from catherd.predicting.drawing import Drawing
 from catherd.predicting.job import Predicted
@@ -78,10 +78,11 @@ def divided(
     for number, place in enumerate(seconds):
         assignment = _Assignment(place.flatten(), outline.stored(place) if outline else None)
         files[_assignment_file(number)] = msgspec.json.encode(assignment)
-    places = places_of([within(place, Window(*whole.frame)) for place in seconds], whole.grid)
+    windows = [within(place, Window(*whole.frame)) for place in seconds]
+    places = places_of(windows, whole.grid)
     identity = [hashlib.sha256(content).hexdigest() for content in files.values()]
     parts = list(map(PlannedPart, range(len(places)), places, seconds.values()))
-    return Division(identity, parts, files, source.reader.inputs)
+    return Division(identity, parts, footprints_of(windows, whole.grid), files, source.reader.inputs)
 
 
 def map_part(model: Model, context: Context, shared: Folder, number: int, own: Folder) -> Inputs:

@@ -100,6 +100,7 @@ def _begin(context: Context) -> Division | None:
     return Division(
         [outcome.identity, source.sha256, spec.probabilities, accepted],
         outcome.parts,
+        outcome.footprints,
         {**outcome.files, _MODEL: source.path.read_bytes(), _DESCRIBED: json.dumps(described).encode()},
         outcome.inputs,
     )

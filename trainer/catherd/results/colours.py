@@ -3,7 +3,7 @@
 import colorsys
 import re
 import unicodedata
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import chain, count, islice
 
@@ -76,6 +76,20 @@ def class_colours(classes: list[Label], chosen: Mapping[str, str]) -> list[Colou
             apart = (one for one in tried if _distance(one, meaningful) >= MIN_DISTANCE_FROM_COVERS)
             colours[index] = next(chain(apart, spare))
     return [colours[index] for index in range(len(classes))]
+
+
+def colours_around(labels: Sequence[Label], learnt: Iterable[Label]) -> list[Colour]:
+    """For each label. Those that are `learnt` get the colours of a map whose model knows just them."""
+    known = sorted(learnt)
+    kept = dict(zip(known, class_colours(known, {}), strict=True))
+    taken = set(kept.values())
+    spare = (one for one in _spare_colours() if one not in taken)
+    kept |= zip([label for label in labels if label not in kept], spare, strict=False)
+    return [kept[label] for label in labels]
+
+
+def hex_code(colour: Colour) -> str:
+    return f"#{bytes(colour).hex()}"
 
 
 def _chosen(classes: list[Label], chosen: Mapping[str, str]) -> dict[int, Colour]:

@@ -1,4 +1,4 @@
-"""The validated rows one by one: validation.parquet, and the few that the report draws."""
+"""The validated rows one by one: validation.parquet, and those that the report and the console draw."""
 
 import io
 import json
@@ -13,8 +13,10 @@ from catherd.features.columns import names_rows
 from catherd.fitting.fit import Fitted
 from catherd.fitting.plan import Plan
 from catherd.problem import Problem
+from catherd.results.colours import colours_around
+from catherd.results.map_points import Plotted
 from catherd.tables.formats.rewriting import unused_name
-from catherd.tables.geometry import geometry_of, geoparquet_metadata
+from catherd.tables.geometry import Points, geometry_of, geoparquet_metadata
 from catherd.tables.sites import coordinate_pairs, lon_lat, pairs_in
 from catherd.tables.table import Table
 from catherd.tasks.task import Params, Predictions
@@ -87,7 +89,36 @@ def _identities(
     return columns, geoparquet_metadata(geometry) if geometry else {}
 
 
-def drawn_samples(plan: Plan, fitted: Fitted) -> dict[str, Any]:
+def locations_of(plan: Plan) -> Points | None:
+    """Each row's longitude and latitude."""
+    # Locations play no part in the model, so no fault in them may cost the job.
+    with suppress(Exception):
+        return lon_lat(plan.inputs.sampled, plan.spec.coordinates)
+    return None
+
+
+def plotted_samples(plan: Plan, fitted: Fitted, locations: Points) -> Plotted:
+    """The rows that were fitted or scored. Only a validation's predictions are given, never a fit's own."""
+    task, split = plan.task, plan.split
+    rows = np.flatnonzero(split.trained | split.validated)
+    predicted = np.full(len(rows), np.nan)
+    if fitted.predictions is not None:
+        predicted[split.validated[rows]] = task.decide(fitted.predictions, fitted.params)
+    labels = task.targets[rows]
+    classes = task.as_given(np.arange(labels.max() + 1)).to_pylist() if task.has_classes else []
+    learnt = len(np.bincount(task.targets[split.trained])) if classes else 0
+    return Plotted(
+        (locations[0][rows], locations[1][rows]),
+        plan.inputs.sampled,
+        rows,
+        labels,
+        predicted,
+        classes,
+        colours_around(classes, classes[:learnt]),
+    )
+
+
+def drawn_samples(plan: Plan, fitted: Fitted, locations: Points | None) -> dict[str, Any]:
     """For the report: `sites` as (x, y, fold), and `pairs` as (observed, predicted)."""
     if fitted.predictions is None:
         return {"sites": [], "pairs": []}
@@ -98,12 +129,9 @@ def drawn_samples(plan: Plan, fitted: Fitted) -> dict[str, Any]:
         task.decide(fitted.predictions[some], fitted.params),
     )
     sites: list[tuple[float, float, int]] = []
-    # Locations play no part in the model, so no fault in them may cost the job.
-    with suppress(Exception):
-        lon, lat = lon_lat(plan.inputs.sampled, plan.spec.coordinates)
-        rows = random.permutation(np.flatnonzero(~np.isnan(lon + lat) & (split.trained | split.validated)))[
-            :MAX_DRAWN
-        ]
+    lon, lat = locations or np.full((2, len(task.targets)), np.nan)
+    located = np.flatnonzero(np.isfinite(lon + lat) & (split.trained | split.validated))
+    if len(rows := random.permutation(located)[:MAX_DRAWN]):
         # Samples on both sides of the antimeridian are drawn side by side.
         east = min(lon[rows], lon[rows] % 360, key=lambda values: round(np.ptp(values), 6))
         sites = list(zip(east.tolist(), lat[rows].tolist(), split.folds[rows].tolist(), strict=True))

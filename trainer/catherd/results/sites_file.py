@@ -5,7 +5,6 @@ It stays among the job's outputs. A model or a map holds no location of a label,
 
 import io
 import re
-from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -16,27 +15,17 @@ from numpy.typing import NDArray
 from catherd.contract import CONTRACT
 from catherd.entry import Context
 from catherd.results.files import PARQUET
-from catherd.spec import Coordinates
 from catherd.tables.formats.rewriting import geo_metadata
-from catherd.tables.sites import lon_lat
-from catherd.tables.table import Table
+from catherd.tables.geometry import Points
 
 SITES_NAME = "sites.parquet"
 MODEL_TAG = "CATHERD_MODEL"
 """In a map's metadata: the job and the attempt that trained its model, as `JOB/ATTEMPT`."""
 
 
-def write_trained_sites(
-    context: Context, tables: list[Table], named: Coordinates | None, trained: NDArray[np.bool_]
-) -> None:
+def write_trained_sites(context: Context, lon_lat: Points, trained: NDArray[np.bool_]) -> None:
     """Of a training: the longitude and latitude of each row that the model learnt from."""
-    columns = None
-    # Locations play no part in the model, so no fault in them may cost the job.
-    with suppress(Exception):
-        lon, lat = lon_lat(tables, named)
-        columns = {"longitude": lon[trained], "latitude": lat[trained]}
-    if columns:
-        _write(context, pa.table(columns))
+    _write(context, pa.table({"longitude": lon_lat[0][trained], "latitude": lon_lat[1][trained]}))
 
 
 def write_sampled_sites(context: Context, shapes: NDArray[Any], crs: Any) -> None:

@@ -21,7 +21,14 @@ from rasterio.windows import union
 from catherd.contract import CONTRACT, Document
 from catherd.entry import Context
 from catherd.parts.folder import Folder
-from catherd.parts.sizing import MIN_SPLIT_SECONDS, PART_SECONDS, check_count, places_of, seconds_for
+from catherd.parts.sizing import (
+    MIN_SPLIT_SECONDS,
+    PART_SECONDS,
+    check_count,
+    footprints_of,
+    places_of,
+    seconds_for,
+)
 from catherd.parts.steps import PARALLEL_READS, Division, Inputs
 from catherd.problem import Problem
 from catherd.recipe import Recipe
@@ -101,7 +108,7 @@ def divide(job: Job, context: Context) -> Division | None:
         own = np.array([places, *vars(job.choice.pixels.take(places)).values()], "<i4")
         files[f"pixels-{number}"] = own.tobytes()
     identity = [settled, hashlib.sha256(scenes).hexdigest(), job.spec.part_pixels, starts]
-    return Division(identity, parts, files, job.imagery.files())
+    return Division(identity, parts, footprints_of(boxes, job.composite.grid), files, job.imagery.files())
 
 
 def do_part(context: Context, shared: Folder, number: int, own: Folder) -> Inputs:

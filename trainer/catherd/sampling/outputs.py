@@ -8,11 +8,13 @@ from numpy.typing import NDArray
 from catherd.contract import CONTRACT
 from catherd.entry import Context
 from catherd.feedback import counted
+from catherd.results.colours import colours_around, hex_code
 from catherd.results.files import PARQUET, as_json
+from catherd.results.map_points import write_map_points
 from catherd.results.report import heading_of, render_report
 from catherd.results.sites_file import write_sampled_sites
 from catherd.results.summary import describe_source
-from catherd.sampling.drawing import drawn
+from catherd.sampling.drawing import drawn, plotted_samples
 from catherd.sampling.job import Job
 from catherd.sampling.kind import SAMPLES_NAME
 from catherd.sampling.labels import Fate, Fates
@@ -53,6 +55,8 @@ def write_outputs(job: Job, store: Store, context: Context) -> None:
     write_samples(
         path, tally.counting(store.drain()), pixels, job.labels.columns, job.composite.grid, job.about
     )
+    classes = tally.classes()
+    colours = colours_around(job.labels.classes, (one["label"] for one in classes if one["samples"]))
     summary = {
         "format": 1,
         "samples": samples,
@@ -65,7 +69,8 @@ def write_outputs(job: Job, store: Store, context: Context) -> None:
             "unobservedPixels": len(pixels) - samples,
             "contestedPixels": job.choice.contested_pixels,
         },
-        "classes": tally.classes(),
+        "classes": classes,
+        "colors": list(map(hex_code, colours)),
         "periods": tally.periods(),
         "medians": tally.medians(),
     }
@@ -79,6 +84,7 @@ def write_outputs(job: Job, store: Store, context: Context) -> None:
     if samples < len(pixels):
         feedback.say(f"Left out: {counted(len(pixels) - samples, 'pixel')} without a clear observation.")
     write_sampled_sites(context, job.shapes[is_sampled], job.composite.grid.crs)
+    write_map_points(context, plotted_samples(job, store.has_data, colours))
     # Last, because its arrival ends the job, and the rest must be there by then.
     location = context.write(SAMPLES_NAME, path, PARQUET)
     feedback.say(f"Wrote {location} ({counted(samples, 'sample')} of {counted(is_sampled.sum(), 'label')}).")

@@ -13,10 +13,11 @@ from catherd.fitting.fit import Fitted
 from catherd.fitting.params import resolve_params, without_left_out
 from catherd.fitting.plan import Plan, make_plan
 from catherd.results.files import PARQUET, as_json
+from catherd.results.map_points import write_map_points
 from catherd.results.model import export_model
 from catherd.results.onnx_model import ONNX_NAME, NoOnnx, draft_onnx, finish_onnx
 from catherd.results.report import heading_of, render_report
-from catherd.results.samples import drawn_samples, validation_file
+from catherd.results.samples import drawn_samples, locations_of, plotted_samples, validation_file
 from catherd.results.sites_file import write_trained_sites
 from catherd.results.stac import ARCHIVE_NAME, model_archive, stac_item
 from catherd.results.summary import summarize
@@ -75,13 +76,16 @@ def train(engine: Engine, context: Context) -> None:
     sha256 = hashlib.sha256(model).hexdigest()
     summary = summarize(plan, fitted, context, sha256, seconds)
     summary["model"] |= {"noOnnx": onnx} if isinstance(onnx, str) else {}
-    page = heading_of(context) | drawn_samples(plan, fitted)
+    locations = locations_of(plan)
+    page = heading_of(context) | drawn_samples(plan, fitted, locations)
     item = stac_item(page["job_id"] or sha256, page["title"], summary, box, page["date"])
     context.write(CONTRACT.output_files.metrics, as_json(summary), "application/json")
     context.write("report.html", render_report(plan.task.name, summary | page), "text/html; charset=utf-8")
     if fitted.predictions is not None:
         context.write("validation.parquet", validation_file(plan, fitted.predictions, params), PARQUET)
-    write_trained_sites(context, plan.inputs.sampled, plan.spec.coordinates, plan.split.trained)
+    if locations:
+        write_trained_sites(context, locations, plan.split.trained)
+        write_map_points(context, plotted_samples(plan, fitted, locations))
     if fitted.search:
         context.write("trials.csv", trials_csv(fitted.search), "text/csv; charset=utf-8")
         context.write("best-params.yaml", params_yaml(fitted.search), "application/yaml")

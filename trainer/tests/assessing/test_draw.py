@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 
@@ -149,3 +151,20 @@ def test_a_map_that_is_larger_than_what_was_sampled_fails(comes_back, land, rast
     comes_back(lambda points: points, larger, strata=land.path).refused(
         "UNSAMPLED_AREA", "3,600 of the map's 7,200"
     )
+
+
+def test_the_consoles_map_gets_drawn_points_without_a_class_and_the_reference_with_both(assess, land):
+    drawn = assess(land.path, draw={"points": 200})
+    labelled = drawn.labelled(land.truth)
+    labelled.to_csv("labelled.csv")
+
+    assessed = assess(land.path, drawn.folder.parent / "labelled.csv")
+
+    blind, judged = (json.loads(run.file("map-points.json").read_bytes()) for run in (drawn, assessed))
+    assert (blind["classes"], blind["label"], blind["predicted"]) == ([], None, None)
+    assert blind["longitude"] == pytest.approx(labelled.longitude.tolist(), abs=1e-6)
+    names = np.array([int(one["label"]) for one in judged["classes"]])
+    mapped = drawn.labelled(land.mapped).target
+    assert names[judged["label"]].tolist() == labelled.target[judged["row"]].tolist()
+    assert names[judged["predicted"]].tolist() == mapped[judged["row"]].tolist()
+    assert 0 < judged["counts"]["wrong"] == (mapped != labelled.target).sum()

@@ -25,7 +25,14 @@ export const SAMPLES: Artifact<'samples'> = {
   verify: verifyParquet,
 };
 
-const companions = [OUTPUT_FILES.metrics, 'report.html', 'scenes.json', 'left-out.csv', 'sites.parquet'];
+const companions = [
+  OUTPUT_FILES.metrics,
+  'report.html',
+  'scenes.json',
+  'left-out.csv',
+  'sites.parquet',
+  OUTPUT_FILES.points,
+];
 
 export const sample = {
   schema,

@@ -80,6 +80,7 @@ const companions = [
   'ml_model_metadata.json',
   'validation.parquet',
   'sites.parquet',
+  OUTPUT_FILES.points,
   'trials.csv',
   'best-params.yaml',
 ];
