@@ -8,7 +8,7 @@ import { isGroup } from '../../display/group';
 import type { Cli } from '../context';
 import { readWork, send, type WorkOptions } from '../input/work';
 import { hasStarted, logText, nodesOf } from '../../display/job';
-import { awaitDeliveries, awaitDrivers, mayDeliverMore } from '../follow/drivers';
+import { awaitDrivers } from '../follow/drivers';
 import type { ExitCode } from '../process/failure';
 import {
   announce,
@@ -100,7 +100,7 @@ async function runJob(
     reportJob(cli, job);
     return job;
   }
-  if (cli.ownsPlane || mayDeliverMore(job)) job = await awaitDrivers(cli, job, onUpdate);
+  if (cli.ownsPlane) job = await awaitDrivers(cli, job, onUpdate);
   const saver = cli.ownsPlane || cli.host.interrupted.aborted ? uninterrupted : client;
   const saved = await saveJob(cli, saver, job, outFolder(options, id)).catch((error: unknown) => {
     cli.note(`Job ${id} has ${job.status}, but its results are not all saved.`, 'warning');
@@ -141,7 +141,6 @@ async function runGroup(
   follow: typeof followGroup,
 ): Promise<Group> {
   const group = await orCancel(cli, id, follow(cli, client, id), () => uninterrupted.cancelGroup(id));
-  if (group.counts.succeeded > 0 && !cli.host.interrupted.aborted) await awaitDeliveries(cli, client, id);
   // After Ctrl-C the user wants out, and the results can be fetched later, unless the plane ends too.
   const isLeaving = cli.host.interrupted.aborted && !cli.endsWithCommand;
   const chain = isLeaving ? undefined : await chainOf(uninterrupted, group);

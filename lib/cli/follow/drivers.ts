@@ -1,7 +1,5 @@
-import type { CatherdClient, Job } from '../../client';
+import type { Job } from '../../client';
 import { poll } from '../../client/core/polling';
-import { collect } from '../../client/core/sequences';
-import { driverFor } from '../../core/spec/spec';
 import type { Cli } from '../context';
 import { duration } from '../../display/format';
 import { clockOf } from '../../display/job';
@@ -10,8 +8,6 @@ import { clockOf } from '../../display/job';
 const REAPING_SECONDS = 300;
 /** A driver that ends by itself has done so by then, and is not worth a word. */
 const REMARK_AFTER_MS = 3000;
-/** Of a larger group, `run` saves only the winner's results, unless the plane is its own. */
-const MAX_AWAITED_JOBS = 100;
 
 export const hasLiveDriver = ({ attempts }: Job): boolean =>
   attempts.some(({ driver }) => driver === 'pending' || driver === 'running');
@@ -40,13 +36,4 @@ export async function awaitDrivers(cli: Cli, final: Job, onUpdate?: (job: Job) =
     if (!signal.aborted) throw error;
   }
   return job;
-}
-
-/** A command's `outputs` are uploaded when its driver ends, which may be after its model has ended the job. */
-export const mayDeliverMore = (job: Job): boolean => hasLiveDriver(job) && !!driverFor(job.spec).uploadsLast;
-
-export async function awaitDeliveries(cli: Cli, client: CatherdClient, group: string): Promise<void> {
-  const succeeded = client.listJobs({ group, status: 'succeeded' });
-  for (const job of await collect(succeeded, cli.ownsPlane ? Infinity : MAX_AWAITED_JOBS))
-    if (mayDeliverMore(job)) await awaitDrivers(cli, job);
 }
