@@ -48,7 +48,7 @@ export async function watched<T extends { status: number }>(reply: Promise<T>): 
   const answer = await reply.finally(() => clearTimeout(timer));
   if (isTransient(answer.status)) return answer;
   answers++;
-  answeredAt = new Date().toISOString();
+  if (answer.status < 300) answeredAt = new Date().toISOString();
   if (isSilent) {
     isSilent = false;
     announce();

@@ -15,6 +15,9 @@ interface Parent {
 export const nameOf = ({ id, name, place }: { id: string; name?: string; place?: string }): string =>
   oneLine(name ?? place ?? '').trim() || id;
 
+/** In UTC, like every time that catherd shows. */
+export const clockTime = (iso: string): string => `${iso.slice(11, 19)} UTC`;
+
 export const Status = ({ of }: { of: string }): JSX.Element => <span class={`status ${of}`}>{of}</span>;
 
 export function Title({ text, children }: Parent & { text: string }): JSX.Element {
@@ -221,6 +224,8 @@ const ActionFailure = ({ error }: { error: Error }): JSX.Element => (
 
 interface ActionProps {
   readonly label: string;
+  /** Its words while it works, where that takes a while. */
+  readonly busyLabel?: string;
   /** With this, the button only asks, and these are the words of the one that acts. */
   readonly confirm?: string;
   /** What the question says will happen. */
@@ -269,7 +274,7 @@ export function Action(props: ActionProps): JSX.Element {
         aria-haspopup={confirm ? 'dialog' : undefined}
         {...deliberately(press)}
       >
-        {label}
+        {(stage === 'busy' && props.busyLabel) || label}
       </button>
       {stage === 'asking' && confirm && button.current && (
         <Question

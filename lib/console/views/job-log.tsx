@@ -1,4 +1,5 @@
-/** A job's log as it grows. Only the lines in sight are drawn, so its length does not matter. */
+/** A job's log as it grows. */
+import './job-log.css';
 import type { JSX } from 'preact';
 import { useEffect, useLayoutEffect, useMemo, useRef, useState } from 'preact/hooks';
 import { pause } from '../../client/core/pause';
@@ -8,19 +9,18 @@ import { count, oneLine, plural } from '../../display/format';
 import { type LogPage, logPageSchema } from '../../core/api/schemas';
 import { nodesOf } from '../../display/job';
 import { transportUntil } from '../api';
-import { Choice, Trouble } from '../elements';
+import { Choice, clockTime, Trouble } from '../elements';
 import { setQuery } from '../route';
-import { asError } from '../use-live';
+import { asError, isRefusal } from '../use-live';
+import { LogWindow } from './log-window';
 
-/** As in app.css. */
-const LINE_PIXELS = 20;
-const LINES_DRAWN = 150;
-const LINES_ABOVE = 30;
-/** Browsers limit the height of a page. */
+/** They are all kept in memory. */
 const MAX_LINES = 500_000;
 const POLL_MS = 1500;
 
 interface Log {
+  /** Which filter these lines have passed. */
+  readonly of?: string;
   readonly lines: readonly LogLine[];
   readonly state?: LogPage['state'];
   readonly error?: Error;
@@ -35,10 +35,10 @@ function useLog(id: string, node?: string, errors?: boolean): Log {
     async function follow(): Promise<void> {
       let cursor: string | undefined;
       for (let now: Log = { lines: [] }; !signal.aborted;) {
-        setLog(now);
-        if (now.state === 'ended' || now.lines.length >= MAX_LINES) return;
+        setLog({ ...now, of: [id, node, errors].join() });
+        if (now.state === 'ended' || now.lines.length >= MAX_LINES || isRefusal(now.error)) return;
         if (now.error || (now.state && now.state !== 'more')) await pause(POLL_MS, signal);
-        if (document.hidden && now.state === 'caughtUp') continue;
+        if (document.hidden && (now.error || now.state === 'caughtUp')) continue;
         try {
           const page = await transport.request(logPageSchema, 'GET', pathOf('jobs', id, 'logs'), {
             query: { cursor, node, errors },
@@ -60,51 +60,67 @@ function useLog(id: string, node?: string, errors?: boolean): Log {
   return log;
 }
 
+interface LinesProps {
+  /** It may only grow. */
+  readonly lines: readonly LogLine[];
+  readonly labelOf: (line: LogLine) => string;
+  readonly isWrapped: boolean;
+}
+
 /** Stays at the end while it is scrolled there. */
-function Lines({
-  lines,
-  originOf,
-}: {
-  lines: readonly LogLine[];
-  originOf: (line: LogLine) => string;
-}): JSX.Element {
+function Lines({ lines, labelOf, isWrapped }: LinesProps): JSX.Element {
   const box = useRef<HTMLDivElement>(null);
-  const isAtEnd = useRef(true);
-  const [top, setTop] = useState(0);
+  const view = useRef<LogWindow>();
   useLayoutEffect(() => {
-    if (!box.current) return;
-    if (isAtEnd.current) box.current.scrollTop = box.current.scrollHeight;
-    setTop(box.current.scrollTop);
-  }, [lines]);
-  const onScroll = ({
-    currentTarget: { scrollTop, scrollHeight, clientHeight },
-  }: {
-    currentTarget: HTMLElement;
-  }): void => {
-    isAtEnd.current = scrollTop + clientHeight >= scrollHeight - LINE_PIXELS;
-    setTop(scrollTop);
-  };
-  const first = Math.max(
-    0,
-    Math.min(Math.floor(top / LINE_PIXELS) - LINES_ABOVE, lines.length - LINES_DRAWN),
-  );
+    const ended = new AbortController();
+    if (box.current) view.current = new LogWindow(box.current, ended.signal);
+    return () => ended.abort();
+  }, []);
+  useLayoutEffect(() => {
+    const labelLength = lines[0] ? labelOf(lines[0]).length : 0;
+    view.current?.show({
+      count: lines.length,
+      lengthOf: (index) => labelLength + (lines[index]?.text.length ?? 0),
+      partsOf(index) {
+        const line = lines[index];
+        return line ? [labelOf(line), line.text.split('\t').map(oneLine).join('\t')] : ['', ''];
+      },
+    });
+  }, [lines, isWrapped]);
   return (
-    <div class="log" ref={box} tabIndex={0} role="region" aria-label="Log lines" onScroll={onScroll}>
-      <div style={{ height: `${lines.length * LINE_PIXELS}px`, paddingTop: `${first * LINE_PIXELS}px` }}>
-        {lines.slice(first, first + LINES_DRAWN).map((line) => (
-          <p>
-            <span class="faint">
-              {line.at.slice(11, 19)} {originOf(line)}
-            </span>
-            {line.text.split('\t').map(oneLine).join('\t')}
-          </p>
-        ))}
-      </div>
-    </div>
+    <div
+      class={isWrapped ? 'log wrapped' : 'log'}
+      ref={box}
+      tabIndex={0}
+      role="region"
+      aria-label="Log lines"
+    />
   );
 }
 
-function stateText({ lines, state }: Log): string {
+/** A setting that is kept in the URL: as `name=value` while it differs from its default. */
+function Switch(props: {
+  label: string;
+  name: string;
+  value: string;
+  isOn: boolean;
+  isDefault?: boolean;
+}): JSX.Element {
+  const { label, name, value, isOn, isDefault = false } = props;
+  return (
+    <label>
+      <input
+        type="checkbox"
+        checked={isOn}
+        onChange={() => setQuery({ [name]: isOn === isDefault ? value : undefined })}
+      />{' '}
+      {label}
+    </label>
+  );
+}
+
+function stateText({ lines, state, error }: Log): string {
+  if (error) return 'interrupted';
   if (lines.length >= MAX_LINES) return 'read the rest with `catherd logs`';
   if (state === 'ended') return 'complete';
   return state === 'caughtUp' ? 'following' : 'loading…';
@@ -119,7 +135,9 @@ export function LogTab({ job, query }: { job: Job; query: URLSearchParams }): JS
     return wanted ? log.lines.filter(({ text }) => text.toLowerCase().includes(wanted)) : log.lines;
   }, [log.lines, search]);
   const nodes = Array.from({ length: nodesOf(job) }, (_, i) => String(i));
-  const originOf = (line: LogLine): string =>
+  const isWrapped = !query.has('wrap');
+  const labelOf = (line: LogLine): string =>
+    `${clockTime(line.at)} ` +
     (job.attempts.length > 1 ? `attempt ${line.attempt} ` : '') +
     (nodes.length > 1 ? `node ${line.node} ` : '');
   const isAllRead = log.state === 'ended' || log.state === 'caughtUp';
@@ -135,21 +153,17 @@ export function LogTab({ job, query }: { job: Job; query: URLSearchParams }): JS
           />
         </label>
         {nodes.length > 1 && <Choice label="Node" name="node" value={node} options={nodes} none="all" />}
-        <label>
-          <input
-            type="checkbox"
-            checked={errors}
-            onChange={() => setQuery({ errors: errors ? undefined : 'only' })}
-          />{' '}
-          Errors only
-        </label>
+        <Switch label="Errors only" name="errors" value="only" isOn={errors} />
+        <Switch label="Wrap lines" name="wrap" value="off" isOn={isWrapped} isDefault />
         <span class="faint push" role="status">
           {search && `${count(shown.length)} of `}
           {plural(log.lines.length, 'line')}, {stateText(log)}
         </span>
       </div>
       {log.error && <Trouble error={log.error} />}
-      {shown.length > 0 && <Lines lines={shown} originOf={originOf} />}
+      {shown.length > 0 && (
+        <Lines key={[log.of, search].join()} lines={shown} labelOf={labelOf} isWrapped={isWrapped} />
+      )}
       {shown.length === 0 && isAllRead && (
         <p>
           {search || errors

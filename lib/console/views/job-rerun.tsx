@@ -3,12 +3,14 @@ import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { z } from 'zod';
 import type { Job, JobSpec } from '../../client/core/types';
-import { client, transport } from '../api';
-import { Action, Card, Loaded, Notice } from '../elements';
+import { client, transport, transportUntil } from '../api';
+import { Action, Card, Loaded, Notice, Trouble } from '../elements';
 import { go, linkTo } from '../route';
-import { asError, useLive } from '../use-live';
+import { isRefusal, type Live, useLive } from '../use-live';
 
 const TYPING_PAUSE_MS = 200;
+/** The console checks a spec itself, and at once. So a check that takes seconds is lost. */
+const checker = transportUntil(undefined, 4000);
 const checkSchema = z.object({ spec: z.custom<JobSpec>().optional(), problems: z.array(z.string()) });
 type Checked = z.infer<typeof checkSchema> & { text: string };
 
@@ -16,22 +18,17 @@ type Checked = z.infer<typeof checkSchema> & { text: string };
 const drafts = new Map<string, string>();
 
 /** The last check, which may be of an earlier text. */
-function useCheck(text: string): Checked | undefined {
-  const [checked, setChecked] = useState<Checked>();
+function useCheck(text: string): Live<Checked> {
+  const [paused, setPaused] = useState(text);
   useEffect(() => {
-    let isCurrent = true;
-    const check = () =>
-      transport
-        .request(checkSchema, 'POST', '/drafts/check', { body: text })
-        .catch((thrown: unknown) => ({ problems: [asError(thrown).message] }))
-        .then((found) => isCurrent && setChecked({ ...found, text }));
-    const timer = setTimeout(() => void check(), TYPING_PAUSE_MS);
-    return () => {
-      isCurrent = false;
-      clearTimeout(timer);
-    };
+    const timer = setTimeout(() => setPaused(text), TYPING_PAUSE_MS);
+    return () => clearTimeout(timer);
   }, [text]);
-  return checked;
+  const check = async (): Promise<Checked> => ({
+    ...(await checker.request(checkSchema, 'POST', '/drafts/check', { body: paused, repeatable: true })),
+    text: paused,
+  });
+  return useLive('check', check, { version: paused, isSettled: () => true });
 }
 
 function Editor({ id, original }: { id: string; original: string }): JSX.Element {
@@ -40,7 +37,7 @@ function Editor({ id, original }: { id: string; original: string }): JSX.Element
     drafts.set(id, next);
     showText(next);
   };
-  const checked = useCheck(text);
+  const { value: checked, error } = useCheck(text);
   const isEdited = text !== original;
   const spec = checked?.text === text ? checked.spec : undefined;
   // The plane has the spec with its secrets, so an unchanged one need not be sent.
@@ -57,6 +54,7 @@ function Editor({ id, original }: { id: string; original: string }): JSX.Element
         value={text}
         onInput={({ currentTarget }) => setText(currentTarget.value)}
       />
+      {isEdited && error && <Trouble error={error} />}
       {isEdited && !!checked?.problems.length && (
         <Notice tone="failed" title="This spec would be refused">
           {checked.problems.map((problem) => (
@@ -72,22 +70,26 @@ function Editor({ id, original }: { id: string; original: string }): JSX.Element
           label={isEdited ? 'Run the edited spec' : 'Run it unchanged'}
           isDisabled={isEdited && !spec}
           run={submit}
-        />
+        >
+          <p class="faint" role="status">
+            {isEdited && spec && 'The spec is valid.'}
+            {isEdited && checked?.text !== text && !isRefusal(error) && 'Checking the spec…'}
+          </p>
+        </Action>
         {isEdited && (
-          <button type="button" onClick={() => setText(original)}>
+          <button type="button" class="push" onClick={() => setText(original)}>
             Undo my edits
           </button>
         )}
-        <p class="faint" role="status">
-          {isEdited && spec && 'The spec is valid.'}
-        </p>
       </div>
     </>
   );
 }
 
 export function RerunTab({ job: { id } }: { job: Job }): JSX.Element {
-  const live = useLive(id, () => transport.request(z.string(), 'GET', `/drafts/${id}`));
+  const live = useLive(id, () => transport.request(z.string(), 'GET', `/drafts/${id}`), {
+    isSettled: () => true,
+  });
   return (
     <Card title="Run again, as a new job">
       <Loaded live={live}>{(original) => <Editor id={id} original={original} />}</Loaded>
