@@ -7,12 +7,14 @@ import { type LocalPlane, startLocalPlane } from '../../lib/local/plane';
 import { folderWith, runCli, startCli, until } from '../e2e/harness';
 import { launchBrowser } from './browser';
 
-export async function startConsole(apiUrl: string) {
+/** On the plane of this URL, or the one that these flags name. */
+export async function startConsole(target: string | string[], options?) {
   const info = path.join(folderWith(), 'info.json');
-  const { child } = startCli(['console', '--no-open', '--info', info, '--url', apiUrl]);
+  const flags = typeof target === 'string' ? ['--url', target] : target;
+  const { child, result } = startCli(['console', '--no-open', '--info', info, ...flags], options);
   await until(() => existsSync(info));
   const url: string = JSON.parse(readFileSync(info, 'utf8')).url;
-  return { child, url, origin: new URL(url).origin, secret: url.split('secret=')[1] };
+  return { child, result, url, origin: new URL(url).origin, secret: url.split('secret=')[1] };
 }
 
 /** Call it at the top of a suite. Each test gets a new page, and fails if that throws or asks another server for anything. */
