@@ -141,7 +141,7 @@ def _outdated(readers: _Readers, inputs: Inputs, known: dict[str, str], context:
     """The parts that read a file which has changed since. `known` has some of the present versions."""
     fetcher = context.fetcher
     files = {key: inputs[key] for key, _ in readers if key in inputs and key not in known}
-    versions = fetcher.map(lambda file: fetcher.open(file).version, files.values(), files.values())
+    versions = fetcher.map_files(lambda file: fetcher.open(file).version, files.values())
     present = known | dict(zip(files, versions, strict=True))
     return {one for (key, version), own in readers.items() if present.get(key) != version for one in own}
 

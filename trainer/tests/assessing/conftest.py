@@ -1,6 +1,4 @@
 import csv
-import itertools
-import json
 
 import numpy as np
 import pyogrio
@@ -9,7 +7,6 @@ import rasterio
 import shapely
 
 from catherd.assessing import steps
-from catherd.entry import run_driver
 from tests.assessing.maps import GRID, landscape, located, random_cells
 from tests.jobs import Run
 
@@ -40,22 +37,12 @@ class Assessment(Run):
 
 
 @pytest.fixture
-def assess(tmp_path, capsys, monkeypatch):
+def assess(run_job):
     """Runs an assessment in this process. Keywords are fields of the spec's `assess` block."""
-    numbers = itertools.count()
-    monkeypatch.chdir(tmp_path)
 
     def run(path, *reference, accept=(), work=steps.assess, env=None, **fields):
-        folder = tmp_path / f"assessment-{next(numbers)}"
-        folder.mkdir()
         spec = {"assess": {"map": path, "reference": reference, **fields}, "accept": accept}
-        (folder / "spec.json").write_text(json.dumps(spec, default=str))
-        variables = {
-            "CATHERD_OUTPUT_URI": str(folder / "out"),
-            "CATHERD_PROBLEM_FILE": str(folder / "problem.json"),
-        }
-        exit_code = run_driver(work, [str(folder / "spec.json")], variables | (env or {}))
-        return Assessment(exit_code, "".join(capsys.readouterr()), folder, None)
+        return Assessment(**vars(run_job(work, spec, env)))
 
     return run
 

@@ -192,3 +192,10 @@ def test_the_first_pass_of_spark_keeps_the_recipe_and_the_ids(samples_of, tmp_pa
     assert select_columns(spec, tables).features == FEATURES
     assert recipe_for(FEATURES, Inputs(tables, [], []), Feedback()).every == "P1M"
     assert np.bincount(sample_keys(tables)).tolist() == [12] * 24
+
+
+def test_samples_without_dates_must_be_of_one_season(retold, train):
+    spring, later, autumn = (retold(dates=None, daysOfYear=days) for days in ([95, 130], [110, 140], [280]))
+
+    train(spring, autumn, target="crop").refused("RECIPES_DIFFER", "5 April to 10 May and of 7 October")
+    assert recipe_of(train(spring, later, target="crop").model).days_of_year == [95, 130]
