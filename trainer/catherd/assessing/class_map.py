@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 from rasterio.windows import Window, intersect, intersection
 
 from catherd.assessing.beside import fetch_beside, json_of
-from catherd.assessing.ground import Cells, Ground
 from catherd.assessing.matching import as_label, is_numeral, key_of
 from catherd.entry import Context
 from catherd.feedback import counted, quoted
@@ -21,6 +20,7 @@ from catherd.imagery.pixels import SIDE, PixelReader, window_shape, windows_of
 from catherd.imagery.rasters import Band, Raster, list_rasters, open_by_range
 from catherd.imagery.tiles import Tile, extent_of, tiles_of
 from catherd.problem import Problem
+from catherd.results.ground import Cells, Ground
 from catherd.storage.locations import Location
 from catherd.tasks.labels import Label
 

@@ -6,13 +6,13 @@ from collections import defaultdict
 import numpy as np
 from numpy.typing import NDArray
 
-from catherd.assessing.ground import M2_PER_HECTARE
 from catherd.assessing.matching import Matcher, key_of
 from catherd.assessing.points_file import checksum
 from catherd.assessing.reference import Reference
 from catherd.assessing.tally import Tally
 from catherd.feedback import Feedback, counted, listing
 from catherd.problem import Problem
+from catherd.results.ground import M2_PER_HECTARE
 from catherd.tables.sites import DEGREE_DECIMALS
 
 DRAW_ONE = "Draw a sample with `draw: {points: 600}` in the place of `reference`, and label that."

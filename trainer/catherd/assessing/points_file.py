@@ -13,9 +13,9 @@ import numpy as np
 import shapely
 from numpy.typing import NDArray
 
-from catherd.assessing.ground import Cells
 from catherd.assessing.kind import POINTS_NAME
 from catherd.assessing.tally import Tally
+from catherd.results.ground import Cells
 from catherd.tables.formats.gdal import restricted_pyogrio
 
 MEDIA_TYPE = "application/geopackage+sqlite3"

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 from pyproj import Transformer
 from pyproj.exceptions import ProjError
 
-from catherd.assessing.ground import Ground
 from catherd.assessing.kind import Assess
 from catherd.assessing.matching import as_label
 from catherd.assessing.points_file import STAMP_COLUMN, Stamp, parse_stamp
 from catherd.entry import Context
 from catherd.feedback import listing, quoted
 from catherd.problem import Problem
+from catherd.results.ground import Ground
 from catherd.spec import Coordinates
 from catherd.storage.locations import list_files
 from catherd.tables.formats.opening import open_tables

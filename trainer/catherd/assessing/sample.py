@@ -9,7 +9,6 @@ from numpy.typing import NDArray
 from catherd.assessing import point_checks as checks
 from catherd.assessing.class_map import ClassMap
 from catherd.assessing.estimator import MIN_STRATUM_POINTS, Design
-from catherd.assessing.ground import in_space
 from catherd.assessing.kind import Assess
 from catherd.assessing.matching import Matcher, match_labels
 from catherd.assessing.reference import Reference, read_reference
@@ -19,6 +18,7 @@ from catherd.assessing.training_sites import check_files, check_places, find_tra
 from catherd.entry import Context
 from catherd.feedback import Feedback, counted, listing, quoted
 from catherd.problem import Problem
+from catherd.results.ground import in_space
 from catherd.tasks.labels import Label
 
 

@@ -12,10 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.spatial import KDTree
 
-from catherd.assessing.ground import in_space
 from catherd.assessing.point_checks import DRAW_ONE
 from catherd.assessing.tally import Tally
 from catherd.feedback import Feedback, quoted
+from catherd.results.ground import in_space
 
 CONTROLS_PER_POINT = 10
 MAX_JUDGED_POINTS, MIN_JUDGED_POINTS, MAX_PROBES = 3000, 10, 1000

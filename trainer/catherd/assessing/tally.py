@@ -13,11 +13,11 @@ from numpy.typing import NDArray
 from rasterio.windows import Window
 
 from catherd.assessing.class_map import ClassMap, Read
-from catherd.assessing.ground import M2_PER_HECTARE, Cells
 from catherd.assessing.matching import as_label
 from catherd.entry import Context
 from catherd.imagery.thumbnail import Thumbnail
 from catherd.problem import Problem
+from catherd.results.ground import M2_PER_HECTARE, Cells
 from catherd.tasks.labels import MAX_CLASSES, Label
 
 BATCH_WINDOWS = 64

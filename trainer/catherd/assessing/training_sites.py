@@ -18,7 +18,6 @@ from scipy.special import bdtrc
 
 from catherd.assessing.beside import fetch_beside, json_of
 from catherd.assessing.class_map import ClassMap
-from catherd.assessing.ground import Cells, in_space
 from catherd.assessing.kind import Assess
 from catherd.assessing.point_checks import DRAW_ONE
 from catherd.assessing.reference import Reference, open_located, shapes_in_degrees
@@ -26,6 +25,7 @@ from catherd.assessing.spread import CONTROLS_PER_POINT, Controls
 from catherd.contract import CONTRACT, VARIABLES
 from catherd.entry import Context
 from catherd.feedback import Feedback, counted
+from catherd.results.ground import Cells, in_space
 from catherd.results.sites_file import MODEL_TAG, SITES_NAME
 from catherd.tables.shapes import Shapes
 from catherd.tables.sites import lon_lat
