@@ -62,6 +62,7 @@ class OwnImagery:
         self._composite = composite = _composite(recipe, imagery, area, context)
         self._stored_recipe = without_secrets(composite.recipe, imagery.signed_catalogues)
         own_recipe.check_same_names(trained, composite.recipe)
+        own_recipe.check_scene_days(trained, spec, composite.days_of_year, context.feedback)
         self.grid, self.block_shape = composite.grid, composite.block_shape
         self.block_corner = composite.block_origin
         self.reader: Reader = _CompositeReader(composite, facts, spec, context)

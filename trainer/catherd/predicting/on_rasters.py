@@ -49,10 +49,10 @@ class Rasters:
         self._spec, self._feedback, fetcher = spec, context.feedback, context.fetcher
         self._feedback.progress("downloading")
         files = list_rasters(spec.rasters, context.folder)
-        sources = fetcher.map(fetcher.open, files, files)
+        sources = fetcher.map_files(fetcher.open, files)
         if spec.region is None and sum(one.size_bytes for one in sources) <= MAX_HASHED_BYTES:
-            sources = fetcher.map(fetcher.completed, sources, files)
-        self._rasters = fetcher.map(lambda source: Raster(source, context.scratch), sources, files)
+            sources = fetcher.map_files(fetcher.completed, sources)
+        self._rasters = fetcher.map_files(lambda source: Raster(source, context.scratch), sources)
         self._tiles = paired_tiles(self._rasters, facts, spec)
         self._extent = extent_of([one.tile for one in self._tiles])
         self.grid = self._rasters[0].grid.at(self._extent)

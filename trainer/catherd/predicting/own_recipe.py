@@ -20,6 +20,7 @@ from catherd.problem import Problem
 from catherd.recipe import Recipe
 from catherd.scenes.known import product_of
 from catherd.scenes.secrets import WITHHELD, without_secrets
+from catherd.seasons import is_one_season, season_text
 from catherd.storage.locations import is_url
 
 DAYS_PER_YEAR = 365.25
@@ -139,6 +140,22 @@ def check_mask(trained: Recipe, spec: Predict, is_masked: bool) -> None:
             "of clouds, say `mask: false`."
         )
         raise Problem("BAD_PARAMS", message, remedy)
+
+
+def check_scene_days(trained: Recipe, spec: Predict, days: list[int], feedback: Feedback) -> None:
+    """Takes days of the year. A single period is the median of whichever scenes there are."""
+    is_part_of_own = not spec.imagery and set(days) <= set(trained.days_of_year or ())
+    is_told = any(warning["code"] == "SHIFTED_SEASON" for warning in feedback.warnings)
+    if not (is_part_of_own or is_told or is_one_season(days, trained.days_of_year)):
+        cause = (
+            f"The scenes are of {season_text(days)}, and those that the model was trained on of "
+            f"{season_text(trained.days_of_year)}. Each feature would show another season."
+        )
+        remedy = (
+            "Give scenes from the start to the end of the model's season, and leave out others with "
+            "predict.imagery.dates, unless the seasons differ by as much where you map."
+        )
+        feedback.refuse("SHIFTED_SEASON", cause, remedy)
 
 
 def _check_season(ours: list[Period], theirs: list[Period], feedback: Feedback) -> None:

@@ -108,6 +108,20 @@ def test_a_shifted_season_is_refused_unless_it_is_meant(predict, cover_model):
     assert not predict(cover_model, imagery={"dates": ["2024-03-25", "2024-05-24"]}).warnings
 
 
+@pytest.mark.parametrize("dates", [None, ["2023-01-01", "2024-12-31"]])
+def test_scenes_of_another_season_are_refused_though_no_dates_show_it(predict, tmp_path, dates):
+    recipe = RECIPE | {"files": [write_series(tmp_path / "spring")], "dates": dates, "every": None}
+    model = modelled(tmp_path, field_labels(tmp_path), "cover", recipe)
+    next_year, autumn = ({"files": [write_series(tmp_path / name, 2024)]} for name in ("next", "autumn"))
+    for path in list((tmp_path / "autumn").iterdir()):
+        path.rename(path.with_name(path.name.replace("-04-", "-09-").replace("-05-", "-10-")))
+
+    stopped = predict(model, imagery=autumn)
+
+    stopped.refused("SHIFTED_SEASON", "5 September to 10 October", "5 April to 10 May")
+    assert not predict(model, imagery=next_year).warnings
+
+
 @pytest.mark.parametrize(
     ("change", "line"),
     [
