@@ -3,7 +3,7 @@
  * so `__dirname/../..` is the package's root in source and bundle alike.
  */
 import { execFileSync } from 'node:child_process';
-import { existsSync, readFileSync, readdirSync } from 'node:fs';
+import { existsSync, readFileSync, readdirSync, rmSync } from 'node:fs';
 import path from 'node:path';
 import { ROOT, replaceFile, unlessFresh } from './fresh.mjs';
 import { licensesOf } from './licenses.mjs';
@@ -22,6 +22,17 @@ const ONE_CLIENT = {
 };
 
 /**
+ * A chunk's name changes with its contents, so those of earlier builds would pile up.
+ * @param {string} outfile
+ * @param {import('esbuild').OutputFile[]} current
+ */
+function removeOtherChunks(outfile, current) {
+  const folder = path.join(ROOT, path.dirname(outfile), 'chunks');
+  for (const file of readdirSync(folder).map((name) => path.join(folder, name)))
+    if (!current.some((one) => one.path === file)) rmSync(file, { force: true });
+}
+
+/**
  * Returns the files that it read.
  * @param {string} entry
  * @param {string} outfile
@@ -32,7 +43,9 @@ async function bundle(entry, outfile, options) {
   const { outputFiles, metafile } = await esbuild.build({
     absWorkingDir: ROOT,
     entryPoints: [entry],
-    outfile,
+    ...(options.splitting
+      ? { outdir: path.dirname(outfile), entryNames: path.parse(outfile).name }
+      : { outfile }),
     bundle: true,
     platform: 'node',
     target: 'node20',
@@ -45,6 +58,7 @@ async function bundle(entry, outfile, options) {
   });
   for (const file of outputFiles)
     replaceFile(file.path, file.contents, file.text.startsWith('#!') ? 0o755 : 0o644);
+  if (options.splitting) removeOtherChunks(outfile, outputFiles);
   replaceFile(path.join(ROOT, `${outfile}.LICENSES.txt`), licensesOf(Object.keys(metafile.inputs)));
   const sources = Object.keys(metafile.inputs).filter((input) => !input.includes('node_modules/'));
   return [...sources, 'package-lock.json', 'scripts/build.mjs'];
@@ -60,6 +74,10 @@ const BROWSER = {
   target: 'es2022',
   mainFields: ['browser', 'module', 'main'],
   minify: true,
+  // What is imported with `import()`, as the map is, becomes a chunk that the page loads when it needs it.
+  format: 'esm',
+  splitting: true,
+  chunkNames: 'chunks/[name]-[hash]',
 };
 
 const buildConsole = () => [

@@ -2,9 +2,10 @@
  * Serves the console, and makes its calls with the user's credentials. So each call must bring this launch's secret,
  * and come from the console's own page. The secret is no cookie, since a browser sends those to every local port.
  */
+import { existsSync } from 'node:fs';
 import { readFile } from 'node:fs/promises';
 import { createServer, type IncomingMessage, type ServerResponse, STATUS_CODES } from 'node:http';
-import { join } from 'node:path';
+import { extname, join } from 'node:path';
 import { CatherdError } from '../../client';
 import { reasonOf } from '../../client/core/retry';
 import type { Problem } from '../../core/api/schemas';
@@ -16,11 +17,13 @@ import { FileLinks } from './file-links';
 import { serveOutput } from './outputs';
 import { refusal } from './refusal';
 
-const ASSETS = new Map([
-  ['/', { file: 'index.html', type: 'text/html' }],
-  ['/app.js', { file: 'app.js', type: 'text/javascript' }],
-  ['/app.css', { file: 'app.css', type: 'text/css' }],
-]);
+/** The page's own files. A chunk is a script that is loaded only by the views that need it. */
+const ASSET = /^\/(app\.css|app\.js|chunks\/[\w-]+\.js)?$/;
+const ASSET_TYPES: Record<string, string> = {
+  '.html': 'text/html',
+  '.css': 'text/css',
+  '.js': 'text/javascript',
+};
 
 const COMMON_HEADERS = {
   'cache-control': 'no-store',
@@ -34,7 +37,7 @@ const COMMON_HEADERS = {
 const policyFor = (origin: string): string =>
   [
     "default-src 'none'",
-    `script-src ${origin}/app.js`,
+    `script-src ${origin}/app.js ${origin}/chunks/`,
     `style-src ${origin}/app.css`,
     "img-src 'self' data:",
     "connect-src 'self'",
@@ -59,6 +62,14 @@ function originOf({ headers, socket }: IncomingMessage): string {
 
 function sendJson(response: ServerResponse, status: number, body: unknown): void {
   response.writeHead(status, { 'content-type': 'application/json' }).end(JSON.stringify(body));
+}
+
+async function sendAsset(response: ServerResponse, pathname: string): Promise<void> {
+  const file = join(PACKAGE_ROOT, 'dist/console', pathname === '/' ? 'index.html' : pathname);
+  if (!ASSET.test(pathname) || !existsSync(file))
+    throw refusal(404, 'NOT_FOUND', 'The console has no such page.');
+  const contents = await readFile(file);
+  response.writeHead(200, { 'content-type': `${ASSET_TYPES[extname(file)]}; charset=utf-8` }).end(contents);
 }
 
 function sendProblem(response: ServerResponse, error: unknown): void {
@@ -107,10 +118,7 @@ export async function startConsole(
     }
     if (request.method !== 'GET') throw refusal(405, 'METHOD_NOT_ALLOWED', 'This takes only GET.');
     if (pathname.startsWith('/files/')) return serveOutput(links, url, request, response);
-    const asset = ASSETS.get(pathname);
-    if (!asset) throw refusal(404, 'NOT_FOUND', 'The console has no such page.');
-    const contents = await readFile(join(PACKAGE_ROOT, 'dist/console', asset.file));
-    response.writeHead(200, { 'content-type': `${asset.type}; charset=utf-8` }).end(contents);
+    return sendAsset(response, pathname);
   }
 
   const server = createServer((request, response) => {

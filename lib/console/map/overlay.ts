@@ -4,17 +4,24 @@ import type { ComponentChildren } from 'preact';
 /** In degrees of WGS 84. */
 export type LonLat = readonly [longitude: number, latitude: number];
 
+/** Crosses lie above all else. */
+export type Shape = 'dot' | 'ring' | 'cross' | 'area';
+
 /** One line of an overlay's legend, which counts its marks and can hide them. Later kinds are drawn on top. */
 export interface MarkKind {
   readonly label: string;
   /** As `#rrggbb`. */
   readonly colour: string;
-  readonly shape: 'dot' | 'cross' | 'area';
+  readonly shape: Shape;
+  /** Stands in place of the number of its marks. */
+  readonly tally?: string;
 }
 
 export interface Mark {
   /** An index into the overlay's `kinds`. */
   readonly kind: number;
+  /** In place of its kind's. */
+  readonly shape?: Shape;
   /** One point, or an area's outline. */
   readonly at: readonly LonLat[];
   /** Shown while the pointer is on it. */

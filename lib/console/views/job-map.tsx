@@ -1,15 +1,17 @@
+/** The map's script is several times the size of all the rest, so it is loaded only here. */
 import type { JSX } from 'preact';
 import type { Job } from '../../client/core/types';
 import { Loaded } from '../elements';
-import { OUTPUT_FILES } from '../../core/bucket/layout';
-import { fileNamed, useResults } from './job-files';
+import { useLive } from '../use-live';
 
-export const hasMap = (job: Job): boolean => job.spec.predict !== undefined;
+export { hasMap } from '../map/has-map';
 
-export function MapTab({ job }: { job: Job; query: URLSearchParams }): JSX.Element {
-  return (
-    <Loaded live={useResults(job)}>
-      {(results) => <img src={fileNamed(results, OUTPUT_FILES.preview)?.url} alt="A preview of the map" />}
-    </Loaded>
-  );
+const loadView = () =>
+  import('../map/view').catch((cause: unknown) => {
+    throw new Error("The map's script could not be loaded. Load the page again.", { cause });
+  });
+
+export function MapTab(props: { job: Job; query: URLSearchParams }): JSX.Element {
+  const live = useLive('script', loadView, { isSettled: () => true });
+  return <Loaded live={live}>{({ MapView }) => <MapView {...props} />}</Loaded>;
 }

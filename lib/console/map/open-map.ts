@@ -1,0 +1,162 @@
+/** Opens a job's map, with what the files beside it say. Where one of those is missing or damaged, the map still shows. */
+import { z } from 'zod';
+import { OUTPUT_FILES } from '../../core/bucket/layout';
+import { oneLine } from '../../display/format';
+import { client } from '../api';
+import { type Cog, openCog } from './cog';
+import { type Rgb, rgbOf, spareColour } from './colours';
+import { JobFiles, Unreadable } from './files';
+import { type Frame, frameOf, pixelHectares } from './frame';
+import {
+  type Box,
+  CONFIDENCE_INDEX,
+  glanceAt,
+  once,
+  type Raster,
+  rasterInParts,
+  wholeRaster,
+} from './raster';
+
+const [MAP, CONFIDENCE, CLASSES, ITEM] = ['prediction.tif', 'confidence.tif', 'classes.json', 'item.json'];
+const MAX_CLASSES = 2000;
+const MAX_LABEL_LENGTH = 200;
+/** Pixels whose areas differ by less than this share count as equal. */
+const ALIKE = 0.005;
+
+/** The length is checked first, so that a huge list is not gone through. */
+const few = <T>(item: z.ZodType<T>) =>
+  z.custom<unknown>((list) => Array.isArray(list) && list.length <= MAX_CLASSES).pipe(z.array(item));
+
+const classesSchema = few(
+  z.object({ value: z.int(), label: z.union([z.string(), z.number(), z.boolean()]) }),
+);
+const metricsSchema = z.object({
+  target: z.string().nullish(),
+  prediction: z
+    .object({ counts: few(z.number().min(0)).optional(), hectares: few(z.number().min(0)).optional() })
+    .optional(),
+});
+const colourSchema = z.object({ value: z.int(), color_hint: z.string().regex(/^[\da-f]{6}$/i) });
+const itemSchema = z.object({
+  properties: z.object({
+    'proj:wkt2': z.string().max(20_000).nullish(),
+    'proj:centroid': z.object({ lon: z.number(), lat: z.number() }).optional(),
+  }),
+  assets: z.object({
+    prediction: z.object({
+      'raster:bands': few(z.object({ 'classification:classes': few(colourSchema).optional() })),
+    }),
+  }),
+});
+
+export interface MapClass {
+  readonly value: number;
+  readonly label: string;
+  readonly colour: Rgb;
+  readonly pixels?: number;
+  readonly hectares?: number;
+}
+
+export interface OpenMap {
+  readonly box: Box;
+  readonly frame: Frame;
+  readonly prediction: () => Promise<Raster>;
+  readonly target?: string;
+  /** None, in a map of estimates. */
+  readonly classes: readonly MapClass[];
+  /** In a map of estimates, for each of the model's outputs, the values that its colours span. */
+  readonly ranges: readonly (readonly [number, number])[];
+  /** Its first band is the predicted class's probability. Each class's may follow. */
+  readonly confidence?: () => Promise<Raster>;
+  readonly hasProbabilities: boolean;
+  /** About the files beside the map. */
+  readonly faults: readonly string[];
+}
+
+const textOf = (label: unknown): string => oneLine(String(label).slice(0, MAX_LABEL_LENGTH));
+
+/** For a map whose job did not measure its classes. Nothing, unless all of its pixels are about as large. */
+function evenHectares(frame: Frame, [, , width, height]: Box): number | undefined {
+  const shares = [0.5, 0, 1];
+  const all = shares.flatMap((x) =>
+    shares.map((y) => pixelHectares(frame, x * (width - 1), y * (height - 1))),
+  );
+  return Math.max(...all) / Math.min(...all) < 1 + ALIKE ? all[0] : undefined;
+}
+
+/** A few extremes must not take all the colours. */
+async function rangeOf(cog: Cog, band: number): Promise<readonly [number, number]> {
+  const sorted = await glanceAt(cog, band);
+  const at = (share: number): number => sorted[Math.round(share * (sorted.length - 1))] ?? 0;
+  return at(0.02) < at(0.98) ? [at(0.02), at(0.98)] : [at(0), at(1)];
+}
+
+/** Whole numbers are classes, even if no file names them. */
+async function unnamedClasses(cog: Cog): Promise<{ value: number; label: number }[]> {
+  const values = cog.image.getSampleFormat() === 3 ? [] : [...new Set(await glanceAt(cog, 0))];
+  return values.length > MAX_CLASSES ? [] : values.map((value) => ({ value, label: value }));
+}
+
+function confidenceOf(jobId: string, files: JobFiles, box: Box): OpenMap['confidence'] {
+  if (files.sizeOf(CONFIDENCE_INDEX)) return once(() => rasterInParts(jobId, files));
+  const raster = wholeRaster(box, () => openCog(files, CONFIDENCE));
+  return files.sizeOf(CONFIDENCE) ? () => Promise.resolve(raster) : undefined;
+}
+
+/** Nothing, if the job has written no map. */
+export async function openMap(jobId: string): Promise<OpenMap | undefined> {
+  const files = await JobFiles.of(jobId, [
+    MAP,
+    CONFIDENCE,
+    CONFIDENCE_INDEX,
+    CLASSES,
+    ITEM,
+    OUTPUT_FILES.metrics,
+  ]);
+  if (files.sizeOf(MAP) === undefined) return undefined;
+  const faults: string[] = [];
+  const note = (error: unknown): undefined => {
+    if (!(error instanceof Unreadable)) throw error;
+    faults.push(error.message);
+  };
+  const [{ spec }, cog, named, metrics, item] = await Promise.all([
+    client.getJob(jobId),
+    openCog(files, MAP),
+    files.json(CLASSES, classesSchema).catch(note),
+    files.json(OUTPUT_FILES.metrics, metricsSchema).catch(note),
+    files.json(ITEM, itemSchema).catch(note),
+  ]);
+  const { 'proj:wkt2': wkt, 'proj:centroid': centre } = item?.properties ?? {};
+  const frame = await frameOf(cog.image, { wkt, centre: centre && [centre.lon, centre.lat] });
+  const box: Box = [0, 0, cog.levels[0].width, cog.levels[0].height];
+
+  const hints = item?.assets.prediction['raster:bands'][0]?.['classification:classes'] ?? [];
+  const colours = new Map(hints.map(({ value, color_hint: hex }) => [value, rgbOf(hex)]));
+  const { counts, hectares } =
+    (metrics?.prediction?.counts?.length === named?.length && metrics?.prediction) || {};
+  const each = evenHectares(frame, box);
+  const classes = (named ?? (await unnamedClasses(cog))).map(({ value, label }, index): MapClass => {
+    const pixels = counts?.[index];
+    return {
+      value,
+      label: textOf(label),
+      colour: colours.get(value) ?? cog.palette?.(value) ?? spareColour(index),
+      pixels,
+      hectares: hectares?.[index] ?? (each && pixels !== undefined ? each * pixels : undefined),
+    };
+  });
+  const ranges = [];
+  for (let band = 0; classes.length === 0 && band < Math.min(cog.bands, 64); band++)
+    ranges.push(await rangeOf(cog, band));
+  return {
+    box,
+    frame,
+    prediction: () => Promise.resolve(wholeRaster(box, () => Promise.resolve(cog))),
+    target: metrics?.target ? textOf(metrics.target) : undefined,
+    classes,
+    ranges,
+    confidence: confidenceOf(jobId, files, box),
+    hasProbabilities: spec.predict?.probabilities === true,
+    faults,
+  };
+}
