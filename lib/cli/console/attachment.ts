@@ -13,9 +13,12 @@ import { Failure } from '../process/failure';
 import { sharing, stateTarget, type Target } from '../target';
 import { refusal } from './refusal';
 
-/** Its port is closed, or is another program's by now. */
-const hasEnded = (error: unknown): boolean =>
-  error instanceof CatherdError && (isGone(error.cause) || ['FORBIDDEN', 'BAD_REPLY'].includes(error.code));
+/** Its port is closed. A local plane's may also be another program's by now, which refuses the request. */
+function hasEnded({ url, local }: Target, error: unknown): boolean {
+  if (!(error instanceof CatherdError) || !isLoopback(new URL(url))) return false;
+  const isStranger = ['FORBIDDEN', 'BAD_REPLY'].includes(error.code) && error.status !== 200;
+  return isGone(error.cause) || (local !== undefined && isStranger);
+}
 
 const explanationOf = (error: unknown): string =>
   error instanceof Failure ? [error.message, ...error.details].join(' ') : reasonOf(error);
@@ -54,11 +57,11 @@ export class Attachment {
       this.answeredAtMs = Date.now();
       return reply;
     } catch (error) {
-      if (!hasEnded(error)) throw error;
+      if (!hasEnded(this.current, error)) throw error;
       if (local) await (this.seeking ??= this.seek().finally(() => (this.seeking = undefined)));
       // The plane that has ended never saw the request, so the new one may have it.
       if (this.current.url !== url) return this.request(...call);
-      throw this.explained(error as CatherdError);
+      throw this.absence();
     }
   };
 
@@ -109,11 +112,10 @@ export class Attachment {
     );
   }
 
-  private explained(error: CatherdError): CatherdError {
+  private absence(): CatherdError {
     const { url, local, state } = this.current;
-    if (state !== undefined && isGone(error.cause))
+    if (state !== undefined)
       return refusal(503, 'PLANE_STOPPED', `The local plane has stopped. Its jobs are kept in ${state}.`);
-    if (!isGone(error.cause) || !isLoopback(new URL(url))) return error;
     const where = this.cli.options.local ? '' : ` in ${this.directory}`;
     const advice = local
       ? `The local plane has stopped, and its jobs have ended with it. Start another with \`catherd local\`${where}.`
