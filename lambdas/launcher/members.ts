@@ -42,6 +42,12 @@ function partOf(whole: Job | undefined, line: Line): Member {
     inputs,
     maxMemoryMiB,
     partsFolder,
-    part: { of: id, plan: whole.parts.plan, number: planned.number, place: planned.place },
+    part: {
+      of: id,
+      plan: whole.parts.plan,
+      number: planned.number,
+      place: planned.place,
+      transferUsd: planned.transferUsd || undefined,
+    },
   };
 }

@@ -235,6 +235,35 @@ describe('its parts are stopped before it ends', () => {
   });
 });
 
+describe('a charge for reading imagery', () => {
+  const planning = { parts: 12, transferUsd: 5 };
+
+  test.each([
+    ['the 50 USD of a job without a budget', {}],
+    ["the job's own budget", { maxUsd: 55 }],
+  ])('starts no part where it passes %s, and is part of the cost once allowed', async (_, limits) => {
+    const world = splitting({ planning });
+
+    const { id, error } = await world.run({ ...MAP, limits });
+
+    expect(error.code).toBe('OVER_BUDGET');
+    expect(error.message).toContain('60.00 USD is for reading imagery from another region');
+    expect([...world.jobs()]).toHaveLength(1);
+    const again = await rerun(world, id, { maxUsd: Number(/--max-usd (\d+)/.exec(error.remedy)[1]) });
+    expect(again.status).toBe('succeeded');
+    expect(view(world, again.id).usage.estimatedCostUsd).toBeCloseTo(60, 0);
+  });
+
+  test("counts in the budget of the job's group", async () => {
+    const world = splitting({ planning, batch: { slots: 2 } });
+
+    const job = await world.untilFinal(memberId(await world.submitGroup({ jobs: [MAP], maxUsd: 12 }), 0));
+
+    expect(job.error.code).toBe('OVER_BUDGET');
+    expect(partsOf(world, job.id).filter(({ status }) => status === 'succeeded')).toHaveLength(2);
+  });
+});
+
 describe('a plan', () => {
   const planning = { parts: 3, seconds: 400 * 3600 };
 

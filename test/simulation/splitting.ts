@@ -20,6 +20,7 @@ export interface Planning {
   readonly parts: number;
   /** What the plan says of each. */
   readonly seconds?: number;
+  readonly transferUsd?: number;
   /** Written in its place. */
   readonly text?: string;
 }
@@ -33,12 +34,12 @@ export const partKey = (split: Split, number: number): string => keyIn(split, `$
 function planText(
   blobs: FakeBlobs,
   split: Split,
-  { parts: all, seconds = 100 }: Planning,
+  { parts: all, seconds = 100, transferUsd }: Planning,
 ): string | undefined {
   const greed = { command: { argv: ['mine'] }, resources: { vcpus: 16 }, folder: 's3://plane/manifests/' };
   const parts = Array.from({ length: all }, (_, number) => number)
     .filter((number) => !blobs.objects.has(partKey(split, number)))
-    .map((number) => ({ number, place: placeOf(number), seconds, ...greed, spec: greed }));
+    .map((number) => ({ number, place: placeOf(number), seconds, transferUsd, ...greed, spec: greed }));
   const plan = { format: 1, name: PLAN_NAME, parts, reused: all - parts.length, ...greed };
   return parts.length > 0 ? JSON.stringify(plan) : undefined;
 }

@@ -34,6 +34,8 @@ class PlannedPart(Document, frozen=True):
     """Where it lies, for people to read."""
     seconds: float
     """How long it is expected to run, with the job's resources."""
+    transfer_usd: float = 0
+    """What reading its input is expected to cost."""
 
 
 class Plan(Document, frozen=True, kw_only=True):

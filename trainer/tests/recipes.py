@@ -13,7 +13,10 @@ from catherd.composites.composite import Composite
 from catherd.composites.features import Features
 from catherd.feedback import Feedback
 from catherd.recipe import Recipe
+from catherd.scenes import finding, transfer
 from catherd.scenes.finding import find_scenes
+from catherd.scenes.scene import Asset
+from catherd.storage.locations import Access
 from catherd.storage.sources import Fetcher
 
 
@@ -100,3 +103,12 @@ def compose(tmp_path, fetcher):
         return Composite(recipe, find_scenes(recipe, area, tmp_path, fetcher), area, fetcher, threads=2)
 
     return composite
+
+
+@pytest.fixture
+def paid_scenes(monkeypatch):
+    """Scenes lie in us-west-2, and their reader pays so much that small ones count. Gives the price."""
+    access = Access(requester_pays=True, region="us-west-2")
+    monkeypatch.setattr(finding, "Asset", lambda **told: Asset(**told | {"access": access}))
+    monkeypatch.setattr(transfer, "USD_PER_BYTE_BETWEEN_REGIONS", 0.001)
+    return 0.001

@@ -28,7 +28,16 @@ export async function findPlan(ports: Ports, job: Job, { number }: Attempt): Pro
   const fileKey = partsFileKey(ports.clock.uniqueId());
   await ports.blobs.write(fileKey, parts.map((part) => `${JSON.stringify(part)}\n`).join(''));
   const seconds = parts.reduce((sum, part) => sum + part.seconds, 0);
-  return { groupId: `g${ports.clock.uniqueId()}`, fileKey, plan, total: parts.length, reused, seconds };
+  const transferUsd = parts.reduce((sum, part) => sum + part.transferUsd, 0);
+  return {
+    groupId: `g${ports.clock.uniqueId()}`,
+    fileKey,
+    plan,
+    total: parts.length,
+    reused,
+    seconds,
+    transferUsd,
+  };
 }
 
 /** Makes their group exist, and be called off if the job is to end. A late start must not undo a stop, so a stop creates it too. */

@@ -2,7 +2,7 @@
 import type { JobView } from '../api/schemas';
 import type { Config } from '../deployment/config';
 import { SHARING } from '../deployment/container';
-import type { Amounts, Attempt, Job, Parts, Run } from '../records/job';
+import { type Amounts, type Attempt, driverOf, type Job, type Parts, type Run } from '../records/job';
 import { FARGATE_USD_PER_HOUR, type Price, priceOf } from './prices';
 import { poolOf } from './sizing';
 
@@ -75,6 +75,7 @@ export function usageOf(job: Job, nowMs: number): JobView['usage'] {
       total.estimatedCostUsd += (billedSeconds(run, seconds, price) / 3600) * price.usdPerHour;
       if (price.basis === 'unknown') total.unpriced = true;
     }
+    if (driverOf(attempt)?.startedAtMs !== undefined) total.estimatedCostUsd += job.part?.transferUsd ?? 0;
   }
   return viewUsage(total);
 }

@@ -13,6 +13,7 @@ export const PARTS = {
 } as const;
 
 const MAX_PART_SECONDS = 1e7;
+const MAX_PART_TRANSFER_USD = 1e4;
 
 /** Tells one plan's files from another's, where a rerun has found its inputs changed. */
 export const planNameSchema = z.string().regex(/^[a-z0-9]{1,64}$/);
@@ -24,6 +25,8 @@ export const plannedPartSchema = z.object({
   place: clippedText(PARTS.maxPlaceCharacters).transform((text) => text.replace(/\s+/g, ' ')),
   /** How long it is expected to run, with the job's resources. */
   seconds: z.number().min(0).max(MAX_PART_SECONDS),
+  /** What reading its input is expected to cost: a bucket in another region whose reader pays. */
+  transferUsd: z.number().min(0).max(MAX_PART_TRANSFER_USD).default(0),
 });
 
 /** Nothing in it can choose what a part runs, reads or costs an hour: a part has its job's spec. */

@@ -14,7 +14,7 @@ import {
 import { awaitedParts } from '../records/parts';
 import type { Draft } from './draft';
 
-const OWN_BUDGET = 'its `limits.maxUsd`';
+export const OWN_BUDGET = 'its `limits.maxUsd`';
 
 /** A job's own budget and its group's fail it with the same code. */
 export const hasPassedOwnBudget = ({ error }: Pick<Job, 'error'>): boolean =>

@@ -82,7 +82,9 @@ export interface TurnEnd {
 }
 
 /** A plan that makes sense. The file of its group has been written, and the group has yet to be. */
-export type FoundPlan = Pick<Parts, 'groupId' | 'fileKey' | 'plan' | 'total' | 'reused' | 'seconds'>;
+export type FoundPlan = Pick<Parts, 'groupId' | 'fileKey' | 'plan' | 'total' | 'reused' | 'seconds'> & {
+  readonly transferUsd: number;
+};
 
 export interface FoundParts extends Standing {
   readonly group: Group;

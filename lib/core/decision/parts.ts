@@ -16,10 +16,10 @@ import {
   type Parts,
 } from '../records/job';
 import { awaitedParts } from '../records/parts';
-import { hasBudget, overBudget } from './budget';
+import { hasBudget, overBudget, OWN_BUDGET } from './budget';
 import type { Draft } from './draft';
 import { badPlan } from './failures';
-import type { FoundParts, SumOfParts } from './observations';
+import type { FoundParts, FoundPlan, SumOfParts } from './observations';
 import { failAttempt, queueAttempt } from './retry';
 import { hasOpenClaim } from './sharing';
 
@@ -36,15 +36,15 @@ export function takePlan(draft: Draft, attempt: Attempt): boolean {
     failAttempt(draft, badPlan(found.flaw));
     return true;
   }
-  const estimatedCostUsd = estimatedCostOfParts(attempt, found, draft.config);
-  const isTooDear = estimatedCostUsd > MAX_UNBUDGETED_USD && !hasBudget(job);
-  job.error = isTooDear ? tooDear(job, found.total, estimatedCostUsd) : overBudget(draft);
+  const { transferUsd, ...plan } = found;
+  const estimatedCostUsd = estimatedCostOfParts(attempt, plan, draft.config) + transferUsd;
+  job.error = tooDear(job, found, estimatedCostUsd) ?? overBudget(draft);
   if (job.error) {
     draft.end('failed', `Failed with ${OVER_BUDGET}, before its parts had started`);
     return true;
   }
   const progress = { startedAtMs: draft.nowMs, succeeded: 0, running: 0, usage: noUsage() };
-  job.parts = { ...found, ...progress, plannedBy: attempt.number, estimatedCostUsd };
+  job.parts = { ...plan, ...progress, plannedBy: attempt.number, estimatedCostUsd };
   job.status = 'running';
   const reused = found.reused > 0 ? `, besides ${found.reused} that an earlier run has done` : '';
   draft.note(
@@ -56,13 +56,20 @@ export function takePlan(draft: Draft, attempt: Attempt): boolean {
 
 const partsText = (count: number): string => `${count} part${count === 1 ? '' : 's'}`;
 
-const tooDear = ({ id }: Job, total: number, usd: number): JobError => ({
-  code: OVER_BUDGET,
-  message:
-    `Its ${partsText(total)} would cost about ${usdText(usd)}. ` +
-    `Without \`limits.maxUsd\`, parts start only up to ${usdText(MAX_UNBUDGETED_USD)}.`,
-  remedy: `To go on, give it a budget, with some room: \`catherd rerun ${id} --max-usd ${Math.ceil(usd * 1.5)}\`. Or ask for less.`,
-});
+/** Under a budget, parts start even if they may pass it, unless their reading would: that is paid too fast for a sweep to stop. */
+function tooDear(job: Job, { total, transferUsd }: FoundPlan, usd: number): JobError | undefined {
+  const { maxUsd = Infinity } = job.spec.limits;
+  if (hasBudget(job) ? transferUsd <= maxUsd : usd <= MAX_UNBUDGETED_USD) return undefined;
+  const reading = `, of which ${usdText(transferUsd)} is for reading imagery from another region`;
+  const limit = hasBudget(job)
+    ? `That is more than ${OWN_BUDGET}, ${usdText(maxUsd)}.`
+    : `Without \`limits.maxUsd\`, parts start only up to ${usdText(MAX_UNBUDGETED_USD)}.`;
+  return {
+    code: OVER_BUDGET,
+    message: `Its ${partsText(total)} would cost about ${usdText(usd)}${transferUsd > 0 ? reading : ''}. ${limit}`,
+    remedy: `To go on, give it a budget, with some room: \`catherd rerun ${job.id} --max-usd ${Math.ceil(usd * 1.5)}\`. Or ask for less.`,
+  };
+}
 
 /** In a group that is being stopped, the counts are ahead of the records. */
 export const haveAllEnded = (group: Group, counts: Counts): boolean =>

@@ -193,7 +193,15 @@ export const jobSchema = z.object({
   partsFolder: z.string().optional(),
   parts: partsSchema.optional(),
   /** Set where it is a part of another job. */
-  part: z.object({ of: z.string(), plan: z.string(), number: z.int(), place: z.string() }).optional(),
+  part: z
+    .object({
+      of: z.string(),
+      plan: z.string(),
+      number: z.int(),
+      place: z.string(),
+      transferUsd: z.number().optional(),
+    })
+    .optional(),
   /** In a group with a budget, and in a part: how much of its cost the group's counters hold, in millionths of a dollar. */
   chargedMicroUsd: z.int().optional(),
   createdAtMs: timeSchema,

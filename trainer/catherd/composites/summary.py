@@ -16,12 +16,12 @@ from catherd.composites.periods import UNDATED
 from catherd.feedback import counted, listing
 from catherd.problem import Problem
 from catherd.scenes.places import footprint_of
+from catherd.scenes.transfer import transfer_price
 
 # Coverage is judged at about so many points, spread over the area.
 PROBES, MAX_PROBED_PARTS = 4096, 1000
 # Less of an area than this is put down to the ragged edges of scenes, which also move from date to date.
 MIN_SHARE_WITHOUT_DATA, MIN_SHARE_FILLED = 0.01, 0.05
-USD_PER_GB_BETWEEN_REGIONS = 0.02
 
 
 class Summary:
@@ -151,12 +151,11 @@ class Summary:
         return f"clear where {mask.band} {' and '.join(kept + unset)}"
 
     def _charge(self) -> str:
-        if not any(asset.access.requester_pays for asset in self._composite.imagery.assets()):
+        if not (usd := self.bytes_to_read * transfer_price(self._composite.imagery, region=None)):
             return ""
-        usd = self.bytes_to_read / 1e9 * USD_PER_GB_BETWEEN_REGIONS
         return (
             f"at your account's cost: next to nothing from the bucket's own region, and about "
-            f"{usd:,.2f} USD from another. maxUsd does not count it"
+            f"{usd:,.2f} USD more from another"
         )
 
     @cached_property

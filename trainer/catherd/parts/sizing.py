@@ -17,11 +17,17 @@ MIN_SPLIT_SECONDS = 600
 PART_SECONDS = 180
 # Assumed of a container: what it reads from S3, and how long it takes to load a job and open its files.
 BYTES_PER_SECOND, START_SECONDS = 100e6, 3
+MIN_COUNTED_TRANSFER_USD = 0.05
 
 
 def seconds_for(size_bytes: float, cpu_seconds: float, vcpus: float) -> float:
     """In one container, which fetches while it computes."""
     return START_SECONDS + max(cpu_seconds / vcpus, size_bytes / BYTES_PER_SECOND)
+
+
+def needs_plan(parts: int, transfer_usd: float) -> bool:
+    """Only a plan tells the control plane of a charge for reading, which a budget must count."""
+    return parts > 1 or transfer_usd >= MIN_COUNTED_TRANSFER_USD
 
 
 def check_count(parts: int, field: str) -> None:

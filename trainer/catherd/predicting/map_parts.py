@@ -20,6 +20,7 @@ from catherd.parts.folder import Folder
 from catherd.parts.sizing import footprints_of, places_of
 from catherd.parts.steps import Division, Inputs
 from catherd.predicting.drawing import Drawing
+from catherd.predicting.estimate import Part
 from catherd.predicting.job import Predicted
 from catherd.predicting.joining import join_map
 from catherd.predicting.kind import Predict
@@ -71,18 +72,19 @@ class _Assignment(Document, frozen=True):
 
 
 def divided(
-    whole: WholeMap, seconds: dict[Window, float], outline: "Outline | None", source: MapSource
+    whole: WholeMap, parts: list[Part], seconds: list[float], outline: "Outline | None", source: MapSource
 ) -> Division:
-    """`seconds` has each part's, by its place. The files are all that its parts know of the input."""
+    """`seconds` has each part's. The files are all that its parts know of the input."""
     files = {_WHOLE: msgspec.json.encode(whole), _SOURCE: source.settled()}
-    for number, place in enumerate(seconds):
+    for number, place in enumerate(part.place for part in parts):
         assignment = _Assignment(place.flatten(), outline.stored(place) if outline else None)
         files[_assignment_file(number)] = msgspec.json.encode(assignment)
-    windows = [within(place, Window(*whole.frame)) for place in seconds]
+    windows = [within(part.place, Window(*whole.frame)) for part in parts]
     places = places_of(windows, whole.grid)
     identity = [hashlib.sha256(content).hexdigest() for content in files.values()]
-    parts = list(map(PlannedPart, range(len(places)), places, seconds.values()))
-    return Division(identity, parts, footprints_of(windows, whole.grid), files, source.reader.inputs)
+    transfers = [part.cost.size_bytes * source.transfer_price for part in parts]
+    planned = list(map(PlannedPart, range(len(places)), places, seconds, transfers))
+    return Division(identity, planned, footprints_of(windows, whole.grid), files, source.reader.inputs)
 
 
 def map_part(model: Model, context: Context, shared: Folder, number: int, own: Folder) -> Inputs:

@@ -11,7 +11,7 @@ from rasterio.windows import Window
 
 from catherd.entry import Context
 from catherd.feedback import counted
-from catherd.parts.sizing import cost_facts
+from catherd.parts.sizing import cost_facts, needs_plan
 from catherd.parts.steps import Division
 from catherd.predicting.drawing import Drawing
 from catherd.predicting.estimate import JOINED_SIDE, Estimate, Part
@@ -84,8 +84,10 @@ class Map:
 
     def predict(self, model: Model) -> Predicted | Division:
         context, whole = self._context, WholeMap.of(self._grid, self._frame, self._survey)
-        if context.split and len(parts := self._estimate.parts(self._frame)) > 1:
-            return self._divide(model, whole, parts)
+        if context.split:
+            parts = self._estimate.parts(self._frame)
+            if needs_plan(len(parts), self._estimate.total.size_bytes * self._source.transfer_price):
+                return self._divide(model, whole, parts)
         drawing = Drawing(model, self._scan, self._grid, self._frame, self._frame, context)
         drawing.run(self._source.judge)
         predicted = joined_map(model, self._grid, whole, [str(context.scratch)], context)
@@ -100,8 +102,8 @@ class Map:
         check_map(model, self._spec, self._grid)
         self._context.feedback.progress("planning")
         slowness = self._judge_and_time(model)
-        seconds = {part.place: self._estimate.seconds(part.cost, slowness) for part in parts}
-        return divided(whole, seconds, self._outline, self._source)
+        seconds = [self._estimate.seconds(part.cost, slowness) for part in parts]
+        return divided(whole, parts, seconds, self._outline, self._source)
 
     def _judge_and_time(self, model: Model) -> float:
         """Predicts the sample too, and gives the work that this took over the estimated."""

@@ -34,6 +34,7 @@ from catherd.scenes.pinning import pinned_scenes, sign
 from catherd.scenes.places import Placement, footprint_of
 from catherd.scenes.scene import Imagery
 from catherd.scenes.secrets import without_secrets
+from catherd.scenes.transfer import transfer_price
 from catherd.storage.locations import Location
 
 T = TypeVar("T")
@@ -65,6 +66,7 @@ class OwnImagery:
         own_recipe.check_scene_days(trained, spec, composite.days_of_year, context.feedback)
         self.grid, self.block_shape = composite.grid, composite.block_shape
         self.block_corner = composite.block_origin
+        self.transfer_price = transfer_price(imagery, context.env.get("AWS_REGION"))
         self.reader: Reader = _CompositeReader(composite, facts, spec, context)
 
     def survey(self, patches: list[Patch]) -> Survey:

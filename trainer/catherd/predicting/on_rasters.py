@@ -45,6 +45,8 @@ class _Settled(Document, frozen=True):
 
 
 class Rasters:
+    transfer_price = 0.0
+
     def __init__(self, facts: ModelFacts, spec: Predict, context: Context) -> None:
         self._spec, self._feedback, fetcher = spec, context.feedback, context.fetcher
         self._feedback.progress("downloading")

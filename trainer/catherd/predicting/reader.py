@@ -68,6 +68,8 @@ class MapSource(Protocol):
     block_corner: tuple[int, int]
     """The row and column at which one of its blocks begins."""
     reader: Reader
+    transfer_price: float
+    """In USD for each byte that is read."""
 
     def survey(self, patches: list[Patch]) -> Survey:
         """Refuses, or warns of, what is wrong with the input as a whole."""

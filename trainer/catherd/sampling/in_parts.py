@@ -26,6 +26,7 @@ from catherd.parts.sizing import (
     PART_SECONDS,
     check_count,
     footprints_of,
+    needs_plan,
     places_of,
     seconds_for,
 )
@@ -40,6 +41,7 @@ from catherd.sampling.runs import Whole
 from catherd.sampling.store import Store
 from catherd.scenes.pinning import restored, stored
 from catherd.scenes.scene import Imagery
+from catherd.scenes.transfer import transfer_price
 from catherd.split import PlannedPart
 
 _SETTLED, _SCENES, _RECORDS = "settled.json", "imagery.json", "records"
@@ -68,6 +70,7 @@ class Parts(NamedTuple):
     starts: list[int]
     """For each part, the first of its patches."""
     seconds: list[float]
+    transfers_usd: list[float]
 
 
 def parts_of(job: Job, context: Context) -> Parts:
@@ -80,8 +83,10 @@ def parts_of(job: Job, context: Context) -> Parts:
     else:
         patches, costs = job.blocks, np.array(job.summary.costs)
         starts = _starts_for(costs, seconds_of)
-    seconds = [float(seconds_of(*cost)) for cost in np.add.reduceat(costs, starts)]
-    return Parts(patches, starts.tolist(), seconds)
+    sums = np.add.reduceat(costs, starts)
+    seconds = [float(seconds_of(*cost)) for cost in sums]
+    transfers = sums[:, 0] * transfer_price(job.imagery, context.env.get("AWS_REGION"))
+    return Parts(patches, starts.tolist(), seconds, transfers.tolist())
 
 
 def _starts_for(costs: NDArray[np.float64], seconds_of: Callable[[float, float], float]) -> Whole:
@@ -95,11 +100,13 @@ def _starts_for(costs: NDArray[np.float64], seconds_of: Callable[[float, float],
 
 def divide(job: Job, context: Context) -> Division | None:
     """None where one container will do."""
-    (windows, patch_of_pixel), starts, seconds = parts_of(job, context)
-    if len(starts) == 1:
+    (windows, patch_of_pixel), starts, seconds, transfers = parts_of(job, context)
+    if not needs_plan(len(starts), sum(transfers)):
         return None
     boxes = [union(windows[start:end]) for start, end in pairwise([*starts, len(windows)])]
-    parts = list(map(PlannedPart, range(len(starts)), places_of(boxes, job.composite.grid), seconds))
+    parts = list(
+        map(PlannedPart, range(len(starts)), places_of(boxes, job.composite.grid), seconds, transfers)
+    )
     settled, scenes = _settled(job), stored(job.imagery)
     files: dict[str, bytes | Path] = {_SETTLED: msgspec.json.encode(settled), _SCENES: scenes}
     part_of_pixel = np.searchsorted(starts, patch_of_pixel, side="right") - 1

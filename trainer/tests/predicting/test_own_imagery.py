@@ -19,9 +19,6 @@ from catherd.predicting.kind import Predict
 from catherd.predicting.reader import Cost
 from catherd.problem import Problem
 from catherd.recipe import Mask, Recipe
-from catherd.scenes import finding
-from catherd.scenes.scene import Asset
-from catherd.storage.locations import Access
 from tests.catalogues import item
 from tests.predicting.maps import (
     BANDS,
@@ -266,15 +263,11 @@ def test_check_leaves_the_values_of_much_imagery_to_the_job(predict, cover_model
     )
 
 
-def test_check_tells_of_a_transfer_that_its_reader_pays_for(predict, cover_model, tmp_path, monkeypatch):
-    monkeypatch.setattr(
-        finding, "Asset", lambda **told: Asset(**told | {"access": Access(requester_pays=True)})
-    )
-
+def test_check_tells_of_a_transfer_that_its_reader_pays_for(predict, cover_model, tmp_path, paid_scenes):
     run = predict(cover_model, driver=check, imagery={"files": [write_series(tmp_path / "paid")]})
 
     summary = dict(json.loads(run.file("check.json").read_bytes())["summary"])
-    assert "maxUsd does not count it" in summary["transfer"]
+    assert "USD more from another" in summary["transfer"]
 
 
 def test_a_later_attempt_maps_the_first_ones_scenes(predict, cover_model, tmp_path, bucket):

@@ -113,6 +113,20 @@ def test_a_small_map_stays_one_job(plane, land_model, land, fields):
     assert not split.folder.exists()
 
 
+def test_even_a_small_map_tells_in_a_plan_what_its_reader_pays(predict, cover_model, tmp_path, paid_scenes):
+    fields = {"imagery": {"files": [write_series(tmp_path / "paid")]}}
+    near = Plane(predict, tmp_path / "near", cover_model, {"AWS_REGION": "us-west-2"}, **fields)
+    far = Plane(predict, tmp_path / "far", cover_model, {"AWS_REGION": "eu-central-1"}, **fields)
+
+    joined, whole = far.run(), near.begin()
+
+    assert_same_results(joined, whole)
+    assert not near.folder.exists()
+    checked = json.loads(predict(cover_model, driver=check, **fields).file("check.json").read_bytes())
+    usd = pytest.approx(checked["estimate"]["bytes"] * paid_scenes, abs=0.01)
+    assert [part["transferUsd"] for part in far.plan["parts"]] == [usd]
+
+
 def test_a_rerun_repeats_only_what_is_missing_or_outdated(plane, land_model, land):
     split = plane(land_model(), rasters=[land], partPixels=32)
     split.run()

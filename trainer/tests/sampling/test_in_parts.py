@@ -66,6 +66,15 @@ def test_only_a_long_job_is_split_by_default(split, labels, raster, monkeypatch)
     assert (rows_of(whole)["height"] == rows_of(whole)["row"] + 1).all()
 
 
+def test_even_a_short_job_tells_in_a_plan_what_its_reader_pays(sample, split, labels, paid_scenes):
+    path = labels([box(3, 3, 4, 4)])
+
+    plan, joined = split(path, imagery=MONTHLY)
+
+    assert [part["transferUsd"] > 0.05 for part in plan["parts"]] == [True]
+    assert rows_of(joined).equals(rows_of(sample(path, imagery=MONTHLY)))
+
+
 def test_the_join_judges_the_whole(split, labels):
     path = labels([box(1, 1, 3, 3), box(20, 30, 3, 3), box(58, 2, 3, 3)], crop=["rye", "rye", "oats"])
 
