@@ -9,7 +9,7 @@ import type { Group } from '../../lib/core/records/group';
 import type { Job } from '../../lib/core/records/job';
 import { refuse } from '../../lib/core/spec/refusal';
 
-export type Member = Pick<Job, 'spec' | 'inputs' | 'maxMemoryMiB' | 'partsFolder' | 'part'>;
+export type Member = Pick<Job, 'spec' | 'inputs' | 'maxMemoryMiB' | 'partsFolder' | 'part' | 'rerunOf'>;
 /** Undefined for a blank line. Throws a `Refusal`. */
 export type MemberOf = (line: Line, index: number) => Promise<Member | undefined>;
 

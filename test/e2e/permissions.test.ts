@@ -51,6 +51,7 @@ async function runGroups() {
   await call('GET', '/v1/groups');
   await call('GET', '/v1/groups/{id}', { id });
   await call('GET', '/v1/groups/{id}/leaderboard', { id });
+  await call('GET', '/v1/chains/{id}', { id });
   const again = await call('POST', '/v1/groups/{id}/rerun', { id, body: { only: 'failed' } });
   await client.waitForGroup(again.id);
   await call('GET', '/v1/jobs', { query: `?group=${id}` });

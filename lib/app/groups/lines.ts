@@ -47,10 +47,16 @@ export async function readLines(
 export const isBlank = ({ bytes }: Line): boolean => Buffer.from(bytes).toString().trim() === '';
 
 /** Only the plane writes the file of a rerun. In any other, a line that names a folder is refused, as it might be another job's. */
-const rerunLineSchema = z.looseObject({ partsFolder: z.string().optional() });
+const rerunLineSchema = z.looseObject({
+  partsFolder: z.string().optional(),
+  rerunOf: z.string().optional(),
+});
 
 /** Undefined for a blank line. Throws a `Refusal`. */
-export function jobOfLine(line: Line, group: Group): Pick<Job, 'spec' | 'partsFolder'> | undefined {
+export function jobOfLine(
+  line: Line,
+  group: Group,
+): Pick<Job, 'spec' | 'partsFolder' | 'rerunOf'> | undefined {
   if (line.cut) refuse('', `is longer than ${WINDOW_BYTES} bytes; the file must have one spec on each line`);
   const text = parse(() => utf8.decode(line.bytes).trim(), 'is not UTF-8; save the file in that encoding');
   if (text === '') return undefined;
@@ -61,8 +67,8 @@ export function jobOfLine(line: Line, group: Group): Pick<Job, 'spec' | 'partsFo
   );
   assertExact(text);
   if (group.rerunOf === undefined) return { spec: parseSpec(given) };
-  const { partsFolder, ...spec } = rerunLineSchema.parse(given);
-  return { spec: parseSpec(spec), partsFolder };
+  const { partsFolder, rerunOf, ...spec } = rerunLineSchema.parse(given);
+  return { spec: parseSpec(spec), partsFolder, rerunOf };
 }
 
 function parse<T>(attempt: () => T, complaint: string): T {

@@ -160,9 +160,10 @@ export function rerunGroup(ports: Ports, group: Group, body: unknown, caller: Ca
       const names = jobs.length <= MAX_INLINE_JOBS ? jobs.map(({ spec }) => spec.name) : [];
       return async (id) => {
         const renamed = new Map(jobs.map((job, index) => [job.id, memberId(id, index)]));
-        const specs = jobs.map(({ spec, partsFolder }) => ({
+        const specs = jobs.map(({ spec, partsFolder, latest }) => ({
           ...withDependencies(spec, (old) => [renamed.get(old) ?? old]),
           partsFolder,
+          rerunOf: latest,
         }));
         const fileKey = await writeGroupFile(ports, specs);
         await reserve(id);
