@@ -119,7 +119,7 @@ export function progressOf(job: Job): Progress {
 }
 
 /** Each metric, with its margin where it has one. */
-function scoreFacts({ spec, metrics = {} }: Job): [string, string][] {
+export function scoreFacts({ spec, metrics = {} }: Job): [string, string][] {
   const { summary } = kindOf(spec).kind;
   const margins = new Map(Object.entries(summary?.margins ?? {}));
   return Object.entries(metrics)

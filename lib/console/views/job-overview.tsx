@@ -1,26 +1,23 @@
-import type { JSX } from 'preact';
+import type { ComponentChildren, JSX } from 'preact';
 import type { Job } from '../../client/core/types';
 import { cellsOf, compareJobs } from '../../display/comparison';
-import { duration, moment, score } from '../../display/format';
-import {
-  attemptLabel,
-  clockOf,
-  costOf,
-  hardware,
-  partsText,
-  progressOf,
-  tagsText,
-  timesOf,
-} from '../../display/job';
+import { duration, moment } from '../../display/format';
+import { attemptLabel, clockOf, hardware, partsText, scoreFacts, tagsText, timesOf } from '../../display/job';
 import type { Download } from '../../core/api/schemas';
 import { usdText } from '../../core/batch/cost';
 import { OUTPUT_FILES } from '../../core/bucket/layout';
 import { stripEscapes } from '../../core/diagnosis/redact';
-import { isFinal } from '../../core/records/job';
-import { Card, ErrorNotice, Facts, Loaded, Notice, Table } from '../elements';
+import { kindOf } from '../../core/spec/spec';
+import { fetchFile } from '../api';
+import { Card, Facts, Loaded, Table } from '../elements';
 import { linkTo } from '../route';
 import { useLive } from '../use-live';
-import { fileNamed, useResults } from './job-files';
+import { ChainCard, useChain } from './chain';
+import { Course, Warnings } from './job-course';
+import { fileNamed, useFiles } from './job-files';
+import { Preview } from './job-preview';
+import { resultViewOf } from './job-result';
+import { KnownSteps, Named, NamedList, WithNames } from './named';
 
 const MAX_DUMP_BYTES = 1024 * 1024;
 
@@ -28,53 +25,48 @@ function ThreadDump({ file }: { file: Download }): JSX.Element {
   const read = async (): Promise<string> =>
     file.sizeBytes > MAX_DUMP_BYTES
       ? 'It is too large to show. Download it under Files.'
-      : (await fetch(file.url)).text();
+      : (await fetchFile(file.url)).text();
   return (
     <Card title="Thread dump">
       <p class="faint">Where each thread stood when the driver was stopped.</p>
-      <Loaded live={useLive(file.url, read)}>{(text) => <pre>{stripEscapes(text)}</pre>}</Loaded>
+      <Loaded live={useLive(file.url, read, { isSettled: () => true })}>
+        {(text) => <pre>{stripEscapes(text)}</pre>}
+      </Loaded>
     </Card>
   );
 }
 
-function Progress({ job }: { job: Job }): JSX.Element {
-  const { text, share } = progressOf(job);
-  if (!job.waitingFor)
-    return (
-      <Notice tone="running" title={text}>
-        {share !== undefined && <progress value={share} aria-label="Progress" />}
-      </Notice>
-    );
-  return (
-    <Notice tone="running" title="It starts once these have succeeded">
-      {job.waitingFor.map((id) => (
-        <p>
-          <a href={linkTo(id)}>{id}</a>
-        </p>
-      ))}
-    </Notice>
-  );
-}
-
 function Summary({ job }: { job: Job }): JSX.Element {
+  const { id, groupId, partsGroupId, partOf, rerunOf, reruns } = job;
   const { ranSeconds, waitedSeconds } = timesOf(job);
-  const maxUsd = job.spec.limits?.maxUsd;
+  const [spent, maxUsd] = [usdText(job.usage.estimatedCostUsd), job.spec.limits?.maxUsd];
+  const budget = maxUsd === undefined ? '' : `, of a budget of ${usdText(maxUsd)}`;
+  const result = job.status === 'succeeded' && resultViewOf(job);
   return (
     <Card title="Summary">
+      {result && (
+        <p>
+          <a href={linkTo(id, result.tab)}>{result.invitation}</a>
+        </p>
+      )}
       <Facts
         of={[
-          ...Object.entries(job.metrics ?? {}).map(
-            ([name, value]) => [name, <strong>{score(value)}</strong>] as const,
-          ),
-          ['id', job.id],
-          ['group', job.groupId && <a href={linkTo(job.groupId)}>{job.groupId}</a>],
-          ['parts', job.partsGroupId && <a href={linkTo(job.partsGroupId)}>{partsText(job)}</a>],
-          ['part of', job.partOf && <a href={linkTo(job.partOf)}>{job.partOf}</a>],
+          ...scoreFacts(job).map(([name, value]) => [name, <strong>{value}</strong>] as const),
+          ['id', id],
+          ['group', groupId && <Named id={groupId} />],
+          ['parts', partsGroupId && <a href={linkTo(partsGroupId)}>{partsText(job)}</a>],
+          ['part of', partOf && <Named id={partOf} />],
+          ['rerun of', rerunOf && <Named id={rerunOf} />],
+          ['rerun as', reruns && <NamedList ids={reruns} />],
           ['submitted', moment(job.createdAt)],
           ['submitted by', job.submittedBy],
           ['time', `ran for ${duration(ranSeconds)}, waited for ${duration(waitedSeconds)}`],
-          ['cost', costOf(job)],
-          ['budget', maxUsd === undefined ? undefined : usdText(maxUsd)],
+          [
+            'cost',
+            <a
+              href={linkTo(id, 'spending')}
+            >{`${job.usage.unpriced ? 'at least' : 'about'} ${spent}${budget}`}</a>,
+          ],
           ['tags', tagsText(job.tags)],
         ]}
       />
@@ -82,12 +74,37 @@ function Summary({ job }: { job: Job }): JSX.Element {
   );
 }
 
+function Spec({ job }: { job: Job }): JSX.Element {
+  const work = compareJobs([job]).filter(({ section }) => section === 'parameters' || section === 'data');
+  return (
+    <Card title="Spec">
+      <Facts
+        of={[
+          ['kind', kindOf(job.spec).key],
+          ...work.map((one) => [one.field, <WithNames text={cellsOf(one)[0] ?? ''} />] as const),
+          ['after', job.spec.after && <WithNames text={job.spec.after.join(', ')} />],
+        ]}
+      />
+    </Card>
+  );
+}
+
+/** The group of a job's parts has no name. */
+function linkingParts({ partsGroupId }: Job, text: string): ComponentChildren {
+  const [before, after] = partsGroupId ? text.split(`group ${partsGroupId}`) : [];
+  if (!partsGroupId || after === undefined) return text;
+  return [before, <a href={linkTo(partsGroupId)}>their group</a>, after];
+}
+
 const History = ({ job }: { job: Job }): JSX.Element => (
   <div class="columns">
     <Card title="Timeline">
-      <Facts of={job.timeline.map(({ at, text }) => [clockOf(job, at), text])} />
+      <Facts of={job.timeline.map(({ at, text }) => [clockOf(job, at), linkingParts(job, text)])} />
     </Card>
     <Card title="Attempts">
+      {job.parts && (
+        <p class="faint">The plan splits the work into parts, and the join puts their results together.</p>
+      )}
       {job.attempts.length === 0 ? (
         <p>It ended before any was made.</p>
       ) : (
@@ -115,41 +132,23 @@ const History = ({ job }: { job: Job }): JSX.Element => (
 );
 
 export function OverviewTab({ job }: { job: Job }): JSX.Element {
-  const results = useResults(job).value;
-  const [preview, dump] = [
-    fileNamed(results, OUTPUT_FILES.preview),
-    fileNamed(results, OUTPUT_FILES.threadDump),
-  ];
-  const work = compareJobs([job]).filter(({ section }) => section === 'parameters' || section === 'data');
+  const files = useFiles(job, [OUTPUT_FILES.preview, OUTPUT_FILES.threadDump]).value;
+  const [preview, dump] = [fileNamed(files, OUTPUT_FILES.preview), fileNamed(files, OUTPUT_FILES.threadDump)];
+  // A part stands where its job does.
+  const stepId = job.partOf ?? job.id;
+  const chain = useChain(stepId, [job.status, job.waitingFor?.length, job.reruns?.length].join());
+  const facts = [<Summary job={job} />, <Spec job={job} />];
   return (
-    <>
-      {!isFinal(job.status) && <Progress job={job} />}
-      {job.error && (
-        <ErrorNotice error={job.error}>
-          <p>
-            <a href={linkTo(job.id, 'log')}>Read the log</a>
-          </p>
-        </ErrorNotice>
-      )}
-      {job.warnings.map(({ code, message }) => (
-        <Notice tone="warning" title={code}>
-          <p>{message}</p>
-        </Notice>
-      ))}
+    <KnownSteps.Provider value={chain?.steps ?? []}>
+      <Course job={job} />
+      <Warnings job={job} />
+      {chain && <ChainCard chain={chain} currentId={stepId} />}
       <div class="columns">
-        <Summary job={job} />
-        {preview ? (
-          <Card title="Map">
-            <img src={preview.url} alt="A preview of the map, with its legend" />
-          </Card>
-        ) : (
-          <Card title="Spec">
-            <Facts of={work.map((one) => [one.field, cellsOf(one)[0]])} />
-          </Card>
-        )}
+        {preview && <Preview job={job} file={preview} />}
+        {preview ? <div class="stack">{facts}</div> : facts}
       </div>
       <History job={job} />
       {dump && <ThreadDump file={dump} />}
-    </>
+    </KnownSteps.Provider>
   );
 }

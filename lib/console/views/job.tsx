@@ -10,6 +10,8 @@ import { LogTab } from './job-log';
 import { hasMap, MapTab } from './job-map';
 import { OverviewTab } from './job-overview';
 import { RerunTab } from './job-rerun';
+import { resultViewOf } from './job-result';
+import { SpendingTab } from './spending';
 
 const isBusy = ({ status, attempts }: Job): boolean =>
   !isFinal(status) || attempts.some(({ driver }) => driver === 'running');
@@ -17,9 +19,25 @@ const isBusy = ({ status, attempts }: Job): boolean =>
 function Tab({ job, tab, query }: { job: Job; tab: string; query: URLSearchParams }): JSX.Element {
   if (tab === 'map') return <MapTab job={job} query={query} />;
   if (tab === 'log') return <LogTab job={job} query={query} />;
+  if (tab === 'spending') return <SpendingTab job={job} />;
   if (tab === 'report') return <ReportTab job={job} />;
   if (tab === 'files') return <FilesTab job={job} query={query} />;
-  return tab === 'rerun' ? <RerunTab job={job} /> : <OverviewTab job={job} />;
+  if (tab === 'rerun') return <RerunTab job={job} />;
+  const result = resultViewOf(job);
+  return result?.tab === tab ? <result.View job={job} /> : <OverviewTab job={job} />;
+}
+
+function tabsOf(job: Job): Record<string, string> {
+  const result = resultViewOf(job);
+  return {
+    Overview: linkTo(job.id),
+    ...(result && { [result.title]: linkTo(job.id, result.tab) }),
+    ...(hasMap(job) && { Map: linkTo(job.id, 'map') }),
+    Log: linkTo(job.id, 'log'),
+    Spending: linkTo(job.id, 'spending'),
+    Report: linkTo(job.id, 'report'),
+    Files: linkTo(job.id, 'files'),
+  };
 }
 
 export function JobView({
@@ -32,13 +50,6 @@ export function JobView({
   query: URLSearchParams;
 }): JSX.Element {
   const live = useLive(id, () => client.getJob(id), { isBusy });
-  const tabsOf = (job: Job): Record<string, string> => ({
-    Overview: linkTo(id),
-    ...(hasMap(job) && { Map: linkTo(id, 'map') }),
-    Log: linkTo(id, 'log'),
-    Report: linkTo(id, 'report'),
-    Files: linkTo(id, 'files'),
-  });
   return (
     <Loaded live={live}>
       {(job) => (

@@ -1,4 +1,4 @@
-/** The areas and accuracies of an assessment, for a terminal. */
+/** The areas and accuracies of an assessment, as text. */
 import { z } from 'zod';
 
 const figure = z.number().nullable();
@@ -18,11 +18,15 @@ const metricsSchema = z.object({
   ),
 });
 
-const hectares = (value: number): string =>
+export const hectares = (value: number): string =>
   value.toLocaleString('en-US', value < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
-const percent = (share: number): string => (100 * share).toFixed(1);
+export const percent = (share: number): string => (100 * share).toFixed(1);
 
-function withMargin(shown: (value: number) => string, value: number | null, margin?: number | null): string {
+export function withMargin(
+  shown: (value: number) => string,
+  value: number | null,
+  margin?: number | null,
+): string {
   if (value === null) return '-';
   return margin ? `${shown(value)} ± ${shown(margin)}` : shown(value);
 }
