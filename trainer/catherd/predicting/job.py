@@ -24,6 +24,7 @@ class Tally(Document, frozen=True):
     lowest: float
     highest: float
     sum: float
+    hectares: list[float] | None = None
 
 
 class Distribution:
@@ -34,12 +35,19 @@ class Distribution:
         self._classes = model.facts.classes
         self._counts = np.zeros(len(self._classes or []), np.int64)
         self._lowest, self._highest, self._sum = np.inf, -np.inf, 0.0
+        self._hectares: NDArray[np.float64] | None = np.zeros(len(self._counts))
+        """Of each class, for as long as the area of all that was added is known."""
 
-    def add(self, values: NDArray[Any]) -> None:
-        """Indices of classes, or estimates."""
+    def add(self, values: NDArray[Any], hectares: NDArray[Any] | float | None = None) -> None:
+        """Indices of classes, or estimates. For pixels, also the area of each, or one for all."""
         self.total += len(values)
         if self._classes:
-            self._counts += np.bincount(values, minlength=len(self._counts))
+            counts = np.bincount(values, minlength=len(self._counts))
+            self._counts += counts
+            if isinstance(hectares, np.ndarray):
+                self._add_hectares(np.bincount(values, hectares, len(counts)))
+            else:
+                self._add_hectares(None if hectares is None else counts * hectares)
         elif len(values):
             self._lowest, self._highest = min(self._lowest, values.min()), max(self._highest, values.max())
             self._sum += values.sum(dtype=np.float64)
@@ -51,6 +59,7 @@ class Distribution:
             lowest=float(self._lowest),
             highest=float(self._highest),
             sum=float(self._sum),
+            hectares=None if self._hectares is None else self._hectares.tolist(),
         )
 
     def merge(self, other: Tally) -> None:
@@ -58,14 +67,22 @@ class Distribution:
         self._counts += np.array(other.counts, np.int64)
         self._lowest, self._highest = min(self._lowest, other.lowest), max(self._highest, other.highest)
         self._sum += other.sum
+        self._add_hectares(other.hectares)
+
+    def _add_hectares(self, more: NDArray[Any] | list[float] | None) -> None:
+        self._hectares = None if self._hectares is None or more is None else self._hectares + more
 
     def describe(self) -> dict[str, Any]:
         if self._classes:
-            return {"counts": self._counts.tolist()}
-        # The last digits of a sum depend on the order in which it was added up.
-        mean = float(f"{self._sum / self.total:.9g}")
-        figures = {"lowest": self._lowest, "mean": mean, "highest": self._highest}
+            areas = {} if self._hectares is None else {"hectares": list(map(_steady, self._hectares))}
+            return {"counts": self._counts.tolist(), **areas}
+        figures = {"lowest": self._lowest, "mean": _steady(self._sum / self.total), "highest": self._highest}
         return {name: float(value) if np.isfinite(value) else None for name, value in figures.items()}
+
+
+def _steady(total: float) -> float:
+    """The last digits of a sum depend on the order in which it was added up."""
+    return float(f"{total:.9g}")
 
 
 @dataclass(frozen=True)

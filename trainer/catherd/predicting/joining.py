@@ -106,7 +106,7 @@ def _check(left: MapPart, layout: MapLayout, grid: Grid, thumbnail: Thumbnail) -
         0 <= column < column + width <= grid.width
         and 0 <= row < row + height <= grid.height
         and len(left.thumbnail) == thumbnail.at(place).nbytes
-        and len(left.tally.counts) == len(layout.classes)
+        and len(left.tally.counts) == len(left.tally.hectares or layout.classes) == len(layout.classes)
         and left.files.keys() == (layout.bands.keys() if left.tally.total else set())
     )
     for name, levels in left.files.items() if fits else ():

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from rasterio.windows import Window
 
 from catherd.contract import Document
-from catherd.imagery.cog import MEDIA_TYPE, Bands, Cog, Level, unwritten
+from catherd.imagery.cog import MEDIA_TYPE, Bands, Cog, Level, on_blocks, unwritten, within
 from catherd.imagery.grid import Grid
 from catherd.imagery.joined_cog import MAX_BLOCKS, count_blocks
 from catherd.imagery.legend import CLASSES_TAG, MapClass, classes_json
@@ -21,6 +21,7 @@ from catherd.predicting.kind import MAP_NAME, Predict
 from catherd.predicting.model import Model, Prediction
 from catherd.problem import Problem
 from catherd.results.colours import class_colours
+from catherd.results.ground import Ground
 from catherd.tasks.labels import Label
 
 CONFIDENCE_NAME, PART_NAME = "confidence.tif", "map-part.msgpack"
@@ -88,6 +89,14 @@ class MapLayout:
                     f"{name} can span {MAX_BLOCKS * bands.block_side**2:,} in all."
                 )
                 raise Problem("BAD_DATA", message, "Map areas that lie far apart in jobs of their own.")
+
+
+def _ground_of(grid: Grid) -> Ground | None:
+    """A map that is not placed on the Earth is a map all the same, but has no areas."""
+    try:
+        return Ground(grid, MAP_NAME)
+    except Problem:
+        return None
 
 
 def check_map(model: Model, spec: Predict, grid: Grid) -> None:
@@ -158,11 +167,21 @@ class MapFiles:
         return files | {PART_NAME: (self._folder / PART_NAME, "application/vnd.msgpack")}
 
     def _read(self, cog: Cog, distribution: Distribution, thumbnail: Thumbnail) -> None:
+        ground = _ground_of(self._grid) if self._model.facts.classes else None
         for window, pixels in cog.read_back():
             is_known = cog.bands.is_known(pixels)
             values = self._indices(pixels[is_known]) if self._model.facts.classes else pixels[is_known]
-            distribution.add(values)
+            distribution.add(values, ground and self._hectares(ground, window, is_known))
             thumbnail.paste(window.row_off, window.col_off, is_known, values)
+
+    def _hectares(self, ground: Ground, window: Window, is_known: NDArray[np.bool_]) -> NDArray[Any] | float:
+        """Measured over the window's whole block, so that it does not matter where parts were cut."""
+        whole = Window(0, 0, self._grid.width, self._grid.height)
+        block = on_blocks(window, self.cogs[0].bands.block_side).intersection(whole)
+        hectares = ground.hectares(block)
+        return (
+            hectares if isinstance(hectares, float) else hectares[within(window, block).toslices()][is_known]
+        )
 
     def _indices(self, pixels: NDArray[Any]) -> NDArray[Any]:
         if self._values.dtype == np.uint8:

@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from rasterio._err import CPLE_BaseError
 from rasterio.errors import RasterioError
-from rasterio.warp import transform_bounds
+from rasterio.warp import transform, transform_bounds
 
 from catherd.contract import CONTRACT, VARIABLES
 from catherd.entry import Context
@@ -78,10 +78,21 @@ def _projection(grid: Grid) -> dict[str, Any]:
     code = crs.to_epsg(confidence_threshold=100) if crs else None
     return {
         "proj:epsg": code,
-        **({"proj:wkt2": crs.to_wkt(version="WKT2_2019")} if crs and not code else {}),
+        # Also beside a code, for a reader such as the console that has no database to look it up in.
+        **({"proj:wkt2": crs.to_wkt(version="WKT2_2019"), **_centroid(grid)} if crs else {}),
         "proj:shape": [grid.height, grid.width],
         **({"proj:transform": list(grid.transform)[:6]} if grid.is_placed else {}),
     }
+
+
+def _centroid(grid: Grid) -> dict[str, Any]:
+    x, y = grid.transform @ (grid.width / 2, grid.height / 2)
+    try:
+        [lon], [lat] = transform(grid.crs, "EPSG:4326", [x], [y])
+    except (RasterioError, CPLE_BaseError):
+        return {}
+    is_on_earth = np.isfinite(lon) and abs(lat) <= 90
+    return {"proj:centroid": {"lat": lat, "lon": (lon + 180) % 360 - 180}} if is_on_earth else {}
 
 
 def _box_of(grid: Grid) -> Box | None:

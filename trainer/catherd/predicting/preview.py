@@ -24,6 +24,8 @@ MIN_POINT_CELLS, MAX_POINT_CELLS = 40, 360
 # Five steps of viridis.
 _RAMP = np.array([(68, 1, 84), (59, 82, 139), (33, 145, 140), (94, 201, 98), (253, 231, 37)])
 
+Legend = list[tuple[Colour, str]]
+
 
 def gridded(x: NDArray[Any], y: NDArray[Any], values: NDArray[Any]) -> NDArray[np.float32] | None:
     """Points as the cells of a small raster. Points that lie on a grid get that grid."""
@@ -40,33 +42,41 @@ def gridded(x: NDArray[Any], y: NDArray[Any], values: NDArray[Any]) -> NDArray[n
     return cells
 
 
-def draw_preview(
+def draw_cells(
     cells: NDArray[np.float32], classes: list[Label] | None, colours: list[Colour], counts: list[int]
-) -> bytes:
-    """`cells` holds class indices or estimates, and NaN where there is none."""
+) -> tuple[Image.Image, Legend]:
+    """`cells` holds class indices or estimates, and NaN where there is none. Those stay transparent."""
     known = np.isfinite(cells)
-    pixels = np.full((*cells.shape, 3), 255, np.uint8)
-    pixels[known], legend = (
+    pixels = np.zeros((*cells.shape, 4), np.uint8)
+    pixels[known, :3], legend = (
         _by_class(cells[known], classes, colours, counts) if classes else _by_value(cells[known])
     )
+    pixels[known, 3] = 255
     zoom = max(MAX_SIDE // max(cells.shape), 1)
-    picture = Image.fromarray(pixels.repeat(zoom, axis=0).repeat(zoom, axis=1))
+    return Image.fromarray(pixels.repeat(zoom, axis=0).repeat(zoom, axis=1)), legend
+
+
+def with_legend(picture: Image.Image, legend: Legend) -> Image.Image:
     height = max(picture.height, LINE * len(legend)) + 2 * MARGIN
     page = Image.new("RGB", (picture.width + LEGEND_WIDTH + 2 * MARGIN, height), "white")
-    page.paste(picture, (MARGIN, MARGIN))
+    page.paste(picture, (MARGIN, MARGIN), picture)
     pen, left, font = ImageDraw.Draw(page), picture.width + 2 * MARGIN, ImageFont.truetype(FONT, 14)
     for line, (colour, text) in enumerate(legend):
         top = MARGIN + line * LINE
         pen.rectangle((left, top, left + 16, top + 16), fill=colour)
         pen.text((left + LINE, top), text, fill="black", font=font)
+    return page
+
+
+def as_png(picture: Image.Image) -> bytes:
     buffer = io.BytesIO()
-    page.save(buffer, "PNG")
+    picture.save(buffer, "PNG")
     return buffer.getvalue()
 
 
 def _by_class(
     indices: NDArray[Any], classes: list[Label], colours: list[Colour], counts: list[int]
-) -> tuple[Any, list[tuple[Colour, str]]]:
+) -> tuple[Any, Legend]:
     commonest = sorted(range(len(classes)), key=lambda index: -counts[index])[:MAX_LEGEND_LINES]
     legend = [
         (
@@ -80,7 +90,7 @@ def _by_class(
     return np.array(colours)[indices.astype(int)], legend
 
 
-def _by_value(values: NDArray[Any]) -> tuple[Any, list[tuple[Colour, str]]]:
+def _by_value(values: NDArray[Any]) -> tuple[Any, Legend]:
     # A few extremes must not take all the colours.
     low, high = np.quantile(values, [0.02, 0.98]) if len(values) else (0, 0)
     stops = np.linspace(low, high, len(_RAMP))

@@ -12,7 +12,7 @@ from catherd.parts.steps import Division, Inputs, run_step
 from catherd.predicting.job import Input, Predicted
 from catherd.predicting.kind import Predict
 from catherd.predicting.model import Model, ModelFacts
-from catherd.predicting.preview import draw_preview
+from catherd.predicting.preview import as_png, draw_cells, with_legend
 from catherd.problem import Problem
 from catherd.results.colours import class_colours
 from catherd.results.files import as_json
@@ -136,17 +136,16 @@ def _deliver(predicted: Predicted, model: Model, described: dict[str, Any], cont
         **described,
         "prediction": predicted.distribution.describe() | predicted.details,
     }
-    classes, preview = model.facts.classes, None
+    classes = model.facts.classes
     colours = class_colours(classes or [], context.block(Predict).colors)
+    page = heading_of(context) | {"preview": None, "colours": [bytes(colour).hex() for colour in colours]}
     if predicted.picture is not None:
-        preview = draw_preview(
-            predicted.picture, classes, colours, predicted.distribution.describe().get("counts", [])
-        )
-        context.write(CONTRACT.output_files.preview, preview, "image/png")
-    page = heading_of(context) | {
-        "preview": preview and base64.b64encode(preview).decode(),
-        "colours": [bytes(colour).hex() for colour in colours],
-    }
+        counts = predicted.distribution.describe().get("counts", [])
+        picture, legend = draw_cells(predicted.picture, classes, colours, counts)
+        context.write(CONTRACT.output_files.preview, as_png(with_legend(picture, legend)), "image/png")
+        # A legend that is part of a picture would shrink with it.
+        page["preview"] = base64.b64encode(as_png(picture)).decode()
+        page["legend"] = [(bytes(colour).hex(), text) for colour, text in legend]
     context.write(CONTRACT.output_files.metrics, as_json(summary), "application/json")
     context.write("report.html", render_report("prediction", summary | page), "text/html; charset=utf-8")
     for name, (content, media_type) in predicted.files.items():

@@ -1,5 +1,7 @@
+import base64
 import io
 import json
+import re
 from dataclasses import replace
 from types import SimpleNamespace
 from xml.etree import ElementTree
@@ -9,6 +11,7 @@ import pytest
 import rasterio
 import rasterio.shutil
 from PIL import Image
+from pyproj import Geod, Transformer
 from rasterio import Affine
 from rasterio.crs import CRS
 from rasterio.windows import Window
@@ -94,6 +97,38 @@ def test_a_map_in_parts_is_the_map_in_one(tmp_path, bucket, classes):
     for name in (name for name in found.files if name.endswith(".tif")):
         for options in ({}, {"overview_level": 0}):
             np.testing.assert_array_equal(split.read(name, **options), one.read(name, **options))
+
+
+@pytest.mark.parametrize(
+    ("crs", "transform"),
+    [
+        ("EPSG:3857", Affine(1000, 0, 0, 0, -9000, 9_000_000)),
+        ("EPSG:4326", Affine(0.01, 0, 200, 0, 0.2, 50)),
+        ("EPSG:2264", Affine(100, 20, 2_000_000, 20, -100, 700_000)),
+    ],
+)
+def test_a_class_has_its_area_on_the_ground_however_the_map_is_cut(tmp_path, crs, transform):
+    grid = replace(WHOLE, crs=CRS.from_string(crs), transform=transform)
+    one, split = (Job(tmp_path / name, grid=grid) for name in ("one", "split"))
+
+    found = split.run().distribution.describe()
+
+    assert found == one.run([Window(0, 0, 750, 40)]).distribution.describe()
+    to_degrees, geod = Transformer.from_crs(crs, 4326, always_xy=True), Geod(ellps="WGS84")
+    # Pixels of one row are alike in each of these.
+    corners = [
+        transform @ (np.array([300, 301, 301, 300]), row + np.array([0, 0, 1, 1])) for row in range(40)
+    ]
+    row_m2 = np.abs([geod.polygon_area_perimeter(*to_degrees.transform(*one))[0] for one in corners])
+    expected = [(IS_PREDICTED & (index == INDICES)).sum(axis=1) @ row_m2 / 1e4 for index in range(3)]
+    assert found["hectares"] == pytest.approx(expected, rel=1e-4)
+
+
+@pytest.mark.parametrize("crs", [None, CRS.from_wkt('LOCAL_CS["site",UNIT["metre",1]]')])
+def test_a_map_that_is_not_on_the_earth_has_counts_but_no_areas(tmp_path, crs):
+    described = Job(tmp_path / "job", grid=replace(WHOLE, crs=crs)).run().distribution.describe()
+
+    assert described == {"counts": np.bincount(INDICES[IS_PREDICTED]).tolist()}
 
 
 def test_much_confidence_comes_as_tiles_with_an_index(tmp_path, monkeypatch):
@@ -184,6 +219,9 @@ def test_the_item_places_any_grid(tmp_path, crs, transform, box, shape):
     item = json.loads((job.out / "item.json").read_text())
     assert item.get("bbox") == (box and pytest.approx(box, abs=0.01))
     assert (item["geometry"] and item["geometry"]["type"]) == shape
+    middle = item["properties"].get("proj:centroid")
+    assert (middle and middle["lat"]) == (box and pytest.approx((box[1] + box[3]) / 2, abs=0.01))
+    assert ("proj:wkt2" in item["properties"]) == bool(crs)
 
 
 def test_a_part_that_is_gone_damaged_or_of_another_map_is_refused(tmp_path):
@@ -219,7 +257,9 @@ def test_a_job_draws_its_preview_and_report_in_the_maps_colours(predict, train, 
 
     preview = Image.open(io.BytesIO(run.file("preview.png").read_bytes()))
     assert {colour: count for count, colour in preview.getcolors(10_000)}[0x12, 0x34, 0x56] > 1000
-    assert "#123456" in run.file("report.html").read_text()
+    report = run.file("report.html").read_text()
+    bare = Image.open(io.BytesIO(base64.b64decode(re.search(r"image/png;base64,([^\"]+)", report)[1])))
+    assert ("#123456" in report, bare.mode, len(bare.getcolors()) <= 3) == (True, "RGBA", True)
     refused = predict(model, rasters=[scene], colors={"4": "#123456"})
     refused.failed("BAD_PARAMS", "'4'", "'1', '2', '3'")
     assert "Features are matched" not in refused.log
