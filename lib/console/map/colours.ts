@@ -22,7 +22,8 @@ export const CHANCES: readonly Rgb[] = [
 ];
 const RAMP_STEPS = 256;
 
-export const cssOf = (colour: Rgb): string => `rgb(${colour.join(' ')})`;
+export const cssOf = (colour: Rgb): string =>
+  `#${colour.map((part) => part.toString(16).padStart(2, '0')).join('')}`;
 
 export function rgbOf(hex: string): Rgb {
   const number = parseInt(hex, 16);

@@ -1,6 +1,7 @@
 /** Which of a map's layers is shown, and in which colours. */
 import { byClass, byRamp, CHANCES, cssOf, ESTIMATES, type Paint, type Rgb, spareColour } from './colours';
-import type { MapClass, OpenMap } from './open-map';
+import { labelText, type MapClass, type OpenMap } from './open-map';
+import type { Overlay } from './overlay';
 import type { Raster } from './raster';
 
 export const CONFIDENCE = 'Confidence';
@@ -70,4 +71,13 @@ export function colouredLike(map: OpenMap, first?: OpenMap): OpenMap {
     classes: map.classes.map((one) => ({ ...one, colour: colours.get(one.label) ?? free(one.colour) })),
     ranges: isAlike ? first.ranges : map.ranges,
   };
+}
+
+export function overlayOn(map: OpenMap | undefined, overlay: Overlay): Overlay {
+  const colours = new Map(map?.classes.map(({ label, colour }) => [label, cssOf(colour)]));
+  const kinds = overlay.kinds.map((kind) => ({
+    ...kind,
+    colour: (kind.isClass && colours.get(labelText(kind.label))) || kind.colour,
+  }));
+  return { ...overlay, kinds };
 }

@@ -74,7 +74,7 @@ export class MarksLayer extends VectorImageLayer<VectorSource<Placed>> {
   /** Parts change their status every few seconds, but not their place. */
   private readonly geometries = new WeakMap<Mark['at'], Point | Polygon>();
   private overlay?: Overlay;
-  private hiddenKinds: readonly number[] = [];
+  private look?: string;
 
   constructor(private readonly earth: Earth) {
     super({ className: 'map-marks', renderBuffer: 2 * REACH });
@@ -82,8 +82,9 @@ export class MarksLayer extends VectorImageLayer<VectorSource<Placed>> {
   }
 
   show(overlay: Overlay, hiddenKinds: readonly number[]): void {
-    if (overlay === this.overlay && hiddenKinds.join() === this.hiddenKinds.join()) return;
-    [this.overlay, this.hiddenKinds] = [overlay, hiddenKinds];
+    const look = JSON.stringify([overlay.kinds.map(({ colour, shape }) => [colour, shape]), hiddenKinds]);
+    if (overlay.marks === this.overlay?.marks && look === this.look) return;
+    [this.overlay, this.look] = [overlay, look];
     const hidden = new Set(hiddenKinds);
     const features = overlay.marks.flatMap((mark) => {
       const [kind, geometry] = [

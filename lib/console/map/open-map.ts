@@ -73,7 +73,7 @@ export interface OpenMap {
   readonly faults: readonly string[];
 }
 
-const textOf = (label: unknown): string => oneLine(String(label).slice(0, MAX_LABEL_LENGTH));
+export const labelText = (label: unknown): string => oneLine(String(label).slice(0, MAX_LABEL_LENGTH));
 
 /** For a map whose job did not measure its classes. Nothing, unless all of its pixels are about as large. */
 function evenHectares(frame: Frame, [, , width, height]: Box): number | undefined {
@@ -139,7 +139,7 @@ export async function openMap(jobId: string): Promise<OpenMap | undefined> {
     const pixels = counts?.[index];
     return {
       value,
-      label: textOf(label),
+      label: labelText(label),
       colour: colours.get(value) ?? cog.palette?.(value) ?? spareColour(index),
       pixels,
       hectares: hectares?.[index] ?? (each && pixels !== undefined ? each * pixels : undefined),
@@ -152,7 +152,7 @@ export async function openMap(jobId: string): Promise<OpenMap | undefined> {
     box,
     frame,
     prediction: () => Promise.resolve(wholeRaster(box, () => Promise.resolve(cog))),
-    target: metrics?.target ? textOf(metrics.target) : undefined,
+    target: metrics?.target ? labelText(metrics.target) : undefined,
     classes,
     ranges,
     confidence: confidenceOf(jobId, files, box),

@@ -13,6 +13,8 @@ export interface MarkKind {
   /** As `#rrggbb`. */
   readonly colour: string;
   readonly shape: Shape;
+  /** Whether its label names a class. It then takes that class's colour in the map underneath. */
+  readonly isClass?: boolean;
   /** Stands in place of the number of its marks. */
   readonly tally?: string;
 }
@@ -30,7 +32,7 @@ export interface Mark {
   readonly href?: string;
 }
 
-/** It is drawn anew whenever it is another object. */
+/** It is drawn anew whenever its `marks` are another array. */
 export interface Overlay {
   /** Tells it from the others of its job. */
   readonly title: string;

@@ -6,7 +6,7 @@ import { isFinal } from '../../core/records/job';
 import { nameOf, Notice, Trouble } from '../elements';
 import { linkTo } from '../route';
 import { useLive } from '../use-live';
-import { colouredLike, displayOf } from './display';
+import { colouredLike, displayOf, overlayOn } from './display';
 import { frameAround } from './frame';
 import { useLayers } from './layers';
 import { ClassLegend, OverlayLegend, RampLegend, useSwitches } from './legend';
@@ -62,13 +62,14 @@ function Caveats({ map, hasMarks }: { map: OpenMap; hasMarks: boolean }): JSX.El
 }
 
 export function Side({ job, query, peers, onOpen, first }: SideProps): JSX.Element {
-  const { mapOf, overlays, isLoading, notice } = useLayers(job);
+  const { mapOf, overlays: given, isLoading, notice } = useLayers(job);
   const opened = useLive(mapOf ?? '', async () => ({ map: mapOf ? await openMap(mapOf) : undefined }), {
     isSettled: () => true,
   });
   const [own, isOpening] = [opened.value?.map, !opened.value && !opened.error];
   useEffect(() => onOpen?.(own), [own]);
   const map = useMemo(() => own && colouredLike(own, first), [own, first]);
+  const overlays = useMemo(() => given.map((overlay) => overlayOn(map, overlay)), [map, given]);
   const [layer, only] = [query.get('layer') ?? '', query.get('class') ?? undefined];
   const display = useMemo(() => map && displayOf(map, layer, only), [map, layer, only]);
   const hasMarks = overlays.some(({ marks }) => marks.length > 0);

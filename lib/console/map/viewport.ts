@@ -235,10 +235,12 @@ export class Viewport {
       const href = this.pointer?.mark?.href;
       if (href) go(href);
     });
-    this.map.getViewport()?.addEventListener(
-      'pointerleave',
-      ({ pointerType }) => pointerType === 'mouse' && this.point(undefined),
-    );
+    this.map
+      .getViewport()
+      ?.addEventListener(
+        'pointerleave',
+        ({ pointerType }) => pointerType === 'mouse' && this.point(undefined),
+      );
     target.onkeydown = ({ key }) => {
       const href = this.pointer?.mark?.href;
       if (key === 'Enter' && href) go(href);
