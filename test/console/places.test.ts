@@ -11,19 +11,21 @@ const { session, open, see, submit } = useSession();
 
 /**
  * 64 by 64 pixels of 0.001 degrees, from 5 E, 50 N. The west is low and the east high. Points lie on every fourth pixel:
- * forest in the west and water in the east, but for one. In `torn.tif`, the last of 16 tiles cannot be read.
+ * forest in the west and water in the east, but for one. `torn` has it in quarters, of which the last cannot be read.
  */
 const LAND = `
-import numpy, rasterio
+import os, numpy, rasterio
 values = numpy.tile(numpy.where(numpy.arange(64) < 32, 100, 900), (64, 1)) + numpy.random.RandomState(0).randint(0, 50, (64, 64))
-grid = dict(width=64, height=64, count=1, dtype="uint16", crs="EPSG:4326", transform=rasterio.Affine(0.001, 0, 5, 0, -0.001, 50))
-for name in ("height.tif", "torn.tif"):
-    with rasterio.open(name, "w", tiled=True, blockxsize=16, blockysize=16, compress="deflate", **grid) as file:
-        file.write(values.astype("uint16"), 1)
-with rasterio.open("torn.tif") as file:
-    offset = int(file.get_tag_item("BLOCK_OFFSET_3_3", "TIFF", bidx=1))
-with open("torn.tif", "r+b") as file:
-    file.seek(offset), file.write(bytes(20))
+def write(name, row, column, side):
+    os.makedirs(os.path.dirname(name), exist_ok=True)
+    place = rasterio.Affine(0.001, 0, 5 + column / 1000, 0, -0.001, 50 - row / 1000)
+    with rasterio.open(name, "w", "GTiff", side, side, 1, "EPSG:4326", place, "uint16", compress="deflate") as file:
+        file.write(values[row : row + side, column : column + side], 1)
+write("./height.tif", 0, 0, 64)
+for quarter in range(4):
+    write(f"torn/{quarter}/height.tif", quarter // 2 * 32, quarter % 2 * 32, 32)
+with open("torn/3/height.tif", "r+b") as file:
+    file.seek(-100, os.SEEK_END), file.write(bytes(100))
 for name, first in (("labels.csv", 1), ("checked.csv", 3)):
     with open(name, "w") as file:
         print("longitude,latitude,cover,depth", file=file)
@@ -37,10 +39,9 @@ for name, first in (("labels.csv", 1), ("checked.csv", 3)):
 const ODD_LABEL = [5.0095, 49.9905];
 const ODD_REFERENCE = [5.0115, 49.9885];
 
-const layers = (file: string) => ({ layers: { height: file } });
 const fit = { data: ['job:samples'], params: { iterations: 20, depth: 2, learning_rate: 0.5 } };
 const JOBS = {
-  samples: { sample: { at: ['labels.csv'], target: 'cover', imagery: layers('height.tif') } },
+  samples: { sample: { at: ['labels.csv'], target: 'cover', imagery: { layers: { height: 'height.tif' } } } },
   model: { train: { ...fit, target: 'cover', validation: { folds: 2 } } },
   depths: { train: { ...fit, target: 'depth', task: 'regression', validation: { fraction: 0.5 } } },
   map: { predict: { model: 'job:model', partPixels: 32, colors: { water: '#123456' } } },
@@ -54,7 +55,8 @@ const jobs = {} as Record<keyof typeof JOBS, Job>;
 let folder: string;
 
 beforeAll(async () => {
-  const torn = { at: ['labels.csv'], target: 'cover', imagery: layers('torn.tif'), partPixels: 32 };
+  const imagery = { files: ['torn/*/{band}.tif'] };
+  const torn = { at: ['labels.csv'], target: 'cover', imagery, partPixels: 32 };
   folder = folderWith({
     'chain.json': JSON.stringify({ jobs: Object.entries(JOBS).map(([name, spec]) => ({ name, ...spec })) }),
     'torn.json': JSON.stringify({ sample: torn, limits: { attempts: 1 } }),
@@ -236,10 +238,10 @@ describe('parts', () => {
     await until(async () => (await client.getJob(id)).parts);
     await open(`jobs/${id}/map`);
 
-    await untilText('Parts', /failed 1 .*columns 33 to 61 failed with BAD_DATA/);
+    await untilText('Parts', /failed 1 .*rows 32 to 60, columns 32 to 60 failed with BAD_DATA/);
     await pointAt(id, LAST, /Part failed Job \S+ Error BAD_DATA/);
     await page.locator('.map-pane').click();
-    await see(/torn\.tif/);
+    await see(/3\/height\.tif/);
 
     await client.waitForJob(id);
     const again = await client.rerunJob(id);

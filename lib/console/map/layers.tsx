@@ -97,7 +97,8 @@ export function useLayers(job: Job): Layers {
   const overlays = useMemo(() => [...parts.overlays, ...(points ? [points] : [])], [parts.overlays, points]);
   const lack = found?.lack;
   return {
-    mapOf: hasRaster(job) ? job.id : found?.mapOf,
+    // A command may have written a prediction.tif, though it is not its artifact.
+    mapOf: hasRaster(job) || (job.spec.command && job.status === 'succeeded') ? job.id : found?.mapOf,
     overlays,
     isLoading: !!parts.isLoading || (found === undefined && !error),
     notice: (parts.notice ?? error ?? lack) && (
