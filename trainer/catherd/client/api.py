@@ -11,6 +11,7 @@ from urllib.parse import quote, urlencode, urlsplit
 from catherd.client import network
 from catherd.client.contract import CONTRACT, Document
 from catherd.client.errors import CatherdError
+from catherd.client.unconfirmed import UNCONFIRMED, Submission
 
 
 class Signer:
@@ -71,19 +72,24 @@ class Api:
 
     def start(self, path: str, body: Document | None, idempotency_key: str | None) -> Document:
         """For a request that starts work. All of its tries carry one key, so the work starts once."""
-        key = idempotency_key or str(uuid.uuid4())
+        # A local plane has another URL after each start.
+        submission = Submission.of("local" if self.keeper else self.url, path, body)
+        key = idempotency_key or UNCONFIRMED.take(submission) or str(uuid.uuid4())
         try:
-            return self._request("POST", path, body, {"idempotency-key": key})
-        except (CatherdError, KeyboardInterrupt) as error:
+            started = self._request("POST", path, body, {"idempotency-key": key})
+        except BaseException as error:
             if isinstance(error, CatherdError):
-                # Credentials can end between two tries, so only the plane's own refusal is sure.
-                if not is_outage(error) and error.code not in ("FORBIDDEN", "NO_CREDENTIALS", "BAD_REPLY"):
+                if _is_refusal(error):
                     raise
                 error.idempotency_key = key
+            UNCONFIRMED.keep(submission, key)
             error.add_note(
-                f"It may have arrived. To be sure of one start, repeat with idempotency_key={key!r}."
+                "It may have arrived. The same call starts no second job from this Python, "
+                f"nor from another with idempotency_key={key!r}."
             )
             raise
+        UNCONFIRMED.confirm(key)
+        return started
 
     def listed(self, path: str, key: str, **query: Any) -> Iterator[Document]:
         """A short or empty page is not the last one: only the lack of a cursor says so."""
@@ -156,6 +162,11 @@ class Api:
 
 def is_outage(error: CatherdError) -> bool:
     return network.is_transient(error.status) if error.status else error.code == "UNREACHABLE"
+
+
+def _is_refusal(error: CatherdError) -> bool:
+    """Credentials can end between two tries, so only the plane's own word is sure."""
+    return not is_outage(error) and error.code not in ("FORBIDDEN", "NO_CREDENTIALS", "BAD_REPLY", "NO_PLANE")
 
 
 def _spelt(value: Any) -> Any:

@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Literal, Self
 
 from catherd.client.contract import CONTRACT, Document
 from catherd.client.errors import CatherdError
-from catherd.client.handle import Handle
+from catherd.client.handle import Handle, WorkFailed
 from catherd.client.inputs.translating import plain
 from catherd.client.job import Job
 from catherd.client.showing import cards, frames, wording
@@ -103,19 +103,16 @@ class Group(Handle):
     def _progress(self) -> wording.Progress:
         return wording.progress_of_group(self._document)
 
+    def _failure(self) -> dict[str, str]:
+        return wording.error_of_group(self.info)
+
     def _repr_html_(self) -> str:
         return cards.of_group(self._latest())
 
 
-class GroupFailed(CatherdError):
+class GroupFailed(WorkFailed[Group]):
     """A group was rejected or canceled, or some of its jobs have not succeeded."""
 
-    def __init__(self, group: Group) -> None:
-        error = wording.error_of_group(group.info)
-        super().__init__(error["code"], error["message"])
-        self.args = (group,)
-        self.group = group
-        self.remedy = error["remedy"]
-
-    def __str__(self) -> str:
-        return wording.failure_text(self.group.info, super().__str__(), self.remedy)
+    @property
+    def group(self) -> Group:
+        return self._work

@@ -1,13 +1,13 @@
 """What a job and a group have in common."""
 
 from abc import ABC, abstractmethod
-from typing import ClassVar, Self
+from typing import ClassVar, Generic, Self, TypeVar
 
 from catherd.client.api import Api
 from catherd.client.contract import CONTRACT, Document
 from catherd.client.errors import CatherdError, printable
 from catherd.client.showing.progress import ProgressBar
-from catherd.client.showing.wording import Progress, title_of
+from catherd.client.showing.wording import Progress, failure_text, title_of
 from catherd.client.waiting import polled
 
 
@@ -79,6 +79,10 @@ class Handle(ABC):
     @abstractmethod
     def _progress(self) -> Progress: ...
 
+    @abstractmethod
+    def _failure(self) -> dict[str, str]:
+        """The `code`, `message` and `remedy` of work that has not succeeded."""
+
     def _follow(self, timeout: float | None, progress: bool) -> None:
         if self._has_ended():
             return
@@ -98,3 +102,20 @@ class Handle(ABC):
             interrupt.add_note(goes_on)
             raise
         raise TimeoutError(f"After {timeout} s, {goes_on}")
+
+
+Work = TypeVar("Work", bound=Handle)
+
+
+class WorkFailed(CatherdError, Generic[Work]):
+    """What `wait()` raises for a job or a group that has not succeeded."""
+
+    def __init__(self, work: Work) -> None:
+        failure = work._failure()
+        super().__init__(failure["code"], failure["message"])
+        self.args = (work,)
+        self._work = work
+        self.remedy = failure["remedy"]
+
+    def __str__(self) -> str:
+        return failure_text(self._work.info, super().__str__(), self.remedy)

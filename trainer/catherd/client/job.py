@@ -11,10 +11,11 @@ from typing import Any, Self
 from catherd.client import loading
 from catherd.client.contract import CONTRACT, Document
 from catherd.client.errors import CatherdError
-from catherd.client.handle import Handle
+from catherd.client.handle import Handle, WorkFailed
 from catherd.client.inputs.translating import plain
 from catherd.client.outputs import Outputs
 from catherd.client.showing import cards, wording
+from catherd.client.showing.progress import ProgressBar
 from catherd.client.waiting import interval_seconds, patiently
 
 MAX_PREVIEW_BYTES = 4 * 2**20
@@ -24,6 +25,7 @@ class Job(Handle):
     """A job on a plane. Where another job takes a file, it stands for its artifact."""
 
     _route = "jobs"
+    _has_warned = False
 
     @property
     def metrics(self) -> dict[str, float]:
@@ -36,10 +38,17 @@ class Job(Handle):
         return list(self.info["warnings"])
 
     def wait(self, timeout: float | None = None, *, progress: bool = True) -> Self:
-        """Returns once it has succeeded, or raises `JobFailed`. Interrupts and timeouts leave it running."""
+        """Returns once it has succeeded, or raises `JobFailed`. Interrupts and timeouts leave it running.
+
+        With `progress` it shows how far the job is, and then its warnings.
+        """
         self._follow(timeout, progress)
         if self._document["status"] != "succeeded":
             raise JobFailed(self)
+        if progress and not self._has_warned:
+            self._has_warned = True
+            for one in self.warnings:
+                ProgressBar().say(f"{wording.title_of(self.info)}: warning {one['code']}: {one['message']}")
         return self
 
     def cancel(self) -> Self:
@@ -119,6 +128,9 @@ class Job(Handle):
     def _progress(self) -> wording.Progress:
         return wording.progress_of_job(self._document)
 
+    def _failure(self) -> dict[str, str]:
+        return self.error or {"code": "CANCELED", "message": "It was canceled.", "remedy": "Rerun it."}
+
     def _repr_html_(self) -> str:
         job, preview = self._latest(), None
         if job["status"] == "succeeded":
@@ -129,15 +141,9 @@ class Job(Handle):
         return cards.of_job(job, preview)
 
 
-class JobFailed(CatherdError):
+class JobFailed(WorkFailed[Job]):
     """A job has failed, or was canceled."""
 
-    def __init__(self, job: Job) -> None:
-        error = job.error or {"code": "CANCELED", "message": "It was canceled.", "remedy": "Rerun it."}
-        super().__init__(error["code"], error["message"])
-        self.args = (job,)
-        self.job = job
-        self.remedy = error["remedy"]
-
-    def __str__(self) -> str:
-        return wording.failure_text(self.job.info, super().__str__(), self.remedy)
+    @property
+    def job(self) -> Job:
+        return self._work

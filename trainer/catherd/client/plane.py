@@ -1,6 +1,6 @@
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import UTC, date, datetime, timedelta
 from itertools import islice
 from pathlib import Path
@@ -11,6 +11,7 @@ from catherd.client.api import Api
 from catherd.client.contract import CONTRACT, JOB, Document
 from catherd.client.errors import CatherdError
 from catherd.client.group import Group
+from catherd.client.handle import Handle
 from catherd.client.inputs.requests import request_for
 from catherd.client.inputs.spec_files import read_spec
 from catherd.client.inputs.translating import field_named, plain
@@ -81,14 +82,18 @@ class Plane:
         started = self._api.start(route, body, idempotency_key)
         return Job(self._api, started) if route == "jobs" else Group(self._api, started)
 
-    def job(self, name_or_id: str) -> Job:
+    def job(self, name_or_id: str | Job) -> Job:
         """Of several jobs of one name, the newest."""
         return Job(self._api, self._api.get(f"jobs/{self._id_of(name_or_id, 'job')}"))
 
-    def group(self, name_or_id: str) -> Group:
+    def group(self, name_or_id: str | Group) -> Group:
         return Group(self._api, self._api.summed(f"groups/{self._id_of(name_or_id, 'group')}"))
 
-    def _id_of(self, name_or_id: str, wanted: str) -> str:
+    def _id_of(self, given: str | Handle, wanted: str) -> str:
+        name_or_id = given.id if isinstance(given, Handle) else given
+        if not isinstance(name_or_id, str):
+            message = f"Give a {wanted}, or its name or id as text, and not a {type(given).__name__}."
+            raise CatherdError("BAD_OPTIONS", message)
         kind = next((kind for kind, form in CONTRACT["ids"].items() if re.fullmatch(form, name_or_id)), None)
         named = {"kind": kind, "id": name_or_id}
         if not kind:
@@ -102,6 +107,7 @@ class Plane:
         self,
         *,
         name: str | None = None,
+        search: str | None = None,
         status: str | None = None,
         code: str | None = None,
         tags: Mapping[str, str] | None = None,
@@ -109,26 +115,40 @@ class Plane:
         standalone: bool = False,
         limit: int | None = 1000,
     ) -> "DataFrame":
-        """A row for each job, newest first, with its scores and parameters. `limit=None` gives all."""
-        query = _query(name, tags, since) | {"status": status, "code": code, "standalone": standalone or None}
+        """A row for each job, newest first, with its scores and parameters. `limit=None` gives all.
+
+        `name` is a whole name. `search` is a part of one in any case, or an id, among standalone jobs.
+        """
+        query = _query(name, search, tags, since) | {
+            "status": status,
+            "code": code,
+            "standalone": standalone or None,
+        }
         return frames.of_jobs(islice(self._api.listed("jobs", "jobs", **query), limit))
 
     def groups(
         self,
         *,
         name: str | None = None,
+        search: str | None = None,
         tags: Mapping[str, str] | None = None,
         since: Since | None = None,
         limit: int | None = 1000,
     ) -> "DataFrame":
         """A row for each group, newest first."""
         return frames.of_groups(
-            islice(self._api.listed("groups", "groups", **_query(name, tags, since)), limit)
+            islice(self._api.listed("groups", "groups", **_query(name, search, tags, since)), limit)
         )
 
-    def compare(self, *jobs: Job | str) -> "DataFrame":
-        """Waits for these jobs, and gives a column for each, with scores and the fields that differ."""
-        handles = [job if isinstance(job, Job) else self.job(job) for job in jobs]
+    def compare(self, *jobs: Job | str | Iterable[Job | str]) -> "DataFrame":
+        """Waits for these jobs, and gives a column for each, with scores and the fields that differ.
+
+        They may come one by one, in a list, or as rows of `jobs()`. A group stands for its succeeded jobs.
+        """
+        given = [job for some in jobs for job in _jobs_in(some)]
+        if not given:
+            raise CatherdError("BAD_OPTIONS", "Give the jobs to compare.")
+        handles = [job if isinstance(job, Job) else self.job(job) for job in given]
         return frames.side_by_side([job.wait().info for job in handles])
 
     def close(self) -> None:
@@ -149,11 +169,22 @@ class Plane:
 _KEY = "idempotency_key"
 
 
-def _query(name: str | None, tags: Mapping[str, str] | None, since: Since | None) -> Document:
+def _jobs_in(given: Any) -> Iterable[Any]:
+    if isinstance(given, Group):
+        # Until it has ended, a loop over it may miss jobs that are yet to be launched.
+        return [job for job in given.wait(check=False) if job.status == "succeeded"]
+    if hasattr(given, "columns"):
+        return list(given["id"])
+    return given if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+
+
+def _query(
+    name: str | None, search: str | None, tags: Mapping[str, str] | None, since: Since | None
+) -> Document:
     if isinstance(since, timedelta):
         since = datetime.now(UTC) - since
     if isinstance(since, datetime):
         # Without a zone it is local time, which pandas' Timestamp would refuse to assume.
         since = datetime.fromisoformat(since.isoformat()).astimezone(UTC).isoformat()
-    moment = plain(since, "since")
-    return {"name": name, "since": moment, "tag": [f"{key}={value}" for key, value in (tags or {}).items()]}
+    pairs = [f"{key}={value}" for key, value in (tags or {}).items()]
+    return {"name": name, "search": search, "since": plain(since, "since"), "tag": pairs}

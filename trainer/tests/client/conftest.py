@@ -11,7 +11,8 @@ from urllib.parse import parse_qs, quote, unquote, urlsplit
 import pytest
 
 import catherd
-from catherd.client import network, waiting
+from catherd.client import api, network, waiting
+from catherd.client.unconfirmed import Unconfirmed
 
 
 class Stub:
@@ -117,6 +118,7 @@ def stub(monkeypatch, tmp_path):
     clock = SimpleNamespace(monotonic=time.monotonic, sleep=lambda seconds: None)
     for module in (network, waiting):
         monkeypatch.setattr(module, "time", clock)
+    monkeypatch.setattr(api, "UNCONFIRMED", Unconfirmed())
     monkeypatch.chdir(tmp_path)
     with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
         server.stub = Stub()

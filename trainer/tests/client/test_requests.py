@@ -11,6 +11,7 @@ from botocore.awsrequest import AWSRequest
 from botocore.credentials import Credentials
 
 import catherd
+from catherd.client import network
 
 DATA = "s3://bucket/a.parquet"
 KEYS = ("AKIDEXAMPLE", "secret", "token")
@@ -90,6 +91,61 @@ def test_a_submission_that_is_given_up_can_be_repeated_with_its_key(stub, plane,
     assert len(stub.specs) == 1
 
 
+def interrupt_once(monkeypatch, error=KeyboardInterrupt):
+    """The next request arrives, and its answer is never read."""
+    send = network.send
+
+    def interrupted(*arguments, **options):
+        monkeypatch.setattr(network, "send", send)
+        send(*arguments, **options)
+        raise error
+
+    monkeypatch.setattr(network, "send", interrupted)
+
+
+SUBMISSIONS = {
+    "job": lambda plane: plane.train(data=DATA),
+    "group": lambda plane: plane.submit([{"train": {"data": DATA}}, {"predict": {"model": "job:model"}}]),
+    "rerun": lambda plane: catherd.Job(plane._api, {"id": "j1"}).rerun(),
+}
+
+
+@pytest.mark.parametrize("error", [KeyboardInterrupt, SystemExit])
+@pytest.mark.parametrize("submit", SUBMISSIONS.values(), ids=SUBMISSIONS)
+def test_a_submission_that_is_interrupted_and_repeated_starts_once(stub, plane, monkeypatch, submit, error):
+    interrupt_once(monkeypatch, error)
+    with pytest.raises(error, match="may have arrived"):
+        submit(plane)
+
+    submit(catherd.connect(stub.url))
+
+    assert (len(stub.requests), len(stub.specs)) == (2, 1)
+
+
+def test_only_the_first_repeat_of_an_unanswered_submission_is_the_same_job(stub, plane):
+    stub.faults["POST /v1/jobs"] = ["lost"] * 6
+    with pytest.raises(catherd.CatherdError, match="may have arrived"):
+        plane.train(data=DATA)
+
+    started = []
+    for fields in ({"name": "other"}, {}, {}):
+        plane.train(data=DATA, **fields)
+        started.append(len(stub.specs))
+
+    assert started == [2, 2, 3]
+
+
+def test_a_repeat_is_another_job_once_a_name_in_it_may_mean_another(stub, plane, monkeypatch):
+    interrupt_once(monkeypatch)
+    with pytest.raises(KeyboardInterrupt):
+        plane.predict(model="job:crops")
+
+    plane.train(data=DATA, name="crops")
+    plane.predict(model="job:crops")
+
+    assert len(stub.specs) == 3
+
+
 def test_a_refusal_names_its_fields_and_is_not_repeated(stub, plane):
     errors = [{"field": "train.trget", "message": "unknown key"}]
     stub.faults["POST"] = [(400, {"code": "BAD_SPEC", "detail": "Not valid.", "errors": errors})]
@@ -120,6 +176,15 @@ def test_a_list_goes_on_past_an_empty_page(stub, plane):
 
     assert list(jobs.id) == ["j1", "j2"]
     assert list(jobs.iloc[1][["accuracy", "params.depth"]]) == [0.9, 4]
+
+
+@pytest.mark.parametrize("route", ["jobs", "groups"])
+def test_a_search_is_sent_with_each_page(stub, plane, route):
+    stub.replies[f"/v1/{route}"] = [{route: [], "cursor": "a"}, {route: []}]
+
+    getattr(plane, route)(search="Crop map")
+
+    assert [one.query["search"] for one in stub.requests] == [["Crop map"]] * 2
 
 
 def test_a_timestamp_without_a_zone_is_local_time(stub, plane):

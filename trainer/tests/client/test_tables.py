@@ -73,3 +73,35 @@ def test_geoarrow_keeps_its_crs(sent):
     table = sent(pa.table([[POINT.wkb]], schema=pa.schema([pa.field("place", pa.binary(), metadata=about)])))
 
     assert geo_of(table)["columns"]["place"]["crs"] == crs
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        [2023, 2024],
+        np.array([0.5, 2.0]),
+        pd.RangeIndex(2),
+        pd.to_datetime(["2023-04-01 00:00", "2023-05-01 10:30"]),
+        pd.period_range("2023-04", periods=2, freq="M"),
+        pd.MultiIndex.from_tuples([("ndvi", "max"), ("ndvi", 4)]),
+    ],
+)
+def test_a_spec_names_columns_as_the_uploaded_table_does(stub, plane, labels):
+    table = pd.DataFrame([[1, 2]], columns=labels)
+    first, second = table.columns
+    lists = {"features": table.columns, "exclude": [second], "categorical": table.columns.to_numpy()[:1]}
+    blocks = {"weights": {"column": first}, "validation": {"group": second, "folds": 5}}
+
+    plane.train(data=table, target=first, coordinates={"x": first, "y": second}, **lists, **blocks)
+
+    train = stub.spec["train"]
+    one, two = pq.read_schema(io.BytesIO(stub.stored(train.pop("data")[0]))).names
+    assert train == {
+        "target": one,
+        "features": [one, two],
+        "exclude": [two],
+        "categorical": [one],
+        "coordinates": {"x": one, "y": two},
+        "weights": {"column": one},
+        "validation": {"group": two, "folds": 5},
+    }

@@ -80,3 +80,48 @@ def test_a_group_says_why_its_jobs_failed(stub, plane):
     stub.replies["/v1/jobs"] = [{"jobs": []}]
     with pytest.raises(KeyError, match="no job named 'other'"):
         group["other"]
+
+
+def test_a_jobs_warnings_are_shown_once(stub, job, capsys):
+    warning = {"code": "UNSEEN_CLASS", "message": "No row is rye.\x1b[2J"}
+    stub.replies["/v1/jobs/j1"] = [stub.job(status="succeeded", warnings=[warning])]
+
+    job.wait(progress=False)
+    assert capsys.readouterr().err == ""
+    job.wait().wait()
+    assert capsys.readouterr().err == "j1: warning UNSEEN_CLASS: No row is rye.\ufffd[2J\n"
+
+
+IDS = ["j" + 20 * letter for letter in "ab"]
+GROUP_ID = "g" + 20 * "a"
+
+
+@pytest.fixture
+def pair(stub, plane):
+    jobs = [stub.job(id=one, status="succeeded", metrics={"accuracy": n}) for n, one in enumerate(IDS)]
+    stub.replies |= {f"/v1/jobs/{job['id']}": [job] for job in jobs}
+    stub.replies["/v1/jobs"] = [{"jobs": [*jobs, stub.job(status="failed")]}]
+    stub.replies[f"/v1/groups/{GROUP_ID}"] = [{"id": GROUP_ID, "status": "done"}]
+    return [plane.job(one) for one in IDS]
+
+
+def test_jobs_are_compared_however_they_are_given(plane, pair):
+    rows = plane.jobs().head(2)
+    expected = plane.compare(*pair)
+
+    assert list(expected.loc["accuracy"]) == [0, 1]
+    for given in (pair, tuple(IDS), iter(pair), rows, rows.id, plane.group(GROUP_ID)):
+        assert plane.compare(given).equals(expected)
+    assert plane.compare(pair[0], IDS[1:]).equals(expected)
+    with pytest.raises(catherd.CatherdError, match="Give the jobs"):
+        plane.compare([])
+
+
+def test_a_job_or_a_group_finds_itself(plane, pair):
+    group = plane.group(GROUP_ID)
+
+    assert (plane.job(pair[0]), plane.group(group)) == (pair[0], group)
+    with pytest.raises(catherd.CatherdError, match=r"is a group. Use plane.group"):
+        plane.job(group)
+    with pytest.raises(catherd.CatherdError, match="as text"):
+        plane.job(7)

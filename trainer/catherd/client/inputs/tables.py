@@ -53,7 +53,9 @@ def _of_pandas(arrow: Any, table: Any, purpose: str) -> tuple[Any, dict[Any, Any
 def _geo_metadata(crs_by_column: Document, primary: Any) -> dict[bytes, str]:
     if not crs_by_column:
         return {}
-    primary = next(name for name in [_name_of(primary), "geometry", *crs_by_column] if name in crs_by_column)
+    primary = next(
+        name for name in [column_name(primary), "geometry", *crs_by_column] if name in crs_by_column
+    )
     columns = {
         name: {"encoding": "WKB", "geometry_types": [], "crs": crs} for name, crs in crs_by_column.items()
     }
@@ -64,7 +66,7 @@ def _columns_of(table: Any, pandas: Any) -> Document:
     """An index is data too, unless it only numbers the rows."""
     columns: Document = {}
     for label, column in table.items():
-        if (name := _name_of(label)) in columns:
+        if (name := column_name(label)) in columns:
             raise ValueError(f"two columns are named {name!r}")
         columns[name] = pandas.Series(column.array, dtype=column.dtype, copy=False)
     levels: Document = {}
@@ -73,7 +75,7 @@ def _columns_of(table: Any, pandas: Any) -> Document:
         if label is None and (level.dtype.kind in "iu" or level.empty):
             continue
         # A job takes no column of Arrow's name for an index as a feature.
-        name = f"__index_level_{number}__" if label is None else _name_of(label)
+        name = f"__index_level_{number}__" if label is None else column_name(label)
         if (twin := (levels | columns).get(name)) is None:
             levels[name] = level
         elif not twin.astype(object).equals(level.astype(object)):
@@ -81,10 +83,10 @@ def _columns_of(table: Any, pandas: Any) -> Document:
     return levels | columns
 
 
-def _name_of(label: Any) -> str:
-    """A pivot or an aggregation names columns by numbers, days or several levels."""
+def column_name(label: Any) -> str:
+    """As text. A pivot or an aggregation names columns by numbers, days or several levels."""
     if isinstance(label, tuple):
-        return "_".join(filter(None, map(_name_of, label)))
+        return "_".join(filter(None, map(column_name, label)))
     return label if isinstance(label, str) else str(label).removesuffix(" 00:00:00")
 
 

@@ -3,7 +3,7 @@
 import io
 import math
 import os
-from collections.abc import Collection, Iterator, KeysView, Mapping, Sequence, ValuesView
+from collections.abc import Collection, Hashable, Iterable, Iterator, KeysView, Mapping, Sequence, ValuesView
 from dataclasses import dataclass
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
@@ -14,6 +14,10 @@ from catherd.client.contract import Document, Shape
 from catherd.client.errors import refusal
 from catherd.client.handle import Handle
 from catherd.client.inputs.objects import is_geometry
+from catherd.client.inputs.tables import column_name
+
+COLUMN_FIELDS = frozenset({"target", "features", "exclude", "categorical", "x", "y", "column", "group"})
+"""The fields that name a table's columns."""
 
 
 @dataclass
@@ -71,12 +75,13 @@ class Translation:
             self.recipes.append(recipe := result)
         for key, value in given.items():
             known = field_named(shape, key)
-            name = known or str(_unwrapped(key, path))
+            name = known or (column_name(key) if isinstance(key, tuple) else str(_unwrapped(key, path)))
             inner, place = fields[known] if known else shape.get("values", {}), f"{path}.{name}".lstrip(".")
             if name in result:
                 raise refusal(place, "is given twice")
             if value is not None or not known or inner.get("nullable"):
-                result[name] = self.of(value, inner, place, recipe)
+                spelt = _column_names(value, inner, place) if known in COLUMN_FIELDS else value
+                result[name] = self.of(spelt, inner, place, recipe)
         return result
 
 
@@ -92,6 +97,15 @@ def with_uris(value: Any) -> Any:
     if isinstance(value, list):
         return [uri for one in value for uri in (one.uris if isinstance(one, Input) else [with_uris(one)])]
     return value.uris[0] if isinstance(value, Input) else value
+
+
+def _column_names(value: Any, shape: Shape, path: str) -> Any:
+    """Spells labels such as `2023` or `("ndvi", "max")` as an uploaded table does."""
+    if "items" in shape and isinstance(value, Iterable) and not isinstance(value, str | Mapping):
+        labels = sorted(value, key=str) if isinstance(value, set | frozenset) else value
+        return [_column_names(label, {}, path) for label in labels]
+    label = _unwrapped(value, path) if isinstance(value, Enum) or hasattr(value, "flat") else value
+    return column_name(label) if isinstance(label, Hashable) and label is not None else label
 
 
 def _is_input(value: Any) -> bool:

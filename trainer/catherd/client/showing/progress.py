@@ -38,6 +38,13 @@ class ProgressBar:
             self._write(f"{line}\n")
         self._stage = stage
 
+    def say(self, text: str) -> None:
+        """Unlike the bar, this stays."""
+        if self._is_in_notebook:
+            sys.modules["IPython"].display.display({"text/plain": printable(text)}, raw=True)
+        else:
+            self._write(f"{printable(text)}\n")
+
     def _draw(self, bundle: dict[str, str]) -> None:
         if self._display:
             self._display.update(bundle, raw=True)
