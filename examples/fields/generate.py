@@ -10,12 +10,17 @@ from pathlib import Path
 
 import numpy as np
 import rasterio
+import shapely
 from numpy.typing import NDArray
+from rasterio.features import rasterize
 from rasterio.warp import transform, transform_geom
+from shapely import LineString, Polygon, affinity, ops
 
 HERE = Path(__file__).parent
 CRS, WEST, NORTH, METRES = "EPSG:32631", 450_000, 5_440_000, 10
 WIDTH, HEIGHT = 112, 72
+FINE = 4
+"""The ground is drawn this many times finer than a pixel, so that a pixel on a boundary mixes two fields."""
 DAYS = [date(2023, 4, 6) + timedelta(15 * index) for index in range(12)]
 LABELLED_PER_CLASS, CHECKED_POINTS = 8, 300
 VEGETATION, CLOUD = 4, 9
@@ -29,21 +34,40 @@ CLASSES = {
     "water": (7.0, 3.0, -0.25, -0.15, 0.08),
     "wheat": (5.6, 1.2, 0.20, 0.85, 0.40),
 }
+LAND = ["wheat", "maize", "grassland", "wheat", "forest", "maize", "wheat", "grassland"]
 
-Field = tuple[int, int, int, int]
-"""Its left, top, right and bottom, in pixels."""
+Field = tuple[Polygon, str]
+"""Its outline in pixels, and its class."""
 
 
-def divide(random: np.random.RandomState, field: Field) -> list[Field]:
-    left, top, right, bottom = field
-    if (right - left) * (bottom - top) < random.randint(110, 260):
-        return [field]
-    share = random.uniform(0.35, 0.65)
-    if right - left > bottom - top:
-        cut = left + round(share * (right - left))
-        return divide(random, (left, top, cut, bottom)) + divide(random, (cut, top, right, bottom))
-    cut = top + round(share * (bottom - top))
-    return divide(random, (left, top, right, cut)) + divide(random, (left, cut, right, bottom))
+def divide(random: np.random.RandomState, land: Polygon) -> list[Polygon]:
+    """Cuts across the longer side, a little askew."""
+    if land.area < random.randint(110, 220):
+        return [land]
+    left, top, right, bottom = land.bounds
+    x, y = np.array(land.centroid.coords[0]) + random.uniform(-1.5, 1.5, 2)
+    degrees = (90 if right - left > bottom - top else 0) + 14 + random.uniform(-5, 5)
+    cut = affinity.rotate(LineString([(x - WIDTH, y), (x + WIDTH, y)]), degrees)
+    return [field for piece in ops.split(land, cut).geoms for field in divide(random, piece)]
+
+
+def landscape(random: np.random.RandomState) -> list[Field]:
+    """Fields on both banks of a river, in a random order."""
+    whole = shapely.box(0, 0, WIDTH, HEIGHT)
+    course = LineString([(x, 22 + x / 4 + 9 * np.sin(x / 13)) for x in range(-8, WIDTH + 12, 4)])
+    river = course.buffer(2.6, quad_segs=1) & whole
+    plots = [plot for bank in (whole - river).geoms for plot in divide(random, bank)]
+    fields = [(plots[at], LAND[index % len(LAND)]) for index, at in enumerate(random.permutation(len(plots)))]
+    step = WIDTH / LABELLED_PER_CLASS
+    reaches = [shapely.box(left, 0, left + step, HEIGHT) for left in np.arange(0, WIDTH, step)]
+    return fields + [(river & reach, "water") for reach in reaches]
+
+
+def numbered(fields: list[Field], fine: int) -> NDArray[np.int32]:
+    """Which field each cell lies in."""
+    shapes = [(outline, index) for index, (outline, _) in enumerate(fields)]
+    grid = rasterio.Affine.scale(1 / fine)
+    return np.asarray(rasterize(shapes, (HEIGHT * fine, WIDTH * fine), transform=grid, dtype="int32"))
 
 
 def clouds(random: np.random.RandomState) -> NDArray[np.bool_]:
@@ -66,40 +90,40 @@ def write_band(name: str, day: date, values: NDArray[np.integer]) -> None:
         file.write(values, 1)
 
 
-def write_scenes(random: np.random.RandomState, fields: list[Field], labels: list[str]) -> None:
-    traits = np.empty((5, HEIGHT, WIDTH))
-    for (left, top, right, bottom), label in zip(fields, labels, strict=True):
-        own = CLASSES[label] + random.normal(0, (0.4, 0.15, 0.06, 0.05, 0.02))
-        traits[:, top:bottom, left:right] = own[:, None, None]
-    peak, spread, low, high, brightness = traits
+def write_scenes(random: np.random.RandomState, fields: list[Field]) -> None:
+    traits = [CLASSES[label] + random.normal(0, (0.45, 0.15, 0.06, 0.05, 0.02)) for _, label in fields]
+    peak, spread, low, high, brightness = np.transpose(traits)
+    ground = np.pad(numbered(fields, FINE), FINE, "edge")
     for day in DAYS:
         growth = np.exp(-0.5 * ((day.month + day.day / 31 - peak) / spread) ** 2)
         ndvi = low + (high - low) * growth
         is_cloud = clouds(random)
         write_band("scl", day, np.where(is_cloud, CLOUD, VEGETATION).astype("uint8"))
+        # As with a real satellite, each scene lies up to a pixel off.
+        top, left = random.randint(0, 2 * FINE + 1, 2)
+        seen = ground[top : top + HEIGHT * FINE, left : left + WIDTH * FINE]
         for name, sign in (("red", -1), ("nir", 1)):
-            ground = brightness * (1 + sign * ndvi) / 2 + random.normal(0, 0.008, ndvi.shape)
-            seen = np.where(is_cloud.repeat(2, 0).repeat(2, 1), 0.6, ground)
+            light = (brightness * (1 + sign * ndvi) / 2)[seen].reshape(HEIGHT, FINE, WIDTH, FINE).mean((1, 3))
+            light += random.normal(0, 0.008, light.shape)
+            light[is_cloud.repeat(2, 0).repeat(2, 1)] = 0.6
             # Reflectance times 10,000, in steps of 100 to keep the files small.
-            write_band(name, day, (100 * (seen * 100).round().clip(1)).astype("uint16"))
+            write_band(name, day, (100 * (light * 100).round().clip(1)).astype("uint16"))
 
 
-def write_labels(fields: list[Field], labels: list[str]) -> None:
+def write_labels(fields: list[Field]) -> None:
     lines = []
-    for (left, top, right, bottom), label in zip(fields, labels, strict=True):
-        corners = [(left, top), (left, bottom), (right, bottom), (right, top), (left, top)]
-        ring = [(WEST + METRES * column, NORTH - METRES * row) for column, row in corners]
-        outline = transform_geom(CRS, "EPSG:4326", {"type": "Polygon", "coordinates": [ring]}, precision=6)
-        lines.append(json.dumps({"type": "Feature", "properties": {"crop": label}, "geometry": outline}))
+    for crop in CLASSES:
+        outlines = [outline for outline, label in fields if label == crop]
+        for outline in outlines[:LABELLED_PER_CLASS]:
+            placed = affinity.affine_transform(outline, (METRES, 0, 0, -METRES, WEST, NORTH))
+            geometry = transform_geom(CRS, "EPSG:4326", shapely.orient_polygons(placed), precision=6)
+            lines.append(json.dumps({"type": "Feature", "properties": {"crop": crop}, "geometry": geometry}))
     features = ",\n".join(lines)
     (HERE / "fields.geojson").write_text(f'{{"type": "FeatureCollection", "features": [\n{features}\n]}}\n')
 
 
-def write_reference(random: np.random.RandomState, fields: list[Field], labels: list[str]) -> None:
+def write_reference(random: np.random.RandomState, truth: NDArray[np.str_]) -> None:
     """The true class at the centres of random pixels."""
-    truth = np.empty((HEIGHT, WIDTH), object)
-    for (left, top, right, bottom), label in zip(fields, labels, strict=True):
-        truth[top:bottom, left:right] = label
     rows, columns = np.divmod(random.choice(truth.size, CHECKED_POINTS, replace=False), WIDTH)
     places = transform(CRS, "EPSG:4326", WEST + METRES * (columns + 0.5), NORTH - METRES * (rows + 0.5))
     lines = (f"{x:.6f},{y:.6f},{label}\n" for x, y, label in zip(*places, truth[rows, columns], strict=True))
@@ -108,11 +132,11 @@ def write_reference(random: np.random.RandomState, fields: list[Field], labels: 
 
 if __name__ == "__main__":
     seeded = np.random.RandomState(0)
-    patchwork = divide(seeded, (0, 0, WIDTH, HEIGHT))
-    patchwork = [patchwork[index] for index in seeded.permutation(len(patchwork))]
-    crops = [list(CLASSES)[index % len(CLASSES)] for index in range(len(patchwork))]
+    patchwork = landscape(seeded)
+    true_classes = np.array([label for _, label in patchwork])[numbered(patchwork, 1)]
     (HERE / "scenes").mkdir(exist_ok=True)
-    write_scenes(seeded, patchwork, crops)
-    labelled = LABELLED_PER_CLASS * len(CLASSES)
-    write_labels(patchwork[:labelled], crops[:labelled])
-    write_reference(seeded, patchwork, crops)
+    write_scenes(seeded, patchwork)
+    write_labels(patchwork)
+    write_reference(seeded, true_classes)
+    for true_class, pixels in zip(*np.unique(true_classes, return_counts=True), strict=True):
+        print(f"{true_class} truly covers {pixels * METRES**2 / 10_000:.1f} ha")

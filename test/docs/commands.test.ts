@@ -5,6 +5,7 @@ import { buildSync } from 'esbuild';
 import { folderWith, sharedPlane, start } from '../e2e/harness';
 import { pages, readPage, ROOT } from './pages';
 import { runnableSessions, runnableSpecs } from './runnable';
+import { TUTORIAL } from './transcript';
 
 const plane = sharedPlane();
 
@@ -14,7 +15,11 @@ function checkout(files = {}) {
   return { cwd, env: { CATHERD_URL: plane.address.apiUrl } };
 }
 
-const distinct = runnableSessions(pages, ROOT);
+// The tutorial has a test of its own.
+const distinct = runnableSessions(
+  pages.filter(({ name }) => name !== TUTORIAL),
+  ROOT,
+);
 const specs = runnableSpecs(pages, ROOT);
 
 test('there are commands and specs to run', () => {

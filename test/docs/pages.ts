@@ -19,6 +19,7 @@ export function readPage(name: string) {
   const textOf = ({ children }) => children.map(({ content }) => content).join('');
   return {
     name,
+    fences: tokens.filter(({ type }) => type === 'fence'),
     blocks: (...languages) =>
       tokens
         .filter(({ type, info }) => type === 'fence' && languages.includes(info))
@@ -55,6 +56,7 @@ const SPEC_KEYS = [
   'train',
   'sample',
   'predict',
+  'assess',
   'command',
   'resources',
   'requires',

@@ -8,6 +8,7 @@ import { KIND_NAMES } from '../../lib/core/kinds';
 import { expandGrid, parseGroupRequest } from '../../lib/core/spec/group-request';
 import { parseSpec } from '../../lib/core/spec/spec';
 import { commandsOf, pages, readPage, ROOT, scripts, specsOf } from './pages';
+import { patternOf, TUTORIAL } from './transcript';
 
 const program = declareProgram({} as any, () => undefined);
 const flagsOf = (command) => command.options.flatMap(({ short, long }) => [short, long]).filter(Boolean);
@@ -49,6 +50,8 @@ test('the checks notice what is wrong', () => {
   ];
   expect(lines.map(unknownIn)).toEqual([['rum'], ['--fast'], ['drop'], []]);
   expect(() => validate({ limits: { stallMinutes: 1 } })).toThrow('stallSeconds');
+  const outputs = ['a 1\nb\nc 2\n', 'a 1\nc 2\n', 'a 1\nc 25\n', 'c 2\na 1\n', 'a 1\n'];
+  expect(outputs.filter((output) => patternOf('a …\n…\nc 2\n').test(output))).toEqual(outputs.slice(0, 2));
 });
 
 describe.each(pages)('$name', (page) => {
@@ -95,6 +98,12 @@ test('docs/cli.md has each command with exactly its flags, and each method of th
     .flatMap((type) => Object.getOwnPropertyNames(type.prototype))
     .filter((name) => name !== 'constructor');
   expect(readPage('docs/cli.md').spans).toEqual(expect.arrayContaining([...methods, ...common]));
+});
+
+test('the README and the tutorial show the spec that made their picture', () => {
+  const example = parse(readFileSync(path.join(ROOT, 'examples/fields/map.yaml'), 'utf8'));
+  expect(specsOf(readPage('README.md'))).toEqual([example]);
+  expect(specsOf(readPage(TUTORIAL))).toEqual([{ sample: example.jobs[0].sample }]);
 });
 
 const examples = readdirSync(path.join(ROOT, 'examples'), { recursive: true, encoding: 'utf8' });
