@@ -1,6 +1,8 @@
 """What each of catherd's own drivers does first and last: read its spec, and tell why it failed."""
 
+import atexit
 import errno
+import gc
 import json
 import os
 import sys
@@ -22,6 +24,9 @@ from catherd.storage.sources import Fetcher
 from catherd.storage.writing import Content, write_file
 
 B = TypeVar("B", bound=Block)
+
+# On its way out, Python would search all that the libraries have loaded for garbage, for a fifth of a second.
+atexit.register(gc.freeze)
 
 
 @dataclass(frozen=True)

@@ -3,6 +3,7 @@
 import calendar
 import re
 import unicodedata
+from functools import lru_cache
 
 # For each family of sensors, its bands' common names, which are those of STAC.
 SENSORS = {
@@ -52,6 +53,7 @@ _QUALIFIER = re.compile(
 Words = tuple[str, ...]
 
 
+@lru_cache(4096)
 def words_of(name: str) -> Words:
     """Alike for `B04_2023-03-15`, `band 4 20230315` and R's `X20230315.b4`, but for their order."""
     text = unicodedata.normalize("NFKC", name).casefold()

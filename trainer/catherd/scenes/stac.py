@@ -208,8 +208,8 @@ def _open(scene: Draft, first: str, is_known: bool, fetcher: Fetcher) -> None:
     _open_asset(scene.assets[first], fetcher)
     true = scene.assets[first].placed
     for asset in scene.assets.values():
-        is_trusted = is_known and told == true and asset.placement and asset.placement.is_like(true)
-        if not asset.band and not (is_trusted and asset.is_remote):
+        may_trust = is_known and told == true and asset.is_remote
+        if not asset.band and not (may_trust and asset.placement and asset.placement.is_like(true)):
             _open_asset(asset, fetcher)
     if scene.witness:
         _open_asset(scene.witness, fetcher)
