@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from catherd.composites.resampling import Block, Layout
+from catherd.imagery.masks import clear_in, nodata_in
 from catherd.imagery.pixels import PixelReader
 from catherd.imagery.rasters import Raster, open_by_range
 from catherd.problem import Problem
@@ -152,33 +153,11 @@ def decode(file: File, block: Block, mask: Mask | None, reader: PixelReader) -> 
         values, is_hidden = (found[numbers.index(use.band_number)] for found in (stored, hidden))
         # A mask's file may declare as nodata the very value that the recipe keeps, such as 0.
         kept = (mask.keep or ()) if mask and use.is_mask else ()
-        lacks_value = _is_among(values, [value for value in use.nodata if value not in kept])
-        if values.dtype.kind == "f":
-            lacks_value |= ~np.isfinite(values)
+        lacks_value = nodata_in(values, [value for value in use.nodata if value not in kept])
         if is_hidden is not None:
             lacks_value |= is_hidden
         if mask and use.is_mask:
-            planes.append(Plane(_is_clear(values, mask) & ~lacks_value, None))
+            planes.append(Plane(clear_in(values, mask) & ~lacks_value, None))
         else:
             planes.append(Plane(values, ~lacks_value if lacks_value.any() else None))
     return planes
-
-
-def _is_clear(values: NDArray[Any], mask: Mask) -> NDArray[np.bool_]:
-    is_clear = np.ones(values.shape, bool) if mask.keep is None else _is_among(values, mask.keep)
-    if mask.bits:
-        with np.errstate(invalid="ignore"):
-            whole = values.astype(np.int64) if values.dtype.kind == "f" else values
-        flags = whole.view(f"u{whole.itemsize}")
-        is_clear &= flags & sum(1 << bit for bit in set(mask.bits) if 0 <= bit < 8 * flags.itemsize) == 0
-    return is_clear
-
-
-def _is_among(values: NDArray[Any], numbers: Iterable[float]) -> NDArray[np.bool_]:
-    """In the file's own type, to which its writer rounded them too."""
-    if values.dtype.kind != "f":
-        limits = np.iinfo(values.dtype)
-        numbers = [int(one) for one in numbers if limits.min <= one <= limits.max and one == int(one)]
-    with np.errstate(over="ignore"):
-        # For a few numbers, this kind compares with each in turn, which is the quickest.
-        return np.isin(values, np.array(list(numbers), values.dtype), kind="sort")

@@ -10,9 +10,9 @@ from numpy.typing import NDArray
 
 from catherd.feedback import counted, listing, quoted
 from catherd.imagery.band_names import is_index, is_reflectance, words_of
-from catherd.imagery.fill_values import USUAL_FILL, is_usual_fill
+from catherd.imagery.fill_values import USUAL_FILL
 from catherd.scenes.draft import DraftAsset
-from catherd.scenes.glances import MIDDLE_AND_CORNERS, glances, is_seen_at_once
+from catherd.scenes.glances import MIDDLE_AND_CORNERS, glances, has_value, is_seen_at_once
 from catherd.storage.sources import Fetcher
 
 # A band with fewer is taken for classes or flags, among which 0 is one like any other.
@@ -21,12 +21,10 @@ MIN_DISTINCT_VALUES = 16
 MIN_GAP = 0.25
 # Values that come within this share of their median reach down to 0, whatever the other blocks hold.
 NO_GAP = 0.05
-_FLOAT_FILL = (-9999, -99999, -32768, float(np.finfo(np.float32).min))
 
 
 @dataclass(frozen=True)
 class _Seen:
-    usual_fill: list[float]
     has_blank_area: bool
     """Whether it has zeros that lie together, and not here and there."""
     is_far_from_zero: bool | None
@@ -49,10 +47,7 @@ def add_fill(assets: list[tuple[str, DraftAsset]], layers: set[str], fetcher: Fe
     found = fetcher.map_files(lambda asset: _look(chosen[asset], asset), chosen)
     seen = dict(zip(chosen, found, strict=True))
     for (name, _), files in unsure.items():
-        looks = [seen[asset] for asset in files if asset in seen]
-        for asset in files:
-            asset.add_nodata(*(value for look in looks for value in look.usual_fill))
-        if _is_zero_fill(name, looks):
+        if _is_zero_fill(name, [seen[asset] for asset in files if asset in seen]):
             blank += [(name, asset) for asset in files]
     for _, asset in blank:
         asset.add_nodata(0)
@@ -70,7 +65,8 @@ def _worth_a_look(files: list[DraftAsset]) -> list[DraftAsset]:
 
 def never_values(dtype: np.dtype[Any]) -> list[float]:
     if dtype.kind == "f":
-        return list(_FLOAT_FILL)
+        # Floats are often copies of 16-bit numbers, among which 32767 may be a value.
+        return [value for value in USUAL_FILL if value != 32767]
     ends = np.iinfo(dtype)
     return [value for value in USUAL_FILL if value == ends.max or ends.min <= value < 0]
 
@@ -81,29 +77,25 @@ def _look(name: str, asset: DraftAsset) -> _Seen:
         parts.append(part)
         if _settles(name, asset, part):
             break
-    values = np.concatenate([part[np.isfinite(part)] for part in parts])
-    ends = (values.min().item(), values.max().item()) if values.size else ()
-    # In the middle of an integer's range, such as 32767 of 65535, these are values.
-    usual = [
-        end for end in ends if values.dtype.kind == "f" and is_usual_fill(end) and not 0 < end < 2**16 - 1
-    ]
-    sizes = np.abs(values[~np.isin(values, [0, *usual, *(asset.nodata or ())])].astype(np.float64))
+    sizes = np.concatenate([_sizes_in(part, asset) for part in parts])
     is_far = None
     if sizes.size:
         is_far = bool(
             sizes.min() >= MIN_GAP * np.median(sizes) and len(np.unique(sizes)) >= MIN_DISTINCT_VALUES
         )
-    return _Seen(usual, any(map(_has_blank_area, parts)), is_far)
+    return _Seen(any(map(_has_blank_area, parts)), is_far)
 
 
 def _settles(name: str, asset: DraftAsset, stored: NDArray[Any]) -> bool:
-    """Among whole numbers only 0 is in doubt. Any corner of a band of floats may hold a fill of its own."""
-    if stored.dtype.kind == "f":
-        return False
+    """Whether this much shows if 0 is fill."""
     if _is_light(name):
         return _has_blank_area(stored)
-    sizes = np.abs(stored[~np.isin(stored, [0, *(asset.nodata or ())])].astype(np.float64))
+    sizes = _sizes_in(stored, asset)
     return bool(sizes.size and sizes.min() <= NO_GAP * np.median(sizes))
+
+
+def _sizes_in(stored: NDArray[Any], asset: DraftAsset) -> NDArray[np.float64]:
+    return np.abs(stored[has_value(asset, stored)].astype(np.float64))
 
 
 def _has_blank_area(stored: NDArray[Any]) -> bool:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
+from catherd.imagery.masks import clear_in, nodata_in
 from catherd.recipe import Mask
 from catherd.scenes.draft import DraftAsset
 
@@ -48,11 +49,7 @@ def clear_values_of(asset: DraftAsset, mask_asset: DraftAsset, mask: Mask) -> ND
                 Window(*(side * ratio for side in window.flatten())).intersection(whole),
                 shape,
             )
-            is_clear = np.isin(flags, mask.keep) if mask.keep else np.ones(shape, bool)
-            is_clear &= (
-                np.nan_to_num(flags).astype(np.int64) & sum(1 << bit for bit in set(mask.bits or ())) == 0
-            )
-            parts.append(stored[is_clear & _has_value(asset, stored)])
+            parts.append(stored[clear_in(flags, mask) & has_value(asset, stored)])
             if sum(map(len, parts)) >= ENOUGH_VALUES:
                 break
     return np.concatenate(parts)
@@ -64,7 +61,7 @@ def values_of(asset: DraftAsset, thoroughly: bool = False) -> NDArray[Any]:
     for whole in glances(asset, skip_empty=True):
         step = math.ceil(math.sqrt(whole.size / MIN_PIXELS))
         stored = whole[::step, ::step]
-        parts.append(stored[_has_value(asset, stored)])
+        parts.append(stored[has_value(asset, stored)])
         if not thoroughly and sum(map(len, parts)) >= ENOUGH_VALUES:
             break
     return np.concatenate(parts)
@@ -74,7 +71,7 @@ def agree(one: DraftAsset, other: DraftAsset) -> bool:
     """Whether two bands are equal wherever both have values, as copies and parts of a scene are."""
     return all(
         ours.shape == theirs.shape
-        and not np.any((ours != theirs) & _has_value(one, ours) & _has_value(other, theirs))
+        and not np.any((ours != theirs) & has_value(one, ours) & has_value(other, theirs))
         for ours, theirs in zip(glances(one), glances(other), strict=False)
     )
 
@@ -110,5 +107,5 @@ def _read(asset: DraftAsset, dataset: Any, window: Window, shape: tuple[int, int
         return np.asarray(dataset.read(asset.band_number, window=window, out_shape=shape))
 
 
-def _has_value(asset: DraftAsset, stored: NDArray[Any]) -> NDArray[np.bool_]:
-    return np.asarray(np.isfinite(stored) & ~np.isin(stored, [0, *(asset.nodata or ())]))
+def has_value(asset: DraftAsset, stored: NDArray[Any]) -> NDArray[np.bool_]:
+    return ~nodata_in(stored, [0, *(asset.nodata or ())])

@@ -28,7 +28,7 @@ class Asset(Document, frozen=True, kw_only=True, omit_defaults=True):
     offset: float = 0
     """A value is the stored number times `scale`, plus `offset`."""
     nodata: tuple[float, ...] = ()
-    """The stored numbers that are no values. NaN never is one, and is not listed."""
+    """The stored numbers that are no values, besides NaN and floats of an impossible size."""
     access: Access = Access()
     has_side_files: bool = False
     signature_key: str | None = None

@@ -159,3 +159,14 @@ def test_parts_of_a_region_without_a_scene_are_told(raster, compose):
     )
     assert "25% of the area has no scene in period 2" in found["EMPTY_PERIODS"]
     assert not warnings_of(compose(area=shapely.box(5, 49.98, 5.01, 50), **fields))
+
+
+@pytest.mark.parametrize("fill", [65535, 2**31 - 1, 9.96921e36, np.finfo("float32").max])
+def test_undeclared_fill_in_floats_is_nodata_wherever_it_lies(compose, raster, fill):
+    values = np.random.default_rng(0).uniform(1, 9, (64, 64)).astype("float32")
+    values[20, 5] = fill
+    raster("rain.tif", values, tiled=True, blockxsize=16, blockysize=16)
+
+    has_data = everything(compose(layers={"rain": "rain.tif"})).has_data
+
+    assert np.flatnonzero(~has_data).tolist() == [20 * 64 + 5]

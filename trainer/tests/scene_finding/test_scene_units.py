@@ -74,10 +74,11 @@ def test_undeclared_fill_is_told_from_values(find, raster, name, values, value, 
         ("heat", 20_000, True, True, 1),
     ],
 )
+@pytest.mark.parametrize("dtype", ["int16", "float32"])
 def test_the_look_for_fill_reads_no_more_than_settles_it(
-    find, raster, web_server, name, low, has_overviews, is_fill, blocks
+    find, raster, web_server, name, low, has_overviews, is_fill, blocks, dtype
 ):
-    values = np.random.default_rng(0).integers(low, low + 12_000, (1024, 1024), "int16")
+    values = np.random.default_rng(0).integers(low, low + 12_000, (1024, 1024)).astype(dtype)
     path = raster(f"{name}.tif", framed(values), tiled=True, blockxsize=256, blockysize=256)
     if has_overviews:
         with rasterio.open(path, "r+") as file:
