@@ -68,7 +68,6 @@ class Sharing(Document, frozen=True):
 
 class Parts(Document, frozen=True):
     max_parts: int
-    max_place_characters: int
     reused_days: int
 
 

@@ -10,41 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 from rasterio.windows import Window
 
+from catherd.imagery import tiff_tags as tiff
+
 Read = Callable[[int, int], bytes]
 """Gives so many bytes from an offset."""
 
 MAX_IMAGES, MAX_HEADER_BYTES = 1000, 256 << 20
-# The tags of TIFF 6.0.
-_KIND, _WIDTH, _HEIGHT, _COMPRESSION, _BANDS, _ROWS_PER_STRIP, _PLANAR = 254, 256, 257, 259, 277, 278, 284
-_STRIP_OFFSETS, _STRIP_BYTES, _TILE_WIDTH, _TILE_HEIGHT, _TILE_OFFSETS, _TILE_BYTES = (
-    273,
-    279,
-    322,
-    323,
-    324,
-    325,
-)
-_OVERVIEW, _MASK = 1, 4
-# By the number of a tag's type: the bytes of one value, and whether it is a whole number.
-_VALUE_BYTES = {
-    1: 1,
-    2: 1,
-    3: 2,
-    4: 4,
-    5: 8,
-    6: 1,
-    7: 1,
-    8: 2,
-    9: 4,
-    10: 8,
-    11: 4,
-    12: 8,
-    13: 4,
-    16: 8,
-    17: 8,
-    18: 8,
-}
-_WHOLE_NUMBERS = (1, 3, 4, 8, 9, 16, 17)
 
 
 @dataclass(frozen=True)
@@ -103,10 +74,10 @@ def _directories(read: Read) -> Iterator[dict[int, NDArray[Any]]]:
         [count] = count_field.unpack(counted(offset, count_field.size))
         table, tags = counted(offset + count_field.size, count * entry.size + offset_field.size), {}
         for tag, kind, length, value in entry.iter_unpack(table[: count * entry.size]):
-            if (size_bytes := length * _VALUE_BYTES.get(kind, 0)) > len(value):
+            if (size_bytes := length * tiff.VALUE_BYTES.get(kind, 0)) > len(value):
                 value = counted(offset_field.unpack(value)[0], size_bytes)
-            if kind in _WHOLE_NUMBERS:
-                tags[tag] = np.frombuffer(value, f"{order}u{_VALUE_BYTES[kind]}", length)
+            if kind in tiff.WHOLE_NUMBERS:
+                tags[tag] = np.frombuffer(value, f"{order}u{tiff.VALUE_BYTES[kind]}", length)
         yield tags
         [offset] = offset_field.unpack(table[count * entry.size :])
         if not offset:
@@ -118,18 +89,28 @@ def _image_of(tags: dict[int, NDArray[Any]]) -> Image:
     def number(tag: int, default: int) -> int:
         return int(tags[tag][0]) if tag in tags else default
 
-    width, height, kind = number(_WIDTH, 0), number(_HEIGHT, 0), number(_KIND, 0)
-    rows = number(_TILE_HEIGHT, min(number(_ROWS_PER_STRIP, height), height))
-    columns = number(_TILE_WIDTH, width)
-    planes = number(_BANDS, 1) if number(_PLANAR, 1) == 2 else 1
+    width, height, kind = number(tiff.WIDTH, 0), number(tiff.HEIGHT, 0), number(tiff.SUBFILE_TYPE, 0)
+    rows = number(tiff.TILE_HEIGHT, min(number(tiff.ROWS_PER_STRIP, height), height))
+    columns = number(tiff.TILE_WIDTH, width)
+    planes = number(tiff.BANDS, 1) if number(tiff.PLANAR, 1) == 2 else 1
     shape = (planes, -(-height // rows), -(-width // columns))
-    places, sizes = (_TILE_OFFSETS, _TILE_BYTES) if _TILE_OFFSETS in tags else (_STRIP_OFFSETS, _STRIP_BYTES)
+    places, sizes = (
+        (tiff.TILE_OFFSETS, tiff.TILE_BYTES)
+        if tiff.TILE_OFFSETS in tags
+        else (tiff.STRIP_OFFSETS, tiff.STRIP_BYTES)
+    )
     offsets, sizes_bytes = tags[places].reshape(shape), tags[sizes].reshape(shape)
     # Some writers get these sizes wrong, and the TIFF library then reckons its own.
-    if offsets.size == 1 and places == _STRIP_OFFSETS and not kind:
+    if offsets.size == 1 and places == tiff.STRIP_OFFSETS and not kind:
         raise ValueError("the file is one block")
-    if number(_COMPRESSION, 1) == 1:
+    if number(tiff.COMPRESSION, 1) == 1:
         sizes_bytes = np.broadcast_to(sizes_bytes.max(), shape)
     return Image(
-        width, height, bool(kind & _OVERVIEW), bool(kind & _MASK), (rows, columns), offsets, sizes_bytes
+        width,
+        height,
+        bool(kind & tiff.OVERVIEW),
+        bool(kind & tiff.MASK),
+        (rows, columns),
+        offsets,
+        sizes_bytes,
     )

@@ -7,11 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-_SUBFILE_TYPE, _WIDTH, _HEIGHT, _BLOCK_OFFSETS, _BLOCK_SIZES, _NODATA = 254, 256, 257, 324, 325, 42113
-# Tags from here on place and describe the raster, which an overview leaves to the full image.
-_FIRST_PRIVATE_TAG = 32768
-_LONG, _LONG8 = 4, 16
-_TYPE_BYTES = {1: 1, 2: 1, 3: 2, _LONG: 4, 5: 8, 12: 8, _LONG8: 8}
+from catherd.imagery import tiff_tags as tiff
+
 # By these words GDAL knows that it may fetch a block without looking up its size.
 _LAYOUT = (
     b"LAYOUT=IFDS_BEFORE_DATA\nBLOCK_ORDER=ROW_MAJOR\nBLOCK_LEADER=SIZE_AS_UINT4\n"
@@ -38,15 +35,15 @@ def framed(block: bytes) -> bytes:
     return b"".join((len(block).to_bytes(LEADER_BYTES, "little"), block, block[-TRAILER_BYTES:]))
 
 
-def tags_of(tiff: bytes) -> Tags:
+def tags_of(content: bytes) -> Tags:
     """Of the first image in a little-endian TIFF that is no BigTIFF."""
-    (start,), tags = struct.unpack_from("<I", tiff, 4), {}
-    for index in range(struct.unpack_from("<H", tiff, start)[0]):
+    (start,), tags = struct.unpack_from("<I", content, 4), {}
+    for index in range(struct.unpack_from("<H", content, start)[0]):
         entry = start + 2 + 12 * index
-        number, kind, count, offset = struct.unpack_from("<HHII", tiff, entry)
-        size = count * _TYPE_BYTES[kind]
+        number, kind, count, offset = struct.unpack_from("<HHII", content, entry)
+        size = count * tiff.VALUE_BYTES[kind]
         at = offset if size > 4 else entry + 8
-        tags[number] = kind, tiff[at : at + size]
+        tags[number] = kind, content[at : at + size]
     return tags
 
 
@@ -62,7 +59,7 @@ def header(tags: Tags, images: list[Image], is_big: bool) -> bytes:
     # The long lists of blocks come last, so that a reader's first request is enough to open the file.
     entries = [(level, number) for level, one in enumerate(directories) for number in one]
     fields, values = {}, bytearray()
-    for level, number in sorted(entries, key=lambda entry: entry[1] in (_BLOCK_OFFSETS, _BLOCK_SIZES)):
+    for level, number in sorted(entries, key=lambda entry: entry[1] in (tiff.TILE_OFFSETS, tiff.TILE_BYTES)):
         content = directories[level][number][1]
         if len(content) > word:
             fields[level, number] = (values_at + len(values)).to_bytes(word, "little")
@@ -72,7 +69,7 @@ def header(tags: Tags, images: list[Image], is_big: bool) -> bytes:
     for level, directory in enumerate(directories):
         start += len(directory).to_bytes(counter, "little")
         for number, (kind, content) in sorted(directory.items()):
-            count = (len(content) // _TYPE_BYTES[kind]).to_bytes(word, "little")
+            count = (len(content) // tiff.VALUE_BYTES[kind]).to_bytes(word, "little")
             start += struct.pack("<HH", number, kind) + count + fields[level, number]
         start += (len(start) + word if level + 1 < len(images) else 0).to_bytes(word, "little")
     return bytes(start + values)
@@ -81,19 +78,21 @@ def header(tags: Tags, images: list[Image], is_big: bool) -> bytes:
 def _tags_for(image: Image, tags: Tags, is_overview: bool, is_big: bool) -> Tags:
     if is_overview:
         tags = {
-            number: tag for number, tag in tags.items() if number < _FIRST_PRIVATE_TAG or number == _NODATA
+            number: tag
+            for number, tag in tags.items()
+            if number < tiff.FIRST_PRIVATE or number == tiff.NODATA
         }
-        tags[_SUBFILE_TYPE] = _numbers(1)
+        tags[tiff.SUBFILE_TYPE] = _numbers(tiff.OVERVIEW)
     return tags | {
-        _WIDTH: _numbers(image.width),
-        _HEIGHT: _numbers(image.height),
-        _BLOCK_OFFSETS: _numbers(image.offsets, _LONG8 if is_big else _LONG),
-        _BLOCK_SIZES: _numbers(image.sizes),
+        tiff.WIDTH: _numbers(image.width),
+        tiff.HEIGHT: _numbers(image.height),
+        tiff.TILE_OFFSETS: _numbers(image.offsets, tiff.LONG8 if is_big else tiff.LONG),
+        tiff.TILE_BYTES: _numbers(image.sizes),
     }
 
 
-def _numbers(values: Any, kind: int = _LONG) -> tuple[int, bytes]:
-    return kind, np.asarray(values, f"<u{_TYPE_BYTES[kind]}").tobytes()
+def _numbers(values: Any, kind: int = tiff.LONG) -> tuple[int, bytes]:
+    return kind, np.asarray(values, f"<u{tiff.VALUE_BYTES[kind]}").tobytes()
 
 
 def _even(content: bytes) -> bytes:

@@ -11,8 +11,9 @@ from catherd.feedback import counted, quoted
 from catherd.problem import Problem
 from catherd.recipe import Mask, Recipe
 from catherd.scenes.draft import Draft, DraftAsset, Series, names_in
-from catherd.scenes.files import scenes_in_files, tiles_of_layers
+from catherd.scenes.files import scenes_in_files
 from catherd.scenes.known import product_of
+from catherd.scenes.layers import tiles_of_layers
 from catherd.scenes.limits import MAX_SCENES, check_count
 from catherd.scenes.places import as_text, elsewhere, footprint_of, reaches
 from catherd.scenes.scene import Asset, Imagery, Scene

@@ -33,7 +33,6 @@ _PROCESSED = ("s2:generation_time", "processing:datetime", "landsat:product_gene
 
 class Link(Struct):
     href: str
-    rel: str = ""
     method: str = "GET"
     body: Json | None = None
     merge: bool = False

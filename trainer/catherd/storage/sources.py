@@ -23,14 +23,14 @@ if TYPE_CHECKING:
     from catherd.storage.web import Web
 
 
-class Stored(Protocol):
+class MayBeRemote(Protocol):
     """A file, or something that is read from files."""
 
     @property
     def is_remote(self) -> bool: ...
 
 
-S = TypeVar("S", bound=Stored)
+S = TypeVar("S", bound=MayBeRemote)
 T = TypeVar("T")
 R = TypeVar("R")
 
