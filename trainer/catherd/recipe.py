@@ -1,11 +1,11 @@
 """A recipe: which imagery to read, and how to turn it into features. It is a spec's `imagery` block."""
 
 from collections.abc import Iterable
-from fnmatch import fnmatchcase
 
 from msgspec import structs
 
 from catherd.contract import Document
+from catherd.tables.names import glob_matches
 
 ByName = float | dict[str, float] | None
 """One number for all, or numbers by names and globs."""
@@ -91,10 +91,10 @@ class Recipe(Document, frozen=True, forbid_unknown_fields=True, omit_defaults=Tr
         kept = {
             layer: old[max(keys, key=lambda key: (key == layer, len(key)))]
             for layer in self.layer_names
-            if (keys := _matching(layer, old)) and not _matching(layer, by_name)
+            if (keys := self._matching(layer, old)) and not self._matching(layer, by_name)
         }
         return by_name | kept if kept else new
 
-
-def _matching(name: str, keys: Iterable[str]) -> list[str]:
-    return [key for key in keys if key == name or fnmatchcase(name, key)]
+    def _matching(self, layer: str, keys: Iterable[str]) -> list[str]:
+        names = [*(self.bands or ()), *self.layer_names]
+        return [key for key in keys if layer in ([key] if key in names else glob_matches(key, names))]
