@@ -62,7 +62,8 @@ async function sendOnce(request: HttpRequest, deliver: (request: HttpRequest) =>
   const key = sessionStorage.getItem(name) ?? fresh;
   sessionStorage.setItem(name, key);
   const reply = await deliver({ ...request, headers: { ...request.headers, 'idempotency-key': key } });
-  if (reply.status < 300) sessionStorage.removeItem(name);
+  // With 422, the plane refuses the key itself.
+  if (reply.status < 300 || reply.status === 422) sessionStorage.removeItem(name);
   return reply;
 }
 

@@ -1,4 +1,4 @@
-/** Whether the page is in touch with the plane. That is said once, at the top, however many reads it holds up. */
+/** Whether the page is in touch with the plane. That is said once, however many reads it holds up. */
 import { useEffect, useState } from 'preact/hooks';
 import { CatherdError } from '../client/core/error';
 import { isTransient } from '../client/core/retry';

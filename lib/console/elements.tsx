@@ -184,12 +184,18 @@ function Question({ opener, confirm, consequence, onAnswer }: QuestionProps): JS
   const dialog = useRef<HTMLDialogElement>(null);
   const id = useId();
   useLayoutEffect(() => {
-    if (!dialog.current) return;
-    dialog.current.showModal();
-    const { offsetWidth, offsetHeight, style } = dialog.current;
-    const { top, right, bottom } = opener.getBoundingClientRect();
-    style.top = `${bottom + offsetHeight + 16 < innerHeight ? bottom + 8 : top - offsetHeight - 8}px`;
-    style.left = `${Math.max(8, right - offsetWidth)}px`;
+    const place = (): void => {
+      if (!dialog.current) return;
+      const { offsetWidth, offsetHeight, style } = dialog.current;
+      const { top, right, bottom } = opener.getBoundingClientRect();
+      const fitsBelow = bottom + offsetHeight + 16 < innerHeight;
+      style.top = `${Math.max(8, fitsBelow ? bottom + 8 : Math.min(top, innerHeight) - offsetHeight - 8)}px`;
+      style.left = `${Math.max(8, right - offsetWidth)}px`;
+    };
+    dialog.current?.showModal();
+    place();
+    addEventListener('resize', place);
+    return () => removeEventListener('resize', place);
   }, []);
   return (
     <dialog

@@ -3,8 +3,9 @@ import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import type { Browser, Page } from 'playwright-core';
 import { CatherdClient } from '../../lib/client';
+import { PACKAGE_ROOT } from '../../lib/local/paths';
 import { shell } from '../e2e/drivers';
-import { folderWith, start, startCli, until } from '../e2e/harness';
+import { folderWith, runCli, start, startCli, until } from '../e2e/harness';
 import { launchBrowser } from './browser';
 import { startConsole } from './session';
 
@@ -77,12 +78,13 @@ test('while the plane hangs, Health says that it is checking, and nothing looks 
   await stop();
 });
 
-test('after a restart on its folder, each console goes on, with its log and its links', async () => {
+test('after a restart on its folder, each console goes on, with its log, its map and its links', async () => {
   const { client } = plane;
   const ended = await client.submitJob({
     name: 'kept',
     ...shell('printf whole > a.txt', { outputs: ['a.txt'] }),
   });
+  await runCli(['run', path.join(PACKAGE_ROOT, 'examples/crops/map.yaml'), '--url', plane.url]);
   const { id } = await client.submitJob(shell('seq -f "line %g" 3; sleep 600'));
   const [byState, byLocal, byUrl] = await Promise.all([
     attach('--state', FOLDER),
@@ -93,21 +95,26 @@ test('after a restart on its folder, each console goes on, with its log and its 
   const pages = [byState.page, byLocal.page, byUrl.page];
   await byState.open(`jobs/${id}/log`);
   await see(byState.page, 'line 3');
-  await byLocal.open(`jobs/${id}`);
+  await byLocal.open(`jobs/${(await client.resolveName('crop-map')).id}/map`);
+  await byLocal.page.locator('canvas').first().waitFor();
   await byUrl.open(`jobs/${ended.id}/files`);
   const link =
     byUrl.origin + (await byUrl.page.getByRole('link', { name: 'a.txt', exact: true }).getAttribute('href'));
   await byUrl.open(`jobs/${id}/report`);
 
   await plane.end('SIGKILL');
+  await byLocal.page.getByLabel('Layer').selectOption({ label: 'Confidence' });
   for (const page of pages) await see(page, 'The local plane has stopped');
   await see(byState.page, 'interrupted');
   for (const page of pages) expect(await alertsOf(page)).toEqual([expect.not.stringMatching(/ECONN|127\.0/)]);
   expect((await fetch(link)).status).toBe(503);
 
+  const confidence = byLocal.page.waitForResponse((reply) => reply.status() === 206);
   plane = await serve('--state', FOLDER);
+  await confidence;
   expect(await (await fetch(link, { headers: { range: 'bytes=1-4' } })).text()).toBe('hole');
   for (const page of pages) await untilCalm(page);
+  expect(await alertsOf(byLocal.page)).toEqual([]);
   await see(byState.page, /attempt 2 line 3/);
   const lines = await byState.page.locator('.log p').allInnerTexts();
   expect(lines.flatMap((line) => /line \d$/.exec(line) ?? []).join()).toBe(

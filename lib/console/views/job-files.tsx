@@ -14,31 +14,37 @@ import { type Live, useLive } from '../use-live';
 
 const REPORT = 'report.html';
 
-/** Files appear when the job ends, and a thread dump when its driver does. */
-const stageOf = (job: Job): string => `${job.status} ${job.attempts.at(-1)?.driver}`;
+/** Files appear when the job ends, and a thread dump when its driver does. After both, none does. */
+function whileWritten({ status, attempts }: Job): { version: string; isSettled: () => boolean } {
+  const drivers = attempts.map(({ driver }) => driver);
+  return {
+    version: [status, ...drivers].join(),
+    isSettled: () =>
+      isFinal(status) && !drivers.some((driver) => driver === 'pending' || driver === 'running'),
+  };
+}
 
 /** Those of the named files that the job has, however many others there are. Their links outlast a plane's restart. */
-export async function findFiles(jobId: string, names: readonly string[]): Promise<Results> {
-  const read = (query = {}) =>
-    transport.request(resultsSchema, 'GET', pathOf('jobs', jobId, 'results'), { query });
-  const { cursor, ...first } = await read();
-  const unseen = cursor === undefined ? [] : names.filter((name) => !fileNamed(first, name));
-  const others = await Promise.all(unseen.map((name) => read({ attempt: first.attempt, name })));
-  const files = [first, ...others].flatMap((page) => page.files);
-  return { ...first, files: files.filter(({ name }) => names.includes(name)) };
+export async function findFiles(jobId: string, names: readonly string[], attempt?: number): Promise<Results> {
+  const path = pathOf('jobs', jobId, 'results');
+  const found = await Promise.all(
+    names.map((name) => transport.request(resultsSchema, 'GET', path, { query: { name, attempt } })),
+  );
+  return { attempt: 1, ...found[0], files: found.flatMap(({ files }) => files) };
 }
 
 export const useFiles = (job: Job, names: readonly string[]): Live<Results> =>
-  useLive([job.id, ...names].join(), () => findFiles(job.id, names), { version: stageOf(job) });
+  useLive([job.id, ...names].join(), () => findFiles(job.id, names), whileWritten(job));
 
-export function useResults(job: Job, attempt?: string, pages = 1): Live<Results> {
+function useResults(job: Job, attempt: string | undefined, pages: number): Live<Results> {
   async function read(): Promise<Results> {
     const all: Results[] = [];
     for await (const page of transport.pages(resultsSchema, pathOf('jobs', job.id, 'results'), { attempt }))
       if (all.push(page) === pages) break;
     return { attempt: 1, ...all[0], files: all.flatMap(({ files }) => files), cursor: all.at(-1)?.cursor };
   }
-  return useLive(`${attempt}`, read, { version: `${stageOf(job)} ${pages}` });
+  const { version, isSettled } = whileWritten(job);
+  return useLive(`${attempt}`, read, { version: `${version} ${pages}`, isSettled });
 }
 
 export const fileNamed = (results: Results | undefined, name: string): Download | undefined =>
