@@ -10,7 +10,7 @@ import shapely
 
 import catherd
 from catherd.client.contract import CONTRACT
-from catherd.client.inputs.scenes import IMAGERY
+from catherd.client.inputs.scenes import IMAGERY, Wanted, parcels_of_pattern
 
 DATA = "s3://bucket/a.parquet"
 
@@ -184,3 +184,13 @@ def test_many_scenes_of_other_days_stay_here_unless_the_group_maps_them(stub, pl
 
     folder = "only-2023-01-01-to-2024-12-31"
     assert {key.partition("/")[2] for key in stub.objects} == {f"{folder}/202{i}0501.tif" for i in (3, 4)}
+
+
+@pytest.mark.parametrize(("bands", "sent"), [(["red", "nir"], ["qa", "sr"]), (["qa"], ["qa"])])
+def test_files_are_left_out_only_if_each_band_has_its_own(tmp_path, bands, sent):
+    for name in ("qa", "sr"):
+        (tmp_path / f"{name}.tif").write_bytes(b"II*")
+
+    [parcel] = parcels_of_pattern("{band}.tif", tmp_path, Wanted((*bands, "qa"), None), "files")
+
+    assert [file.name for file in parcel.files] == [f"{name}.tif" for name in sent]

@@ -12,7 +12,7 @@ from catherd.client.contract import CONTRACT, Document
 from catherd.client.errors import refusal
 from catherd.client.inputs.disk import DATA_FILES, MAX_FILES, Parcel, SideFiles, path_of, walk
 from catherd.client.uploading import Bundle
-from catherd.file_patterns import WILD, candidates_in, readings_of
+from catherd.file_patterns import WILD, candidates_in, matches_among
 
 IMAGERY = CONTRACT["imagery"]
 SIDE_ENDINGS = (
@@ -103,18 +103,25 @@ def _matching(root: Path, tail: str, wanted: Wanted, field: str) -> list[Scene]:
     if len(near) > IMAGERY["maxPaths"]:
         raise refusal(field, f"{root} has more than {IMAGERY['maxPaths']:,} files. Narrow the pattern")
     names_ending = re.search(r"\.\w+$", tail)
-    readings, side_files = readings_of(tail, wanted.bands or (), only_these=True), SideFiles(field)
-    scenes: dict[str, Scene] = {}
-    for path in sorted(Path(one).as_posix() for one in near if not (root / one).is_dir()):
-        match = next(filter(None, (reading.fullmatch(path) for reading in readings)), None)
-        if not match or not (is_raster(path) or (names_ending and not path.lower().endswith(SIDE_ENDINGS))):
-            continue
-        groups = match.groupdict()
+    files = sorted(Path(one).as_posix() for one in near if not (root / one).is_dir())
+    paths = [
+        one for one in files if is_raster(one) or (names_ending and not one.lower().endswith(SIDE_ENDINGS))
+    ]
+    side_files, scenes = SideFiles(field), dict[str, Scene]()
+    for match in _needed(paths, tail, wanted.bands or ()):
+        path, groups = match.string, match.groupdict()
         key = path[: match.start("band")] + path[match.end("band") :] if "band" in groups else path
         day = "-".join(match.group("year", "month", "day")) if "year" in groups else ""
         scenes[key] = Scene(scenes.get(key, Scene(())).files + side_files.along(root / path, path), day)
     if not scenes:
-        bands = f" with {{band}} as one of {list(wanted.bands)}" if wanted.bands and "{band}" in tail else ""
         hint = f". Near it are {sorted(near)[:4]}" if near else ""
-        raise refusal(field, f"no file matches {root / tail}{bands}{hint}", "INPUT_UNREACHABLE")
+        raise refusal(field, f"no file matches {root / tail}{hint}", "INPUT_UNREACHABLE")
     return sorted(scenes.values(), key=lambda scene: scene.day)
+
+
+def _needed(paths: list[str], tail: str, bands: Sequence[str]) -> list[re.Match[str]]:
+    """A band that no file is named after may lie in one with several, or be spelt otherwise. Then all go."""
+    named, masks = matches_among(paths, tail, bands, only_these=True), set(IMAGERY["knownMasks"])
+    found = {match.groupdict().get("band") for match in named}
+    has_each = all(found & (masks if band in masks else {band}) for band in bands)
+    return named if has_each else matches_among(paths, tail, bands, only_these=False)
