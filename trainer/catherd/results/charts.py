@@ -6,6 +6,8 @@ from typing import Any
 
 # The margins that the ticks need, in pixels.
 LEFT, RIGHT, TOP = 56, 496, 12
+# Of a label's character, in a narrow window.
+CHARACTER_WIDTH = 11
 
 
 class Axis:
@@ -30,6 +32,15 @@ class Axis:
 
     def label(self, tick: Any) -> str:
         return f"{tick:,.7g}" if abs(tick) < 1e7 else f"{tick:.3g}"
+
+    @property
+    def label_width(self) -> int:
+        return CHARACTER_WIDTH * max(len(self.label(tick)) for tick in self.ticks)
+
+    @property
+    def is_crowded(self) -> bool:
+        """Whether a narrow window has room for only every other label."""
+        return len(self.ticks) > 1 and abs(self(self.ticks[1]) - self(self.ticks[0])) < self.label_width + 4
 
     def holds(self, value: Any) -> bool:
         return isinstance(value, int | float)
@@ -60,7 +71,12 @@ class ChoiceAxis(Axis):
         )
 
     def label(self, tick: Any) -> str:
-        return str(tick)[: max(60 // len(self.ticks), 3)]
+        return str(tick)[: max((RIGHT - LEFT) // CHARACTER_WIDTH // len(self.ticks), 3)]
+
+    @property
+    def is_crowded(self) -> bool:
+        """A choice cannot be inferred from its neighbours, so each keeps its label."""
+        return False
 
     def holds(self, value: Any) -> bool:
         return value in self.ticks
