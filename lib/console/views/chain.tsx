@@ -50,11 +50,13 @@ function OneStep({ step, isCurrent }: { step: Step; isCurrent: boolean }): JSX.E
 
 function ManySteps({ steps }: { steps: readonly Step[] }): JSX.Element {
   const rankOf = ({ status }: Step): number => WORST_FIRST.indexOf(status);
-  const kind = steps[0]?.kind ?? 'former';
+  const [first = { id: '' }] = steps;
   return (
     <>
       <details>
-        <summary>{plural(steps.length, kind === 'group' ? kind : `${kind} job`)}</summary>
+        <summary>
+          {nameOf(first)} and {count(steps.length - 1)} more
+        </summary>
         <ul>
           {steps
             .toSorted((a, b) => rankOf(a) - rankOf(b))

@@ -72,11 +72,19 @@ function FirstCause({ of }: { of: Step }): JSX.Element {
           </p>
         </>
       )}
-      {job?.reruns && (
+      {job?.reruns ? (
         <>
           <p>It has been run again. A rerun of the step after it waits for the newest run:</p>
           <NamedList ids={job.reruns} />
         </>
+      ) : (
+        <p>
+          To go on, <a href={linkTo(of.id, 'rerun')}>run it again</a>, and then the steps after it, in their
+          order.{' '}
+          {job?.error && of.groupId && (
+            <a href={linkTo(of.groupId)}>Its group can rerun all its failed jobs at once.</a>
+          )}
+        </p>
       )}
     </>
   );
@@ -105,8 +113,7 @@ function FailedDependency({ trail, first }: { trail: readonly Step[]; first: Ste
         <strong>
           <StepLink of={first} />
         </strong>
-        {first.status === 'gone' ? ', of which there is no record any more.' : '.'}{' '}
-        {!isCut && 'Run that again, and then the steps after it, in their order.'}
+        {first.status === 'gone' ? ', of which there is no record any more.' : '.'}
       </p>
       {!isCut && first.kind && first.kind !== 'group' && !first.unlaunched && <FirstCause of={first} />}
     </Notice>

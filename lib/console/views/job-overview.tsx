@@ -76,13 +76,14 @@ function Summary({ job }: { job: Job }): JSX.Element {
 
 function Spec({ job }: { job: Job }): JSX.Element {
   const work = compareJobs([job]).filter(({ section }) => section === 'parameters' || section === 'data');
+  const named = (text?: string): JSX.Element | undefined => (text ? <WithNames text={text} /> : undefined);
   return (
     <Card title="Spec">
       <Facts
         of={[
           ['kind', kindOf(job.spec).key],
-          ...work.map((one) => [one.field, <WithNames text={cellsOf(one)[0] ?? ''} />] as const),
-          ['after', job.spec.after && <WithNames text={job.spec.after.join(', ')} />],
+          ...work.map((one) => [one.field, named(cellsOf(one)[0])] as const),
+          ['after', named(job.spec.after?.join(', '))],
         ]}
       />
     </Card>

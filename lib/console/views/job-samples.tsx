@@ -10,6 +10,8 @@ import { amount, BarCell, Figures, Headline, highest, shortText, useFirst } from
 
 const MAX_RECIPE_CHARACTERS = 500;
 const IDS_SHOWN = 5;
+/** What the job adds to a recipe, for the checks of later jobs. */
+const DERIVED = ['lattice', 'daysOfYear'];
 
 const counts = { samples: amount, labels: amount, labelsLeftOut: amount };
 const schema = z.object({
@@ -133,10 +135,9 @@ function recipeText(value: unknown): string {
 
 function Recipe({ recipe, imagery, features }: Samples): JSX.Element {
   const [names, more] = useFirst(features);
-  // The grid says what the lattice does.
   const [fields] = useFirst(
     Object.entries(recipe).filter(
-      ([name, value]) => name !== 'lattice' && value !== null && recipeText(value),
+      ([name, value]) => !DERIVED.includes(name) && value !== null && recipeText(value),
     ),
   );
   return (
