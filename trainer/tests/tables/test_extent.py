@@ -47,11 +47,13 @@ def test_a_crs_with_latitude_first_still_gives_longitude_first(train, located):
     assert train(path).item["bbox"] == pytest.approx([2, 48, 3, 49], abs=1e-4)
 
 
-def test_geojson_may_name_its_crs(train, features, tmp_path):
+@pytest.mark.parametrize("is_collection", [True, False])
+def test_geojson_may_name_its_crs(train, features, tmp_path, is_collection):
     for index, feature in enumerate(features):
         feature["geometry"] = UTM_POINTS[index % 2].__geo_interface__
     crs = {"type": "name", "properties": {"name": "urn:ogc:def:crs:EPSG::32631"}}
-    (tmp_path / "a").write_text(json.dumps({"type": "FeatureCollection", "crs": crs, "features": features}))
+    documents = [{"type": "FeatureCollection", "features": features}] if is_collection else features
+    (tmp_path / "a").write_text("\n".join(json.dumps(one | {"crs": crs}) for one in documents))
 
     assert train(tmp_path / "a").item["bbox"] == UTM_BOX
 

@@ -23,19 +23,17 @@ def rewrite_geojson(source: Source, path: Path) -> None:
     features: list[Any] = []
     crs: str | None = LON_LAT
     for document in _documents(source):
-        if isinstance(document, dict) and isinstance(document.get("features"), list):
-            features += document["features"]
-            if "crs" in document:
-                crs = _named_crs(document["crs"])
-        elif (
-            isinstance(document, dict)
-            and document.keys() & {"coordinates", "geometries"}
-            and "type" in document
-        ):
-            features.append({"type": "Feature", "geometry": document})
-            crs = _named_crs(document["crs"]) if "crs" in document else crs
-        else:
-            features += document if isinstance(document, list) else [document]
+        match document:
+            case {"features": list(some)}:
+                features += some
+            case {"type": _, "coordinates": _} | {"type": _, "geometries": _}:
+                features.append({"type": "Feature", "geometry": document})
+            case list(some):
+                features += some
+            case _:
+                features.append(document)
+        if isinstance(document, dict) and "crs" in document:
+            crs = _named_crs(document["crs"])
     rows = [_properties(feature, number, source) for number, feature in enumerate(features, 1)]
     names = dict.fromkeys(name for row in rows for name in row)
     columns = [_column(name, [row.get(name) for row in rows]) for name in names]
