@@ -15,7 +15,6 @@ import catboost
 from catherd.feedback import Feedback
 from catherd.fitting.params import INCIDENTAL
 from catherd.problem import Problem
-from catherd.storage.aws import s3_client, split_uri
 from catherd.tasks.task import Params
 
 POLL_SECONDS = 0.25
@@ -74,11 +73,11 @@ def _version(path: Path) -> int | None:
 
 
 def _upload(path: Path, uri: str, feedback: Feedback) -> None:
-    bucket, key = split_uri(uri)
+    from catherd.storage import s3
+
     try:
         # CatBoost renames a finished snapshot into place, so an open file stays whole.
-        with path.open("rb") as file:
-            s3_client().put_object(Bucket=bucket, Key=key, Body=file)
+        s3.upload(uri, path, "application/octet-stream")
     except Exception as error:
         feedback.say(f"A snapshot was not saved, and the training goes on: {error}")
     else:

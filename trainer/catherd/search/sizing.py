@@ -35,7 +35,7 @@ class Shape:
 
 
 def shape_of(rows: Rows, fold: Fold, task: Task) -> Shape:
-    outputs = len(np.unique(rows.targets)) if task.name == "classification" else 1
+    outputs = len(np.unique(rows.targets)) if task.has_classes else 1
     return Shape(int(fold.trained.sum()), len(rows.columns.features), len(rows.categories), outputs)
 
 

@@ -5,7 +5,7 @@ import os
 import re
 import uuid
 from bisect import bisect_left
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -113,15 +113,9 @@ class Fetcher:
         whole = _source(Location(source.location), source.path, source.side_files)
         return replace(source, digest=whole.digest, size_bytes=whole.size_bytes)
 
-    def map(
-        self, work: Callable[[T], R], items: Iterable[T], files: Iterable[Location] | None = None
-    ) -> list[R]:
-        """For work that mostly waits for the network. After a failure, nothing more is begun.
-
-        `files` are those that it reads. GDAL is slow to start in each new thread, so local ones get none.
-        """
-        items = list(items)
-        if len(items) < 2 or (files is not None and not any("://" in file.uri for file in files)):
+    def map(self, work: Callable[[T], R], items: Collection[T]) -> list[R]:
+        """For work that mostly waits for the network. After a failure, nothing more is begun."""
+        if len(items) < 2:
             return list(map(work, items))
         with ThreadPoolExecutor(PARALLEL_REQUESTS) as pool:
             return list(pool.map(work, items))
