@@ -20,7 +20,7 @@ const END_TO_END = ['**/test/{e2e,docs}/**/*.test.ts', '**/*.e2e.test.ts'];
 /** The end-to-end tests that take longest, which `npm test` has no time for. */
 const LONG = [
   '**/test/releases/programs.e2e.test.ts',
-  '**/test/docs/commands.test.ts',
+  '**/test/docs/{commands,tutorial}.test.ts',
   '**/test/e2e/{areas,chains,groups,neighbours,parts,sharing,state}.test.ts',
 ];
 const SPARK = ['**/test/spark/**/*.test.ts'];
