@@ -98,6 +98,7 @@ function declareStarting(program: Command, lazy: Lazy): void {
     .argument('<id>', SUBJECT)
     .addOption(new Option('--failed', "a group's jobs that still fail, as a new group").conflicts('here'))
     .option('--code <code>', 'with --failed, only those that failed with this code')
+    .option('--like <job>', 'with --failed, only those that failed for the same cause as this job')
     .option(...MAX_USD)
     .option('--here', 'run it in the foreground with its inputs, for a debugger')
     .option('--out <dir>', 'with --here, where to work (default: catherd-out/<id>-here)')
@@ -135,7 +136,13 @@ function declareExploring(program: Command, lazy: Lazy): void {
   program.commandsGroup('Explore:');
   reading(program, 'list', 'List jobs or groups, newest first')
     .addOption(
-      new Option('--groups', 'groups instead of jobs').conflicts(['status', 'group', 'code', 'standalone']),
+      new Option('--groups', 'groups instead of jobs').conflicts([
+        'status',
+        'group',
+        'code',
+        'like',
+        'standalone',
+      ]),
     )
     .option('--search <text>', 'only those with this in their name, in any case, or with this id')
     .option('--name <name>', 'only those of exactly this name')
@@ -146,6 +153,7 @@ function declareExploring(program: Command, lazy: Lazy): void {
     ])
     .option('--status <status>', 'only queued, waiting, running, succeeded, failed or canceled jobs')
     .option('--code <code>', 'only jobs that failed with this code')
+    .option('--like <job>', 'only jobs that failed for the same cause as this one')
     .option('--group <id>', "only this group's jobs")
     .addOption(new Option('--standalone', 'only jobs that are in no group').conflicts('group'))
     .option('--limit <n>', 'at most n; 0 for all', wholeFrom(0), 20)

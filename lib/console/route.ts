@@ -25,8 +25,13 @@ export function go(href: string): void {
   location.hash = href;
 }
 
+/** To this view, with some of its settings changed. */
+export function linkWith(changes: Changes): string {
+  const { path, query } = currentRoute();
+  return link(path, { ...Object.fromEntries(query), ...changes });
+}
+
 /** Changes the view's settings, without a step in the browser's history. */
 export function setQuery(changes: Changes): void {
-  const { path, query } = currentRoute();
-  location.replace(link(path, { ...Object.fromEntries(query), ...changes }));
+  location.replace(linkWith(changes));
 }

@@ -2,7 +2,8 @@
 import type { Job } from '../client/core/types';
 import { HIDDEN } from '../core/diagnosis/redact';
 import { KIND_NAMES, ofAllKinds } from '../core/kinds';
-import { duration, score } from './format';
+import { kindOf } from '../core/spec/spec';
+import { duration, metricFormat, numberFormat } from './format';
 import { timesOf } from './job';
 
 export interface ComparedField {
@@ -12,6 +13,11 @@ export interface ComparedField {
   readonly values: unknown[];
   readonly differs: boolean;
 }
+
+/** With the parameters of its model, where a search chose them. */
+export type ComparedJob = Job & { readonly tunedParams?: Record<string, unknown> };
+
+const PARAMETER_DIGITS = 6;
 
 type Fields = [string, unknown][];
 
@@ -30,12 +36,39 @@ const isUnder = (names: string[], field: string): boolean => names.includes(fiel
 const isParameter = ([field]: Fields[number]): boolean => isUnder(PARAMETERS, field);
 const workOf = ({ spec }: Job): Fields => KIND_NAMES.flatMap((kind) => flatten(spec[kind]));
 
+function isTuned({ spec }: Job): boolean {
+  const { kind, block } = kindOf(spec);
+  const field = kind.summary?.tuning?.field;
+  return field !== undefined && Object.keys(block as object).includes(field);
+}
+
+/** `readMetrics` gives the text of a job's metrics.json, or nothing once that has expired. */
+export async function withTunedParams(
+  job: Job,
+  readMetrics: (id: string) => Promise<string | undefined>,
+): Promise<ComparedJob> {
+  const text = isTuned(job) && job.status === 'succeeded' ? await readMetrics(job.id) : undefined;
+  if (text === undefined) return job;
+  try {
+    return { ...job, tunedParams: kindOf(job.spec).kind.summary?.tuning?.params(JSON.parse(text)) };
+  } catch {
+    // Any job can write over that file.
+    return job;
+  }
+}
+
+/** What a search only started from never stands in the row of what a model was fitted with. */
+function parametersOf(job: ComparedJob): Fields {
+  const given = workOf(job).filter(isParameter);
+  const renamed = (fields: Fields, prefix: string): Fields =>
+    fields.map(([field, value]) => [field.replace(/^params\./, prefix), value]);
+  if (!job.tunedParams) return renamed(given, isTuned(job) ? 'starting ' : '');
+  return [...flatten(job.tunedParams), ...given.filter(([field]) => !field.startsWith('params.'))];
+}
+
 const SECTIONS = {
   scores: ({ metrics }: Job): Fields => flatten(metrics),
-  parameters: (job: Job): Fields =>
-    workOf(job)
-      .filter(isParameter)
-      .map(([field, value]) => [field.replace(/^params\./, ''), value]),
+  parameters: parametersOf,
   data: (job: Job): Fields => workOf(job).filter((one) => !isParameter(one)),
   run: (job: Job): Fields => [
     ['status', job.status],
@@ -47,7 +80,7 @@ const SECTIONS = {
 };
 
 /** Of the settings, which are many and mostly defaults, only those that differ. */
-export function compareJobs(jobs: readonly Job[]): ComparedField[] {
+export function compareJobs(jobs: readonly ComparedJob[]): ComparedField[] {
   const compared = (Object.keys(SECTIONS) as ComparedField['section'][]).flatMap((section) => {
     const columns = jobs.map((job) => new Map(SECTIONS[section](job)));
     return [...new Set(columns.flatMap((column) => [...column.keys()]))].map((field) => {
@@ -92,7 +125,13 @@ export function valueText(value: unknown): string {
   return value.replace(/^s3:\/\/[^/]+\/uploads\/(\w{6})\w{14,}\/(.+)/, '$2 (upload $1)');
 }
 
-export const cellsOf = ({ section, values }: ComparedField): string[] =>
-  values.map((value) =>
-    section === 'scores' && typeof value === 'number' ? score(value) : valueText(value),
-  );
+export function cellsOf({ section, field, values }: ComparedField): string[] {
+  const numbers = values.filter((value) => typeof value === 'number');
+  const numberText =
+    section === 'scores'
+      ? metricFormat(field, numbers)
+      : section === 'parameters'
+        ? numberFormat(numbers, PARAMETER_DIGITS)
+        : String;
+  return values.map((value) => (typeof value === 'number' ? numberText(value) : valueText(value)));
+}

@@ -1,4 +1,5 @@
 /** Figures and tables for people. */
+import { directionOf } from '../core/api/metric-direction';
 import { stripEscapes } from '../core/diagnosis/redact';
 
 export interface Progress {
@@ -22,10 +23,57 @@ export const count = (number: number): string => String(number).replace(/\B(?=(\
 export const plural = (number: number, noun: string): string =>
   `${count(number)} ${noun}${number === 1 ? '' : 's'}`;
 
+const DECIMALS = 4;
+const MAX_DIGITS = 17;
+
 /** A count, as of rows, has no decimals. A perfect 1 keeps them. */
-export function score(value: number): string {
-  if (Number.isSafeInteger(value) && value > 1) return count(value);
-  return value !== 0 && Math.abs(value) < 0.001 ? value.toExponential(2) : value.toFixed(4);
+export function score(value: number, decimals = DECIMALS): string {
+  if (Number.isSafeInteger(value) && Math.abs(value) > 1) return count(value);
+  return value !== 0 && Math.abs(value) < 0.001 ? value.toExponential(decimals - 2) : value.toFixed(decimals);
+}
+
+/** The name tells whether 0 or 1 is a count, or a score such as an accuracy. */
+export const metricText = (name: string, value: number, decimals?: number): string =>
+  Number.isSafeInteger(value) && directionOf(name) !== 'highest' ? count(value) : score(value, decimals);
+
+/** Writes numbers with the fewest digits, from `least` on, that keep those among `values` apart. */
+function keepingApart(
+  values: readonly number[],
+  least: number,
+  textOf: (value: number, digits: number) => string,
+): (value: number) => string {
+  const distinct = [...new Set(values)];
+  let digits = least;
+  while (digits < MAX_DIGITS && new Set(distinct.map((one) => textOf(one, digits))).size < distinct.length)
+    digits++;
+  return (value) => textOf(value, digits);
+}
+
+/** For the values of a metric that are shown together. */
+export const metricFormat = (name: string, values: readonly number[]): ((value: number) => string) =>
+  keepingApart(values, DECIMALS, (value, decimals) => metricText(name, value, decimals));
+
+/** For other numbers that are shown together. Whole ones stay exact, and none is padded with zeros. */
+export const numberFormat = (values: readonly number[], leastDigits: number): ((value: number) => string) =>
+  keepingApart(values, leastDigits, (value, digits) =>
+    String(Number.isInteger(value) ? value : Number(value.toPrecision(digits))),
+  );
+
+/** Cuts long texts to about `width`. Each keeps the place where it parts from the text that is most like it. */
+export function shortened(texts: readonly string[], width: number): string[] {
+  const partsAt = (text: string, other: string): number => {
+    let at = 0;
+    while (at < text.length && text[at] === other[at]) at++;
+    return at;
+  };
+  const cut = (text: string, start: number, length: number): string =>
+    text.slice(start, start + length) + (start + length < text.length ? '…' : '');
+  return texts.map((text) => {
+    const at = Math.max(0, ...texts.filter((other) => other !== text).map((other) => partsAt(text, other)));
+    if (text.length <= width || at < width) return cut(text, 0, width);
+    const third = Math.floor(width / 3);
+    return cut(text, 0, third) + cut(text, at - third, width - third);
+  });
 }
 
 export function duration(seconds: number): string {

@@ -3,7 +3,7 @@ import type { Group, Job } from '../client/core/types';
 import { usdText } from '../core/batch/cost';
 import { finished, isUnderWay } from '../core/records/group';
 import { JOB_STATUSES, OVER_BUDGET } from '../core/records/job';
-import { count, duration, plural, type Progress, score, table } from './format';
+import { count, duration, metricFormat, plural, type Progress, table } from './format';
 import { costOf, errorLines, facts, secondsBetween, tagsText, titleOf } from './job';
 
 const RATE_WINDOW_MS = 30_000;
@@ -15,6 +15,16 @@ export const countsText = ({ counts }: Group): string =>
   JOB_STATUSES.filter((status) => counts[status] > 0)
     .map((status) => `${count(counts[status])} ${status}`)
     .join(', ');
+
+/** From its submission to its end, or until now. Unknown while a group that has ended is still being summed up. */
+export const elapsedSeconds = (group: Group): number | undefined =>
+  group.endedAt || isUnderWay(group) ? secondsBetween(group.createdAt, group.endedAt) : undefined;
+
+/** Says why some of the jobs that a group counts are in no list. */
+export const unlaunchedText = ({ count: jobs, status }: NonNullable<Group['unlaunched']>): string =>
+  status === 'queued'
+    ? `${plural(jobs, 'queued job')} ${jobs === 1 ? 'is' : 'are'} not launched yet, and will be listed then.`
+    : `${plural(jobs, `${status} job`)} ${jobs === 1 ? 'was' : 'were'} never launched, and cannot be listed.`;
 
 const budgetText = ({ maxUsd, spentUsd = 0 }: Group): string | undefined =>
   maxUsd === undefined ? undefined : `${usdText(spentUsd)} spent of ${usdText(maxUsd)}`;
@@ -115,7 +125,8 @@ export function leaderboardTable(leaders: readonly Job[], metric: string): strin
   );
   const cell = (job: Job, name: string): string => {
     const value = job.metrics?.[name];
-    return typeof value === 'number' ? score(value) : '-';
+    const column = leaders.flatMap((one) => one.metrics?.[name] ?? []);
+    return typeof value === 'number' ? metricFormat(name, column)(value) : '-';
   };
   const codesOf = ({ warnings }: Job): string => warnings.map(({ code }) => code).join(', ') || '-';
   const hasWarnings = leaders.some(({ warnings }) => warnings.length > 0);

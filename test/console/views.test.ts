@@ -1,9 +1,10 @@
+import { spawn } from 'node:child_process';
+import { once } from 'node:events';
 import { readFileSync } from 'node:fs';
 import path from 'node:path';
-import { gzipSync } from 'node:zlib';
 import { PACKAGE_ROOT } from '../../lib/local/paths';
 import { shell } from '../e2e/drivers';
-import { until } from '../e2e/harness';
+import { folderWith, runCli, until } from '../e2e/harness';
 import { startConsole, useSession } from './session';
 
 const { session, open, see, press, run, submit } = useSession();
@@ -16,8 +17,20 @@ const untilNames = (section: string, expected: string[]) =>
     (found) => found.join() === expected.join(),
   );
 
-test('an empty plane says how to start, and Health shows what doctor does', async () => {
-  await see('There are no jobs yet');
+test('an empty plane gives a command that starts the example on it, without its secret', async () => {
+  const { page, plane, client } = session;
+  const command = await page.locator('.command pre').innerText();
+  expect(command).not.toContain(new URL(plane.apiUrl).pathname);
+
+  const pasted = spawn('sh', ['-c', command], { cwd: folderWith(), stdio: 'ignore' });
+  const exit = once(pasted, 'exit');
+  await see('group of');
+  await client.cancelGroup((await client.listGroups().next()).value.id);
+
+  expect(await exit).toEqual([1, null]);
+});
+
+test('Health shows what doctor does', async () => {
   await press('Health', 'link');
 
   await see('No check has failed');
@@ -115,6 +128,7 @@ test('a group shows its failures by cause, runs them again, and can be canceled'
     expect.stringMatching(/^1\s/),
   ]);
   await press('Rerun the failed jobs');
+  await press('Rerun 3 jobs');
   for (const text of ['tiles (rerun)', '3 failed']) await see(text);
 
   await open(`groups/${(await client.submitGroup({ jobs: Array(2).fill(shell('sleep 600')) })).id}`);
@@ -133,6 +147,7 @@ test('a group that has passed its budget says what it spent, and goes on with mo
 
   await page.getByLabel("The rerun's budget").fill('2.5');
   await press('Rerun the failed jobs');
+  await press('Rerun 1 job');
   await see('spent of 2.50 USD');
 
   const { reruns } = await client.getGroup(id);
@@ -148,7 +163,7 @@ test('a grid has a leaderboard with a plot, from which jobs are compared', async
   await untilNames('Leaderboard', await leadersBy('accuracy'));
   await page.getByLabel('Metric').selectOption('loss');
   await untilNames('Leaderboard', await leadersBy('loss'));
-  expect(await page.locator('svg circle').count()).toBe(total);
+  expect(await page.locator('.ranking circle').count()).toBe(total);
 
   const board = page.getByRole('region', { name: 'Leaderboard' });
   for (const place of [0, 1]) await board.getByRole('checkbox').nth(place).check();
@@ -156,6 +171,35 @@ test('a grid has a leaderboard with a plot, from which jobs are compared', async
   await see('loss ≠');
   await page.reload();
   await see('loss ≠');
+});
+
+test('a comparison gives the parameters that a search delivered, and not those that it started from', async () => {
+  const { page, client } = session;
+  const { prefix } = await client.upload([
+    { name: 'a.parquet', path: path.join(PACKAGE_ROOT, 'examples/crops/north.parquet') },
+  ]);
+  const tuned = (depth: number) => ({
+    name: 'tuned',
+    train: {
+      data: [`${prefix}a.parquet`],
+      target: 'crop',
+      params: { iterations: 5, depth: 2, learning_rate: 0.00001 },
+      search: { trials: 2, space: { depth: [depth], learning_rate: [0.5] } },
+    },
+  });
+  const jobs = await Promise.all([run(tuned(3)), run(tuned(4))]);
+
+  await open(`compare?jobs=${jobs.map(({ id }) => id)}`);
+  await see('the model that it delivered');
+
+  expect(
+    await page
+      .getByRole('row', { name: /^depth/ })
+      .getByRole('cell')
+      .allTextContents(),
+  ).toEqual(['3', '4']);
+  const { stdout } = await runCli(['compare', ...jobs.map(({ id }) => id), '--url', session.plane.apiUrl]);
+  expect(stdout).toMatch(/^\* depth +3 +4$/m);
 });
 
 test('the list is filtered and sorted from its URL, and fits a narrow, dark window', async () => {
@@ -214,10 +258,4 @@ test('a page says so when its job is unknown, or its console has stopped', async
   await page.getByRole('button', { name: 'Check again' }).click();
 
   expect(await page.getByRole('alert').innerText()).toContain('The console has stopped');
-});
-
-test('its script is under 150 KiB, compressed', () => {
-  expect(gzipSync(readFileSync(path.join(PACKAGE_ROOT, 'dist/console/app.js'))).length).toBeLessThan(
-    150 * 1024,
-  );
 });

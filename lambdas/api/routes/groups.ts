@@ -19,6 +19,7 @@ import {
 } from '../../../lib/core/api/schemas';
 import { viewGroup, viewGroupWithSummary } from '../../../lib/core/api/view';
 import type { Group } from '../../../lib/core/records/group';
+import { isCostlyToSum, JOBS_PER_SUMMARY, MAX_SMALL_GROUP } from '../../../lib/core/records/tally';
 import { groupRequestSchema, rerunRequestSchema } from '../../../lib/core/spec/group-request';
 import { closedObject } from '../../../lib/core/spec/refusal';
 import { endpoint } from '../endpoint';
@@ -40,6 +41,18 @@ const requireGroup = async (ports: Ports, id: string): Promise<Group> =>
 
 const view = async (ports: Ports, group: Group): Promise<GroupView> =>
   viewGroup(group, await readCounters(ports, group));
+
+/** With its time and cost. The groups of a page share what one request may count, and a large one that runs gets none of it. */
+async function listed(ports: Ports, group: Group, groupsOnPage: number): Promise<GroupView> {
+  const standing = await readCounters(ports, group);
+  const brief = viewGroup(group, standing);
+  const mostJobs = isCostlyToSum(brief)
+    ? 0
+    : Math.min(MAX_SMALL_GROUP, Math.floor(JOBS_PER_SUMMARY / groupsOnPage));
+  const summary = await summarize(ports, group, standing.counts, mostJobs);
+  const { endedAt, usage, uncounted } = viewGroupWithSummary(group, standing, summary);
+  return { ...brief, endedAt, usage, uncounted };
+}
 
 export function groupChangeRoutes(app: OpenAPIHono, { ports }: ApiServices): void {
   const starts = { method: 'post', idempotent: true, status: 202, reply: groupViewSchema } as const;
@@ -93,7 +106,10 @@ export function groupReadRoutes(app: OpenAPIHono, { ports }: ApiServices): void 
     },
     async ({ query }) => {
       const { groups, cursor } = await listGroups(ports, queryOf(query)).catch(rethrowBadCursor);
-      return { groups: await pMap(groups, (group) => view(ports, group), { concurrency: 16 }), cursor };
+      return {
+        groups: await pMap(groups, (group) => listed(ports, group, groups.length), { concurrency: 16 }),
+        cursor,
+      };
     },
   );
 

@@ -14,6 +14,7 @@ import { acceptJob, cancelJob } from '../../../lib/app/jobs/accept';
 import { rerunJob } from '../../../lib/app/jobs/rerun';
 import { rerunsOf } from '../../../lib/app/stores/rerun-store';
 import type { Ports } from '../../../lib/app/ports';
+import { errorLike } from '../../../lib/app/groups/failed-jobs';
 import { activeGroups } from '../../../lib/app/groups/unlaunched';
 import { HttpError } from '../../../lib/http/errors';
 import { liveProgress } from '../../../lib/http/progress';
@@ -29,6 +30,12 @@ const listQuery = closedObject({
   status: z.enum(JOB_STATUSES).optional(),
   group: z.string().max(MAX_ID_CHARACTERS).optional(),
   code: z.string().min(1).optional().describe('Only jobs that failed with this code.'),
+  like: z
+    .string()
+    .min(1)
+    .max(MAX_ID_CHARACTERS)
+    .optional()
+    .describe("A job's id: only jobs that failed for the same cause."),
   standalone: flag.describe('Only jobs that are in no group.'),
   ...filters.shape,
 });
@@ -77,11 +84,13 @@ async function pageOfJobs(ports: Ports, query: z.infer<typeof listQuery>): Promi
       : ((await loadGroup(ports, query.group)) ?? notFound('group', query.group));
   const { status, code, name, tag, since } = query;
   const standalone = query.standalone === 'true';
-  const filter = { ...queryOf(query), status, code, group, standalone };
+  const like = query.like === undefined ? undefined : await errorLike(ports, query.like);
+  const filter = { ...queryOf(query), status, code, like, group, standalone };
   const { jobs, cursor } = await listJobs(ports, filter).catch(rethrowBadCursor);
   // A job that has not been launched has no record that a filter could be checked on.
   const isPlain =
-    !standalone && [query.cursor, filter.search, code, name, tag, since].every((one) => one === undefined);
+    !standalone &&
+    [query.cursor, filter.search, code, like, name, tag, since].every((one) => one === undefined);
   const unlaunched = isPlain ? await unlaunchedIn(ports, group, status) : undefined;
   const page = { jobs: jobs.map((job) => view(ports, job)), unlaunched, cursor };
   const fits = query.limit === 1 || Buffer.byteLength(JSON.stringify(page)) <= MAX_PAGE_BYTES;

@@ -18,13 +18,14 @@ import { loadJobs } from '../stores/job-store';
 import { addRerunNote, latestRuns, loadRerunNotes, noteReruns } from '../stores/rerun-store';
 import { type Caller, writeGroupFile } from './accept';
 import { startGroup } from './control';
-import { type FailedJob, failedJobs } from './failed-jobs';
+import { errorLike, type FailedJob, failedJobs, type FailureFilter } from './failed-jobs';
 
 const SUFFIX = ' (rerun)';
 /** No request lasts this long. */
 const REQUEST_MS = 35_000;
 
-function nothingFailed(group: Group, code?: string): never {
+function nothingFailed(group: Group, { code, like }: FailureFilter): never {
+  if (like) refuse('like', `no job of ${group.id} has failed in that way`);
   if (code !== undefined) refuse('code', `no job of ${group.id} has failed with ${quote(code)}`);
   if (unlaunchedOf(group)?.status !== 'failed') refuse('only', `no job of ${group.id} has failed`);
   return refuse('only', `the failed jobs of ${group.id} were never launched. Submit them as a new group`);
@@ -34,10 +35,10 @@ function nothingFailed(group: Group, code?: string): never {
 async function stillFailing(
   ports: Ports,
   group: Group,
-  code?: string,
+  filter: FailureFilter,
 ): Promise<(FailedJob & { latest: string })[]> {
-  const failed = await failedJobs(ports, group, code);
-  if (failed.length === 0) nothingFailed(group, code);
+  const failed = await failedJobs(ports, group, filter);
+  if (failed.length === 0) nothingFailed(group, filter);
   const latestOf = await latestRuns(
     ports,
     failed.map(({ id }) => id),
@@ -150,11 +151,12 @@ export function rerunGroup(ports: Ports, group: Group, body: unknown, caller: Ca
   return createOnce(ports, {
     kind: 'g',
     idempotencyKey: caller.idempotencyKey,
-    request: { rerunOf, code, maxUsd: request.maxUsd },
+    request: { rerunOf, code, like: request.like, maxUsd: request.maxUsd },
     load: (id) => loadGroup(ports, id),
     prepare: async () => {
+      const like = request.like === undefined ? undefined : await errorLike(ports, request.like);
       const reserve = await guardAgainstRivals(ports, group);
-      const failing = await withAChance(ports, await stillFailing(ports, group, code));
+      const failing = await withAChance(ports, await stillFailing(ports, group, { code, like }));
       const jobs = await withBudgetsRaised(ports, failing, request.maxUsd);
       await assertRunnable(ports, jobs, settings);
       const names = jobs.length <= MAX_INLINE_JOBS ? jobs.map(({ spec }) => spec.name) : [];

@@ -3,9 +3,10 @@
  * checked on the records. One call reads a bounded number, so a page can be short, or empty, and still have a cursor.
  */
 import { folded, searchFor } from '../../core/api/filter-text';
+import { haveOneCause } from '../../core/diagnosis/cause';
 import { type Group, parseMemberId } from '../../core/records/group';
 import { isGroupId, isJobId } from '../../core/records/ids';
-import { type Job, JOB_STATUSES, type JobStatus } from '../../core/records/job';
+import { type Job, JOB_STATUSES, type JobError, type JobStatus } from '../../core/records/job';
 import { refuse } from '../../core/spec/refusal';
 import type { Ports } from '../ports';
 import { loadGroup, loadGroups } from './group-store';
@@ -33,6 +34,8 @@ export interface JobQuery extends Query {
   readonly status?: JobStatus;
   readonly group?: Group;
   readonly code?: string;
+  /** Only jobs that failed for the same cause as this. */
+  readonly like?: JobError;
   readonly standalone?: boolean;
 }
 
@@ -113,7 +116,15 @@ const hasLabels = ({ name, tags }: Labels, query: Query): boolean =>
 const matching = <T>(records: Map<string, T>, matches: (record: T) => boolean): Map<string, T> =>
   new Map([...records].filter(([, record]) => matches(record)));
 
-function jobPartitions({ name, code, tags: [tag] = [], standalone, status, group }: JobQuery): string[] {
+function jobPartitions({
+  name,
+  like,
+  code = like?.code,
+  tags: [tag] = [],
+  standalone,
+  status,
+  group,
+}: JobQuery): string[] {
   if (name !== undefined) return [partitionOf(TERMS.name('job', name))];
   if (code !== undefined) return [partitionOf(TERMS.code(code))];
   if (tag) return [partitionOf(TERMS.tag('job', tag))];
@@ -122,7 +133,7 @@ function jobPartitions({ name, code, tags: [tag] = [], standalone, status, group
 }
 
 export async function listJobs(ports: Ports, query: JobQuery): Promise<{ jobs: Job[]; cursor?: string }> {
-  const { status, code, group, search } = query;
+  const { status, code, like, group, search } = query;
   if (group && query.standalone) return { jobs: [] };
   const one = await identified(ports, query);
   const standalone = query.standalone || (!!search && !group && !one);
@@ -132,7 +143,8 @@ export async function listJobs(ports: Ports, query: JobQuery): Promise<{ jobs: J
     (!search || isFound(job.id, job.spec.name ?? job.part?.place)) &&
     (!job.part || !!group || !!one) &&
     (!status || job.status === status) &&
-    (code === undefined || job.error?.code === code);
+    (code === undefined || job.error?.code === code) &&
+    (!like || (!!job.error && haveOneCause(job.error, like)));
   const source: Source<Job> = {
     partitions: jobPartitions({ ...query, standalone }),
     prefix: group && membersPrefix(group.createdAtMs, group.id),

@@ -83,7 +83,11 @@ async function explainGroup(cli: Cli, client: CatherdClient, id: string): Promis
   if (left > 0)
     cli.note(`This leaves out ${plural(left, 'failed job')}, not counted yet. Ask again.`, 'warning');
   else if (causes.length === 0) cli.note(`Nothing to explain: no job of ${id} has failed.`);
-  else cli.suggest(`rerun ${id} --failed`);
+  else
+    cli.suggest(
+      `rerun ${id} --failed`,
+      ...(causes.length > 1 ? [`rerun ${id} --failed --like ${causes[0]?.jobId}`] : []),
+    );
 }
 
 /** A file is explained offline. A mistyped path must not be taken for a job's name, which needs a plane. */

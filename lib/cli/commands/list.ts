@@ -6,9 +6,11 @@ import { type JobPage, jobPageSchema } from '../../core/api/schemas';
 import { JOB_STATUSES } from '../../core/records/job';
 import { quote } from '../../core/spec/refusal';
 import type { Cli } from '../context';
-import { groupIdOf } from '../input/reference';
+import { groupIdOf, jobIdOf } from '../input/reference';
 import { count, duration, moment, plural, table } from '../../display/format';
-import { hasStarted, resultOf, timesOf } from '../../display/job';
+import { elapsedSeconds } from '../../display/group';
+import { hasStarted, timesOf } from '../../display/job';
+import { costText, resultOf } from '../../display/result';
 import { UsageError } from '../process/failure';
 
 interface ListOptions {
@@ -21,6 +23,7 @@ interface ListOptions {
   readonly since?: string;
   readonly tag?: string[];
   readonly code?: string;
+  readonly like?: string;
   /** 0 for all. */
   readonly limit: number;
 }
@@ -53,14 +56,20 @@ const JOBS: Listing<Job> = {
 
 const GROUPS: Listing<Group> = {
   key: 'groups',
-  header: ['GROUP', 'STATUS', 'CREATED', 'JOBS', 'SUCCEEDED', 'FAILED', 'NAME'],
-  rowOf: ({ id, status, createdAt, total, counts, name = '', partsOf }) => [
-    id,
-    status,
-    moment(createdAt),
-    ...[total, counts.succeeded, counts.failed].map(count),
-    partsOf ? `(parts of ${partsOf})` : name,
-  ],
+  header: ['GROUP', 'STATUS', 'CREATED', 'TOOK', 'COST', 'JOBS', 'SUCCEEDED', 'FAILED', 'NAME'],
+  rowOf(group) {
+    const { id, status, createdAt, total, counts, name = '', partsOf } = group;
+    const seconds = elapsedSeconds(group);
+    return [
+      id,
+      status,
+      moment(createdAt),
+      seconds === undefined ? '-' : duration(seconds),
+      costText(group) ?? '-',
+      ...[total, counts.succeeded, counts.failed].map(count),
+      partsOf ? `(parts of ${partsOf})` : name,
+    ];
+  },
 };
 
 function filterOf({ search, name, since: given, tag = [] }: ListOptions): GroupFilter {
@@ -114,7 +123,7 @@ async function printOtherFinds(
   filter: JobFilter,
   limit: number,
 ): Promise<void> {
-  const { search, name, since, tags, status, code } = filter;
+  const { search, name, since, tags, status, code, like } = filter;
   async function* members(): AsyncGenerator<Job> {
     for await (const job of client.listJobs({ ...filter, name: search, search: undefined }))
       if (job.groupId) yield job;
@@ -124,7 +133,7 @@ async function printOtherFinds(
       if (!status || group.counts[status] > 0) yield group;
   }
   if (name === undefined) await printAlso(cli, 'Jobs of this very name in groups', JOBS, members(), limit);
-  if (code === undefined) await printAlso(cli, 'Groups', GROUPS, groups(), limit);
+  if (code === undefined && like === undefined) await printAlso(cli, 'Groups', GROUPS, groups(), limit);
 }
 
 export async function list(cli: Cli, options: ListOptions): Promise<void> {
@@ -136,9 +145,10 @@ export async function list(cli: Cli, options: ListOptions): Promise<void> {
   if (options.groups) return print(cli, GROUPS, client.listGroups(filter), limit);
 
   const group = options.group === undefined ? undefined : await groupIdOf(client, options.group);
+  const like = options.like === undefined ? undefined : await jobIdOf(client, options.like);
   const unlaunched: NonNullable<JobPage['unlaunched']> = [];
   async function* all(): AsyncGenerator<Job> {
-    const query = queryOf({ ...filter, status, group, code, standalone });
+    const query = queryOf({ ...filter, status, group, code, like, standalone });
     for await (const page of transport.pages(jobPageSchema, '/v1/jobs', query)) {
       unlaunched.push(...(page.unlaunched ?? []));
       yield* page.jobs;
@@ -147,7 +157,7 @@ export async function list(cli: Cli, options: ListOptions): Promise<void> {
   const searchesAll = !!filter.search && !group && !standalone;
   await print(cli, JOBS, all(), limit, searchesAll ? 'No standalone jobs.' : undefined);
   if (searchesAll && !cli.options.json)
-    await printOtherFinds(cli, client, { ...filter, status, code }, limit);
+    await printOtherFinds(cli, client, { ...filter, status, code, like }, limit);
   for (const { groupId, count, status } of unlaunched) {
     const why = status === 'queued' ? 'yet to launch' : `${status} before being launched`;
     cli.note(`Not listed: ${plural(count, 'job')} of group ${groupId}, ${why}.`);

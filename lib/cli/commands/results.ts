@@ -1,6 +1,6 @@
 import type { CatherdClient, SavedResults } from '../../client';
 import type { Cli } from '../context';
-import { plural, score } from '../../display/format';
+import { plural, metricText } from '../../display/format';
 import { titleOf, warningLines } from '../../display/job';
 import { EXIT, Failure, UsageError } from '../process/failure';
 import { rankGroup, rankingText, type RankOptions, whyUnranked } from '../results/leaderboard';
@@ -24,7 +24,7 @@ async function bestOf(
   const leaderboard = await rankGroup(client, groupId, options);
   const [best] = leaderboard.leaders;
   if (!best) throw new Failure(EXIT.failed, 'NO_WINNER', whyUnranked(leaderboard));
-  const value = score(best.metrics?.[leaderboard.metric] ?? NaN);
+  const value = metricText(leaderboard.metric, best.metrics?.[leaderboard.metric] ?? NaN);
   const soFar = status === 'running' ? ' so far' : '';
   cli.note(`The best${soFar} by ${rankingText(leaderboard)} is ${titleOf(best)}, with ${value}.`);
   for (const line of warningLines(best)) cli.note(line, 'warning');

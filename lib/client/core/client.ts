@@ -58,6 +58,7 @@ export const queryOf = ({
   name,
   since,
   code,
+  like,
   standalone,
   tags = {},
 }: JobFilter): Query => ({
@@ -67,6 +68,7 @@ export const queryOf = ({
   name,
   since,
   code,
+  like,
   standalone: standalone || undefined,
   tag: Object.entries(tags).map(([key, value]) => `${key}=${value}`),
   limit: MAX_PAGE_JOBS,
@@ -157,12 +159,17 @@ export class ApiClient {
     return this.transport.request(groupViewSchema, 'POST', '/v1/groups', { body: group, idempotencyKey });
   }
 
-  /** Submits those of a group's failed jobs that no rerun has mended, as a new group. With `code`, only those that failed with it. */
+  /** Submits those of a group's failed jobs that no rerun has mended, as a new group. `code` and `like` narrow them down, as in a list. */
   rerunGroup(
     id: string,
-    { code, maxUsd, idempotencyKey = crypto.randomUUID() }: RerunOptions & { readonly code?: string } = {},
+    {
+      code,
+      like,
+      maxUsd,
+      idempotencyKey = crypto.randomUUID(),
+    }: RerunOptions & Pick<JobFilter, 'code' | 'like'> = {},
   ): Promise<Group> {
-    const options = { body: { only: 'failed', code, maxUsd }, idempotencyKey };
+    const options = { body: { only: 'failed', code, like, maxUsd }, idempotencyKey };
     return this.transport.request(groupViewSchema, 'POST', pathOf('groups', id, 'rerun'), options);
   }
 

@@ -38,6 +38,8 @@ export interface JobFilter extends GroupFilter {
   group?: string;
   /** The code that they failed with. */
   code?: string;
+  /** A failed job's id: only those that failed for the same cause. */
+  like?: string;
   /** Only jobs that are in no group. */
   standalone?: boolean;
 }

@@ -10,7 +10,9 @@ import { ApiClient } from '../core/client';
 import { pathOf } from '../core/transport';
 import type { ClientOptions, SavedResults } from '../core/types';
 import { signedTransport } from './http';
-import { digestOf, putFile, renewing, saveFile, TRANSFER_CONCURRENCY } from './transfer';
+import { digestOf, putFile, readText, renewing, saveFile, TRANSFER_CONCURRENCY } from './transfer';
+
+const MAX_TEXT_BYTES = 64 * 1024 ** 2;
 
 export interface UploadOptions {
   /** Called with the bytes sent so far, of all files together. */
@@ -21,6 +23,13 @@ export interface UploadOptions {
 export class CatherdClient extends ApiClient {
   constructor(private readonly options: ClientOptions) {
     super(signedTransport(options));
+  }
+
+  /** The text of one of a job's results, such as `metrics.json`. Undefined if it has none of that name, or one of over 64 MiB. */
+  async readResult(id: string, name: string): Promise<string | undefined> {
+    const route = pathOf('jobs', id, 'results');
+    const [file] = (await this.transport.request(resultsSchema, 'GET', route, { query: { name } })).files;
+    return file && file.sizeBytes <= MAX_TEXT_BYTES ? readText(file, this.options) : undefined;
   }
 
   /**

@@ -211,3 +211,10 @@ export async function saveFile(
     await rm(partial, { force: true });
   }
 }
+
+export function readText({ name, url }: Download, persistence: Persistence): Promise<string> {
+  const fail = failing(`read ${name}`);
+  return retrying(persistence, async () =>
+    text(await exchange(url, { method: 'GET', signal: persistence.signal }, fail)).catch(rethrow(fail)),
+  );
+}

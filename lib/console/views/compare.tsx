@@ -1,73 +1,91 @@
+import './compare.css';
 import type { JSX } from 'preact';
-import { useState } from 'preact/hooks';
-import type { Job } from '../../client/core/types';
-import { caveatOf, cellsOf, compareJobs, mayDiffer } from '../../display/comparison';
+import { isFinal } from '../../core/records/job';
+import { caveatOf, cellsOf, type ComparedJob, compareJobs, mayDiffer } from '../../display/comparison';
+import { moment } from '../../display/format';
 import { client } from '../api';
 import { Loaded, nameOf, Notice, Table, Title } from '../elements';
-import { go, link, linkTo, setQuery } from '../route';
+import { link, linkTo, setQuery } from '../route';
 import { useLive } from '../use-live';
+import { asDelivered } from './tuned';
 
-/** Lets a table's jobs be ticked, and leads to their comparison. */
-export function useSelection(): { box: (job: Job) => JSX.Element; button: JSX.Element } {
-  const [ids, setIds] = useState<string[]>([]);
-  const toggle = (id: string): void =>
-    setIds((last) => (last.includes(id) ? last.filter((one) => one !== id) : [...last, id]));
-  return {
-    box: (job) => (
-      <input
-        type="checkbox"
-        aria-label={`Compare ${nameOf(job)}`}
-        checked={ids.includes(job.id)}
-        onChange={() => toggle(job.id)}
-      />
-    ),
-    button: (
-      <button
-        type="button"
-        class="push"
-        disabled={ids.length < 2}
-        onClick={() => go(link(['compare'], { jobs: ids.join() }))}
-      >
-        {ids.length < 2 ? 'Tick jobs to compare' : `Compare ${ids.length} jobs`}
-      </button>
-    ),
-  };
+const hasMap = ({ prediction }: ComparedJob): boolean => !!prediction?.uri.endsWith('.tif');
+
+/** From the first map to each of the others. */
+function MapLinks({ jobs }: { jobs: ComparedJob[] }): JSX.Element | null {
+  const [first, ...others] = jobs.filter(hasMap);
+  if (!first || others.length === 0) return null;
+  return (
+    <p class="row">
+      {others.map((other) => (
+        <a key={other.id} class="button" href={link(['jobs', first.id, 'map'], { with: other.id })}>
+          {others.length === 1
+            ? 'See the two maps side by side'
+            : `See ${nameOf(first)} beside ${nameOf(other)}`}
+        </a>
+      ))}
+    </p>
+  );
 }
 
-function Comparison({ jobs, onlyDifferences }: { jobs: Job[]; onlyDifferences: boolean }): JSX.Element {
+function Comparison({
+  jobs,
+  onlyDifferences,
+}: {
+  jobs: ComparedJob[];
+  onlyDifferences: boolean;
+}): JSX.Element {
   const all = compareJobs(jobs);
   const fields = all.filter((one) => mayDiffer(one) || !onlyDifferences);
   const caveat = caveatOf(all);
   const heads = jobs.map((job) => (
     <th scope="col" class="wrap">
       <a href={linkTo(job.id)}>{nameOf(job)}</a>
+      {nameOf(job) !== job.id && <small class="id">{job.id}</small>}
+      <small class="id">{moment(job.createdAt)}</small>
     </th>
   ));
   return (
     <>
       {caveat && <Notice tone="warning" title={caveat} />}
-      <section>
-        <Table head={['', '', ...heads]}>
+      <MapLinks jobs={jobs} />
+      <section class="comparison">
+        <Table head={['', ...heads]}>
           {fields.map((one, i) => (
-            <tr class={one.differs ? 'differs' : undefined}>
-              <td class="faint">{one.section !== fields[i - 1]?.section && one.section}</td>
-              <th scope="row">{one.differs ? <strong>{one.field} ≠</strong> : one.field}</th>
-              {cellsOf(one).map((cell) => (
-                <td class="wrap">{cell}</td>
-              ))}
-            </tr>
+            <>
+              {one.section !== fields[i - 1]?.section && (
+                <tr class="heading">
+                  <th scope="rowgroup" colSpan={jobs.length + 1}>
+                    {one.section}
+                  </th>
+                </tr>
+              )}
+              <tr class={one.differs ? 'differs' : undefined}>
+                <th scope="row">{one.differs ? <strong>{one.field} ≠</strong> : one.field}</th>
+                {cellsOf(one).map((cell) => (
+                  <td class="wrap">{cell}</td>
+                ))}
+              </tr>
+            </>
           ))}
         </Table>
         {fields.length === 0 && <p>These jobs do not differ.</p>}
+        {jobs.some(({ tunedParams }) => tunedParams) && (
+          <p class="faint">
+            Where a search chose the parameters, these are the ones of the model that it delivered.
+          </p>
+        )}
       </section>
     </>
   );
 }
 
 export function CompareView({ query }: { query: URLSearchParams }): JSX.Element {
-  const ids = (query.get('jobs') ?? '').split(',').filter(Boolean);
+  const ids = [...new Set((query.get('jobs') ?? '').split(',').filter(Boolean))];
   const onlyDifferences = query.has('differences');
-  const live = useLive(ids.join(), () => Promise.all(ids.map((id) => client.getJob(id))));
+  const live = useLive(ids.join(), () => Promise.all(ids.map((id) => client.getJob(id).then(asDelivered))), {
+    isBusy: (jobs) => jobs.some(({ status }) => !isFinal(status)),
+  });
   return (
     <>
       <Title text="Compare">

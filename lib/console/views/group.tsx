@@ -1,16 +1,22 @@
 import type { JSX } from 'preact';
-import { useMemo, useState } from 'preact/hooks';
+import { useMemo } from 'preact/hooks';
 import type { Group } from '../../client/core/types';
-import { count, moment, plural } from '../../display/format';
+import { moment, plural } from '../../display/format';
 import { countsText, groupFacts, groupMeter } from '../../display/group';
 import { isUnderWay } from '../../core/records/group';
+import { isCostlyToSum } from '../../core/records/tally';
 import { groupViewSchema } from '../../core/api/schemas';
 import { client, transport } from '../api';
-import { Action, Card, CountsBar, ErrorNotice, Facts, Loaded, nameOf, Status, Table, Title } from '../elements';
-import { go, linkTo } from '../route';
+import { Action, Card, CountsBar, ErrorNotice, Facts, Loaded, nameOf, Status, Title } from '../elements';
+import { useKeptPosition } from '../use-kept-position';
 import { QUIET_MS, useLive } from '../use-live';
+import { GroupChain } from './chain';
+import { Failures } from './group-failures';
 import { JobList } from './jobs';
-import { isCostly, LeaderboardCard } from './leaderboard';
+import { LeaderboardCard } from './leaderboard';
+import { Named, NamedList } from './named';
+import { GroupSpending } from './spending';
+import { TickedJobs } from './ticks';
 
 const isBusy = (group: Group): boolean =>
   isUnderWay(group) || group.counts.running + group.counts.waiting > 0 || !!group.uncounted;
@@ -25,75 +31,14 @@ function Summary({ group }: { group: Group }): JSX.Element {
       <Facts
         of={[
           ['id', group.id],
-          ['parts of', group.partsOf && <a href={linkTo(group.partsOf)}>{group.partsOf}</a>],
-          ['rerun of', group.rerunOf && <a href={linkTo(group.rerunOf)}>{group.rerunOf}</a>],
-          [
-            'rerun as',
-            group.reruns && (
-              <>
-                {group.reruns.map((id) => (
-                  <div key={id}>
-                    <a href={linkTo(id)}>{id}</a>
-                  </div>
-                ))}
-              </>
-            ),
-          ],
+          ['parts of', group.partsOf && <Named id={group.partsOf} />],
+          ['rerun of', group.rerunOf && <Named id={group.rerunOf} />],
+          ['rerun as', group.reruns && <NamedList ids={group.reruns} />],
           ['submitted', moment(group.createdAt)],
-          ...groupFacts(group),
+          // Spending has a card of its own.
+          ...groupFacts(group).filter(([label]) => !/^(cost|budget)/.test(label)),
         ]}
       />
-    </Card>
-  );
-}
-
-function Failures({ group: { id, maxUsd, partsOf, failures = [] } }: { group: Group }): JSX.Element {
-  const [budget, setBudget] = useState(String(maxUsd));
-  const rerun = async (code?: string): Promise<void> => {
-    const options = { code, maxUsd: maxUsd === undefined ? undefined : Number(budget) };
-    go(linkTo((await client.rerunGroup(id, options)).id));
-  };
-  const codes = [...new Set(failures.map(({ code }) => code))];
-  return (
-    <Card title="Failures by cause">
-      <Table head={['Jobs', 'Code', 'Cause', '']}>
-        {failures.map((failure) => (
-          <tr>
-            <td>{count(failure.count)}</td>
-            <td>{failure.code}</td>
-            <td class="wrap">
-              <code>{failure.cause}</code>
-            </td>
-            <td>
-              <a href={linkTo(failure.exampleJobId)}>Example</a>
-            </td>
-          </tr>
-        ))}
-      </Table>
-      <div class="row">
-        {maxUsd !== undefined && (
-          <label>
-            The rerun's budget, in USD
-            <input
-              type="number"
-              min="0"
-              step="any"
-              value={budget}
-              onInput={({ currentTarget }) => setBudget(currentTarget.value)}
-            />
-          </label>
-        )}
-        {partsOf ? (
-          <a class="button" href={linkTo(partsOf, 'rerun')}>
-            Run their job again
-          </a>
-        ) : (
-          <Action isPrimary label="Rerun the failed jobs" run={() => rerun()} />
-        )}
-        {codes.length > 1 &&
-          !partsOf &&
-          codes.map((code) => <Action key={code} label={`Only ${code}`} run={() => rerun(code)} />)}
-      </div>
     </Card>
   );
 }
@@ -102,7 +47,7 @@ function Failures({ group: { id, maxUsd, partsOf, failures = [] } }: { group: Gr
 function readerOf(id: string): () => Promise<Group> {
   let last: { group: Group; atMs: number } | undefined;
   return async () => {
-    if (last && isCostly(last.group) && Date.now() - last.atMs < QUIET_MS) {
+    if (last && isCostlyToSum(last.group) && Date.now() - last.atMs < QUIET_MS) {
       const brief = await transport.request(groupViewSchema, 'GET', `/v1/groups/${last.group.id}`, {
         query: { brief: true },
       });
@@ -114,6 +59,7 @@ function readerOf(id: string): () => Promise<Group> {
 }
 
 export function GroupView({ id, query }: { id: string; query: URLSearchParams }): JSX.Element {
+  useKeptPosition();
   const live = useLive(
     id,
     useMemo(() => readerOf(id), [id]),
@@ -135,12 +81,17 @@ export function GroupView({ id, query }: { id: string; query: URLSearchParams })
             )}
           </Title>
           {group.error && <ErrorNotice error={group.error} />}
-          <Summary group={group} />
+          {!group.partsOf && <GroupChain group={group} />}
+          <div class="columns">
+            <Summary group={group} />
+            <GroupSpending group={group} />
+          </div>
           {!!group.failures?.length && <Failures key={id} group={group} />}
           {(group.counts.succeeded > 0 || group.reruns) && !group.partsOf && (
             <LeaderboardCard group={group} query={query} />
           )}
-          <JobList query={query} group={id} version={group.status} />
+          <JobList query={query} group={group} />
+          <TickedJobs />
         </>
       )}
     </Loaded>

@@ -1,79 +1,112 @@
+import './leaderboard.css';
 import type { JSX } from 'preact';
 import type { Group, Job, Leaderboard } from '../../client/core/types';
 import { cellsOf, type ComparedField, compareJobs } from '../../display/comparison';
-import { score } from '../../display/format';
+import { metricFormat } from '../../display/format';
 import { MAX_LEADERS } from '../../core/api/ranking';
+import { ofAllKinds } from '../../core/kinds';
+import { isCostlyToSum } from '../../core/records/tally';
+import { kindOf } from '../../core/spec/spec';
 import { client } from '../api';
 import { Card, Choice, Loaded, nameOf, Table } from '../elements';
-import { linkTo } from '../route';
+import { linkTo, setQuery } from '../route';
 import { useLive } from '../use-live';
-import { useSelection } from './compare';
+import { IdIfNeeded } from './job-table';
 import { Plot } from './plot';
+import { Tick } from './ticks';
+import { asDelivered } from './tuned';
 
 const DIRECTIONS = ['highest', 'lowest'] as const;
 const MAX_PARAMETERS = 4;
 const RANK = 'rank';
-const MAX_SMALL_GROUP = 200;
+const COUNTS = ofAllKinds((kind) => kind.summary?.counts);
 
-/** Whether its summary and its ranking read many records each time. */
-export const isCostly = ({ status, total }: Group): boolean =>
-  status === 'running' && total > MAX_SMALL_GROUP;
+/** A chain's samples, model and areas are no rivals, though two of them have an accuracy. */
+const isChainOfSteps = ({ leaders, metrics }: Leaderboard): boolean =>
+  metrics.some((metric) => COUNTS.includes(metric)) &&
+  new Set(leaders.map(({ spec }) => kindOf(spec).key)).size === leaders.length;
+
+function RankingChoices({
+  leaderboard,
+  query,
+}: {
+  leaderboard: Leaderboard;
+  query: URLSearchParams;
+}): JSX.Element {
+  const { metric, direction, metrics, isGuess } = leaderboard;
+  // A direction was chosen for one metric, and says nothing of the next.
+  const choose = (chosen: string): void => setQuery({ metric: chosen, best: undefined });
+  return (
+    <>
+      <label>
+        <span>Metric</span>
+        <select
+          aria-label="Metric"
+          value={metric}
+          onChange={({ currentTarget }) => choose(currentTarget.value)}
+        >
+          {(metrics.includes(metric) ? metrics : [metric, ...metrics]).map((one) => (
+            <option key={one} value={one}>
+              {one}
+            </option>
+          ))}
+        </select>
+      </label>
+      <Choice label="Best is" name="best" value={query.get('best') ?? direction} options={DIRECTIONS} />
+      {isGuess && <span class="status warning guess">a guess: the name does not tell</span>}
+    </>
+  );
+}
 
 function Ranking({ leaderboard, query }: { leaderboard: Leaderboard; query: URLSearchParams }): JSX.Element {
-  const { metric, direction, metrics, leaders } = leaderboard;
-  const { box, button } = useSelection();
+  const { metric, leaders } = leaderboard;
   const varied = compareJobs(leaders).filter(({ section, differs }) => section === 'parameters' && differs);
   const against = query.get('against') ?? varied[0]?.field ?? RANK;
   const axis = varied.find(({ field }) => field === against);
   const columns: ComparedField[] = varied.slice(0, MAX_PARAMETERS);
   const scoreOf = (job: Job): number => job.metrics?.[metric] ?? NaN;
+  const scoreText = metricFormat(metric, leaders.map(scoreOf));
+  const cells = new Map(varied.map((field) => [field, cellsOf(field)]));
   const points = leaders.map((job, i) => ({
-    x: axis ? (cellsOf(axis)[i] ?? '') : String(i + 1),
+    x: axis ? (cells.get(axis)?.[i] ?? '') : String(i + 1),
     y: scoreOf(job),
-    label: nameOf(job),
+    label: `${nameOf(job)}: ${scoreText(scoreOf(job))}`,
     href: linkTo(job.id),
   }));
   return (
     <>
       <div class="row fields">
-        <Choice label="Metric" name="metric" value={metric} options={[...new Set([metric, ...metrics])]} />
-        <Choice
-          label="Best is"
-          name="best"
-          value={query.get('best')}
-          options={DIRECTIONS}
-          none={
-            query.has('best') ? 'told by its name' : `${direction}${leaderboard.isGuess ? ' (a guess)' : ''}`
-          }
-        />
+        <RankingChoices leaderboard={leaderboard} query={query} />
         <Choice
           label="Plot against"
           name="against"
           value={axis?.field ?? RANK}
           options={[...varied.map(({ field }) => field), RANK]}
         />
-        {button}
       </div>
       {leaders.length === 0 ? (
         <p>No job has this metric. Choose another.</p>
       ) : (
-        <div class="columns">
+        <div class="ranking">
           <Table head={['', '#', metric, ...columns.map(({ field }) => field), 'Job']}>
             {leaders.map((job, i) => (
               <tr key={job.id}>
-                <td>{box(job)}</td>
+                <td>
+                  <Tick job={job} />
+                </td>
                 <td>{i + 1}</td>
                 <td>
-                  <strong>{score(scoreOf(job))}</strong>
+                  <strong>{scoreText(scoreOf(job))}</strong>
                 </td>
                 {columns.map((column) => (
-                  <td>{cellsOf(column)[i]}</td>
+                  <td>{cells.get(column)?.[i]}</td>
                 ))}
                 <th scope="row" class="wrap">
                   <a href={linkTo(job.id)}>{nameOf(job)}</a>{' '}
                   {job.warnings.map(({ code }) => (
                     <span class="status warning">{code}</span>
                   ))}
+                  <IdIfNeeded row={job} among={leaders} />
                 </th>
               </tr>
             ))}
@@ -85,7 +118,7 @@ function Ranking({ leaderboard, query }: { leaderboard: Leaderboard; query: URLS
   );
 }
 
-/** Nothing, for a group whose jobs have no scores. */
+/** Nothing, for a group whose jobs have no scores to rank. */
 export function LeaderboardCard({
   group,
   query,
@@ -95,18 +128,23 @@ export function LeaderboardCard({
 }): JSX.Element | null {
   const metric = query.get('metric') ?? undefined;
   const direction = DIRECTIONS.find((one) => one === query.get('best'));
-  async function read(): Promise<Leaderboard> {
+  async function rank(): Promise<Leaderboard> {
     const leaderboard = await client.rankGroup(group.id, { metric, direction, limit: MAX_LEADERS });
     const [other] = leaderboard.metrics;
     return metric || leaderboard.leaders.length > 0 || !other
       ? leaderboard
       : client.rankGroup(group.id, { metric: other, direction, limit: MAX_LEADERS });
   }
+  async function read(): Promise<Leaderboard> {
+    const leaderboard = await rank();
+    return { ...leaderboard, leaders: await Promise.all(leaderboard.leaders.map(asDelivered)) };
+  }
   const live = useLive(group.id, read, {
     version: [metric, direction, group.status].join(),
-    isBusy: () => group.status === 'running' && !isCostly(group),
+    isBusy: () => group.status === 'running' && !isCostlyToSum(group),
   });
-  if (!live.error && !live.value?.metrics.length) return null;
+  const hasRivals = !!live.value?.metrics.length && (!!metric || !isChainOfSteps(live.value));
+  if (!live.error && !hasRivals) return null;
   return (
     <Card
       title={group.counts.succeeded > MAX_LEADERS ? `Leaderboard: the best ${MAX_LEADERS}` : 'Leaderboard'}

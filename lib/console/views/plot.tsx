@@ -1,8 +1,12 @@
 import type { JSX } from 'preact';
+import { numberFormat, shortened } from '../../display/format';
 
-const [WIDTH, HEIGHT] = [560, 320];
-const [LEFT, RIGHT, TOP, BOTTOM] = [70, WIDTH - 30, 30, HEIGHT - 50];
-const MAX_TICKS = 7;
+const [WIDTH, HEIGHT] = [420, 280];
+const [LEFT, RIGHT, TOP, BOTTOM] = [64, WIDTH - 36, 30, HEIGHT - 50];
+/** How many characters of the labels fit along the axis of x, and in an axis's name. */
+const [AXIS_CHARACTERS, NAME_CHARACTERS] = [44, 50];
+const MAX_LABEL_CHARACTERS = 14;
+const LABEL_DIGITS = 3;
 
 interface Point {
   readonly x: string;
@@ -15,6 +19,28 @@ interface Point {
 function scale(values: readonly number[], from: number, to: number): (value: number) => number {
   const [low, high] = [Math.min(...values), Math.max(...values)];
   return (value) => from + (to - from) * (high === low ? 0.5 : (value - low) / (high - low));
+}
+
+/** Round values for the lines across, some three of them, each with a label of its own. */
+function levelsOf(low: number, high: number): [number, string][] {
+  const power = 10 ** Math.floor(Math.log10((high - low) / 2));
+  const step = [5, 2, 1].map((factor) => factor * power).find((one) => one <= (high - low) / 2) ?? power;
+  const first = Math.ceil(low / step);
+  const multiples = [0, 1, 2, 3, 4, 5].map((i) => Number(((first + i) * step).toPrecision(15)));
+  const round = [...new Set(multiples.filter((level) => level <= high))];
+  const levels = low < high && round.length > 0 ? round : [low];
+  const labelOf = numberFormat(levels, levels === round ? 15 : 4);
+  return levels.map((level) => [level, labelOf(level)]);
+}
+
+/** Short, and no two alike. */
+function labelsOf(steps: readonly string[]): string[] {
+  const isNumber = (step: string): boolean => step !== '' && Number.isFinite(Number(step));
+  const labelOf = numberFormat(steps.filter(isNumber).map(Number), LABEL_DIGITS);
+  return shortened(
+    steps.map((step) => (isNumber(step) ? labelOf(Number(step)) : step)),
+    MAX_LABEL_CHARACTERS,
+  );
 }
 
 /** The first point is the best. The values of x stand in their order at even steps, as suits the points of a grid. */
@@ -32,30 +58,31 @@ export function Plot({
   );
   const ys = points.map(({ y }) => y);
   const [xOf, yOf] = [scale([0, steps.length - 1], LEFT + 25, RIGHT), scale(ys, BOTTOM - 10, TOP)];
-  const [low, high] = [Math.min(...ys), Math.max(...ys)];
-  const levels = [...new Set([low, (low + high) / 2, high])];
-  const every = Math.ceil(steps.length / MAX_TICKS);
+  const labels = labelsOf(steps);
+  const every = Math.ceil(
+    (steps.length * (Math.max(...labels.map(({ length }) => length)) + 1)) / AXIS_CHARACTERS,
+  );
   return (
     <svg viewBox={`0 0 ${WIDTH} ${HEIGHT}`} role="group" aria-label={`${yLabel} against ${xLabel}`}>
       <text x={LEFT} y={14}>
-        {yLabel}
+        {shortened([yLabel], NAME_CHARACTERS)}
       </text>
       <text x={(LEFT + RIGHT) / 2} y={HEIGHT - 8} text-anchor="middle">
-        {xLabel}
+        {shortened([xLabel], NAME_CHARACTERS)}
       </text>
-      {levels.map((level) => (
+      {levelsOf(Math.min(...ys), Math.max(...ys)).map(([level, label]) => (
         <>
           <line x1={LEFT} x2={RIGHT + 15} y1={yOf(level)} y2={yOf(level)} />
           <text x={LEFT - 8} y={yOf(level) + 4} text-anchor="end">
-            {Number(level.toPrecision(4))}
+            {label}
           </text>
         </>
       ))}
-      {steps.map(
-        (step, i) =>
+      {labels.map(
+        (label, i) =>
           i % every === 0 && (
             <text x={xOf(i)} y={BOTTOM + 18} text-anchor="middle">
-              {step.slice(0, 14)}
+              {label}
             </text>
           ),
       )}

@@ -43,6 +43,7 @@ const attempt = z.object({
     .number()
     .optional()
     .describe('Of all its nodes. Absent for instance types without a known price.'),
+  estimatedCostUsd: z.number().optional().describe("Its share of the job's `usage`. The rest is the parts'."),
   startedAt: time.optional(),
   stoppedAt: time.optional(),
   exitCode: z.number().optional(),
@@ -146,7 +147,9 @@ export const groupViewSchema = z
     reuseContainers: z.boolean().optional(),
     error: jobErrorSchema.optional(),
     badLines: z.array(z.object({ line: z.int(), message: z.string() })).optional(),
-    endedAt: time.optional().describe('This and what follows is only on GET of one group, without `brief`.'),
+    endedAt: time
+      .optional()
+      .describe('This and what follows is left out by `brief`. Lists lack `warnings` and `failures`.'),
     usage: usageSchema.optional().describe('Of the jobs that have ended.'),
     warnings: z
       .record(z.string(), z.int())

@@ -55,7 +55,7 @@ export function redactSpec(spec: Spec): Spec {
 
 const hasBegun = ({ runs, intent, error }: Attempt): boolean => runs.length > 0 || !!intent || !!error;
 
-function viewAttempt(job: Job, attempt: Attempt, bucket: string): JobView['attempts'][number] {
+function viewAttempt(job: Job, attempt: Attempt, bucket: string, nowMs: number): JobView['attempts'][number] {
   const run = driverOf(attempt);
   const { basis, usdPerHour } = priceOf(attempt);
   return {
@@ -66,6 +66,7 @@ function viewAttempt(job: Job, attempt: Attempt, bucket: string): JobView['attem
     driver: run ? driverState(run) : attempt.error ? 'exited' : 'pending',
     resources: attempt.resources,
     usdPerHour: basis === 'unknown' ? undefined : Number(usdPerHour.toFixed(6)),
+    estimatedCostUsd: usageOf({ ...job, parts: undefined, attempts: [attempt] }, nowMs).estimatedCostUsd,
     startedAt: optionalTime(run?.startedAtMs),
     stoppedAt: optionalTime(run?.stoppedAtMs),
     exitCode: run?.exit?.exitCode,
@@ -132,7 +133,7 @@ export function viewJob(job: Job, bucket: string, nowMs = job.timeline.at(-1)?.a
     error: viewError(job.error, job),
     attempts: job.attempts
       .filter((attempt) => hasBegun(attempt) || !isFinal(job.status))
-      .map((attempt) => viewAttempt(job, attempt, bucket)),
+      .map((attempt) => viewAttempt(job, attempt, bucket, nowMs)),
     transport: job.attempts.findLast((attempt) => attempt.transport)?.transport,
     usage: usageOf(job, nowMs),
     timeline: job.timeline.map(({ atMs, text }) => ({ at: isoTime(atMs), text: redact(text) })),

@@ -35,3 +35,6 @@ export function causeOf({ code, message }: JobError): Cause {
   );
   return { text, pattern };
 }
+
+export const haveOneCause = (one: JobError, other: JobError): boolean =>
+  one.code === other.code && causeOf(one).pattern === causeOf(other).pattern;

@@ -65,9 +65,11 @@ export interface Summary {
   readonly isRanked?: boolean;
   /** The block's fields that a comparison lists as parameters. It lists the others as data. */
   readonly parameters?: readonly string[];
+  /** Where a block has `field`, the job chooses its own `params`, and these are in its metrics.json. */
+  readonly tuning?: { readonly field: string; params(metrics: unknown): Record<string, unknown> | undefined };
   /** The block's fields that decide which rows its scores are measured on. */
   readonly scoredOn?: readonly string[];
-  /** Its metrics that count things. */
+  /** Its metrics that count things. In lists, the first that a job has stands in for a score. */
   readonly counts?: readonly string[];
   /** The stages of its progress that are shown in per cent, and not in iterations. */
   readonly percentStages?: readonly string[];

@@ -11,6 +11,9 @@ const MAX_CAUSES = 50;
 const MAX_CODES = 100;
 const MAX_LEADERBOARDS = 100;
 
+/** Stands for the causes that found no room. */
+export const OTHER_CAUSES = 'Other causes';
+
 const USAGE = ['runSeconds', 'vcpuSeconds', 'memoryGiBSeconds', 'gpuSeconds', 'estimatedCostUsd'] as const;
 
 export const tallySchema = z.object({
@@ -63,6 +66,12 @@ export function reopen({ open }: Tally, from: number, to: number): void {
 /** How many one request counts. */
 export const JOBS_PER_SUMMARY = 2000;
 
+export const MAX_SMALL_GROUP = 200;
+
+/** Its jobs that have yet to end are read again each time, and they are many. */
+export const isCostlyToSum = ({ status, total }: { status: string; total: number }): boolean =>
+  status === 'running' && total > MAX_SMALL_GROUP;
+
 /** Takes the indexes at the head of the line. */
 export function takeOpen({ open }: Tally, most: number): number[] {
   const taken: number[] = [];
@@ -85,7 +94,7 @@ function addFailure({ failures }: Tally, exampleJobId: string, error: JobError):
     known.code === wanted.code && known.pattern === wanted.pattern;
   const rest = {
     code: failures.length < MAX_CODES ? error.code : 'OTHER',
-    text: 'Other causes',
+    text: OTHER_CAUSES,
     pattern: '',
   };
   const wanted = failures.length < MAX_CAUSES || failures.some(isLike(exact)) ? exact : rest;

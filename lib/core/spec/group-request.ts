@@ -81,6 +81,12 @@ export function expandGrid(base: unknown, grid: Record<string, unknown[]>): unkn
 export const rerunRequestSchema = closedObject({
   only: z.literal('failed'),
   code: z.string().min(1).max(100).optional().describe('Only the jobs that failed with this code.'),
+  like: z
+    .string()
+    .min(1)
+    .max(100)
+    .optional()
+    .describe("A job's id: only the jobs that failed for the same cause."),
   maxUsd: maxUsdSchema.describe(
     "The new group's own budget. Default: as much as the first had. A job that its own `limits.maxUsd` has stopped has that raised to this.",
   ),

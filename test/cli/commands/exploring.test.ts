@@ -35,12 +35,13 @@ test('a job is found by its name or tags under a group of 520, and the group by 
     (await run('list', '--tag', 'site=sinop', '--tag', 'year=2026', '--json')).json().jobs,
   ).toMatchObject([{ id: old.id }]);
   expect((await run('list', '--groups')).stdout).toMatch(
-    new RegExp(`${group.id} +done .* 520 +520 +0 +tiles`),
+    new RegExp(`${group.id} +done .*Z +- +≥ 0\\.\\d+ USD +520 +520 +0 +tiles`),
   );
   expect(await run('status', 'tiles')).toMatchObject({
     stdout: expect.stringContaining('31,200 vCPU-seconds'),
     stderr: expect.stringContaining('With reuseContainers: true'),
   });
+  expect((await run('list', '--groups')).stdout).toMatch(/Z +1 min 0 s +0\.\d+ USD +520/);
 });
 
 test('a search lists standalone jobs, groups, and the steps of chains by their whole names', async () => {
@@ -75,6 +76,45 @@ test('explain gives each cause of a group once, and rerun takes its failed jobs'
     rerunOf: group.id,
     total: 3,
   });
+});
+
+test('one cause among those of a code is listed and rerun, by a job that has it', async () => {
+  const { old, group, run } = await planeWith([
+    crash('KeyError: 1'),
+    crash('OSError: disk full'),
+    crash('KeyError: 2'),
+  ]);
+  const [first, , third] = [0, 1, 2].map((index) => `${group.id}-00000${index}`);
+
+  const { jobs } = (await run('list', '--like', third, '--json')).json();
+
+  expect(jobs.map(({ id }) => id)).toEqual([third, first]);
+  expect((await run('rerun', 'tiles', '--failed', '--like', old.id)).stderr).toContain(
+    'not the id of a job that has failed',
+  );
+  expect((await run('rerun', 'tiles', '--failed', '--like', third, '--json')).json().total).toBe(2);
+});
+
+test('compare keeps apart close scores and long values, and never passes off where a search started as its result', async () => {
+  const trained = (accuracy, file, more = {}) => ({
+    spec: { train: { data: [`s3://data/${'long/'.repeat(20)}${file}`], params: { depth: 4 }, ...more } },
+    metrics: { accuracy, leftOut: 1 },
+  });
+  const { group, run } = await planeWith([
+    trained(0.91231, 'a.csv'),
+    trained(0.91234, 'b.csv', { search: { trials: 2 } }),
+  ]);
+
+  const { stdout } = await run('compare', `${group.id}-000000`, `${group.id}-000001`);
+
+  for (const line of [
+    /accuracy +0.91231 +0.91234/,
+    /leftOut +1 +1$/m,
+    /\* depth +4 +-/,
+    /starting depth +- +4/,
+    /data .*a\.csv .*b\.csv/,
+  ])
+    expect(stdout).toMatch(line);
 });
 
 test('compare marks what differs, and says when scores are not of the same rows', async () => {

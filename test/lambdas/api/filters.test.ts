@@ -182,7 +182,7 @@ test('a job records who signed its request', async () => {
 });
 
 test('what a request reads does not grow with the number of jobs', async () => {
-  const [few, many] = [await readsWith(2100), await readsWith(8400)];
+  const [few, many] = [await readsWith(2300), await readsWith(8400)];
 
   expect(many).toEqual(few);
 });

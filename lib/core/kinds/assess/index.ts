@@ -91,6 +91,7 @@ export const assess = {
   standIns: { 'assess.map': MAP },
   summary: {
     scoredOn: ['reference', 'target', 'strata'],
+    counts: ['samples', 'points'],
     percentStages: ['counting'],
     margins: { accuracy: 'accuracyMargin' },
     table: areaRows,

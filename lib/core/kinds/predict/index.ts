@@ -78,7 +78,7 @@ export const predict = {
     'predict.region': 'table',
   },
   standIns: { 'predict.model': MODEL },
-  summary: { scoredOn: ['data'], percentStages: ['predicting', 'joining'] },
+  summary: { scoredOn: ['data'], counts: ['pixels', 'rows'], percentStages: ['predicting', 'joining'] },
 
   mapLocations(block, relocate) {
     const { data, rasters, region, imagery } = block;

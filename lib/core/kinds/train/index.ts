@@ -9,6 +9,7 @@ import { FINDINGS } from './findings';
 import { checkParams } from './params';
 import { checkSearch, searchSchema } from './search';
 import spark from './spark-params.json';
+import { tunedParams } from './tuned';
 
 const MAX_FOLDS = 100;
 
@@ -100,6 +101,7 @@ export const train = {
   summary: {
     isRanked: true,
     parameters: ['params', 'search'],
+    tuning: { field: 'search', params: tunedParams },
     scoredOn: ['data', 'labels', 'target', 'task', 'validation'],
   },
 
