@@ -176,12 +176,16 @@ export class RasterLayer extends Layer {
     }
   }
 
-  /** Of a picture that spans `whole`, what lies `within`. Its corners fall on whole dots, so that no seam shows. */
+  /** Of a picture that spans `whole`, what lies `within`. */
   private paste(picture: ImageBitmap | undefined, whole: Box, within: Box, toCanvas: Transform): void {
     const [pen, box] = [this.canvas.getContext('2d'), overlap(whole, within)];
     if (!pen || !picture || !box) return;
     const [left, top, right, bottom] = box;
-    const dotOf = (x: number, y: number): number[] => apply(toCanvas, [x, y]).map(Math.round);
+    // No seam may show: upright blocks meet on whole dots, and turned ones add up in the dots that they share.
+    const isUpright = toCanvas[1] === 0 && toCanvas[2] === 0;
+    const dotOf = (x: number, y: number): number[] =>
+      apply(toCanvas, [x, y]).map((part) => (isUpright ? Math.round(part) : part));
+    pen.globalCompositeOperation = 'lighter';
     const [[x = 0, y = 0], [rightX = 0, rightY = 0], [downX = 0, downY = 0]] = [
       dotOf(left, top),
       dotOf(right, top),
