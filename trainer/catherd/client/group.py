@@ -43,16 +43,32 @@ class Group(Handle):
         return self
 
     def rerun(
-        self, *, code: str | None = None, max_usd: float | None = None, idempotency_key: str | None = None
+        self,
+        *,
+        code: str | None = None,
+        like: Job | str | None = None,
+        max_usd: float | None = None,
+        idempotency_key: str | None = None,
     ) -> "Group":
-        """Submits the jobs that still fail as a new group. With `code`, only those that failed with it."""
-        given = {"only": "failed", "code": code, "maxUsd": plain(max_usd, "max_usd")}
+        """Submits the jobs that still fail as a new group.
+
+        With `code`, only those that failed with it. With `like`, only those with that job's cause of failure.
+        """
+        given = {
+            "only": "failed",
+            "code": code,
+            "like": plain(like, "like"),
+            "maxUsd": plain(max_usd, "max_usd"),
+        }
         body = {name: value for name, value in given.items() if value is not None}
         return Group(self._api, self._api.start(f"{self._path}/rerun", body, idempotency_key))
 
-    def jobs(self, *, status: str | None = None, code: str | None = None) -> "DataFrame":
-        """A row for each job that has been launched."""
-        return frames.of_jobs(self._api.listed("jobs", "jobs", group=self.id, status=status, code=code))
+    def jobs(
+        self, *, status: str | None = None, code: str | None = None, like: Job | str | None = None
+    ) -> "DataFrame":
+        """A row for each job that has been launched. `code` and `like` choose as in `rerun`."""
+        query = {"group": self.id, "status": status, "code": code, "like": plain(like, "like")}
+        return frames.of_jobs(self._api.listed("jobs", "jobs", **query))
 
     def failures(self) -> "DataFrame":
         """A row for each cause, the most frequent first, with its count and a job that shows it."""

@@ -149,7 +149,7 @@ class Plane:
         if not given:
             raise CatherdError("BAD_OPTIONS", "Give the jobs to compare.")
         handles = [job if isinstance(job, Job) else self.job(job) for job in given]
-        return frames.side_by_side([job.wait().info for job in handles])
+        return frames.side_by_side([_as_delivered(job.wait()) for job in handles])
 
     def close(self) -> None:
         """Stops the plane that `catherd.local()` has started. Any other plane and its jobs go on."""
@@ -167,6 +167,14 @@ class Plane:
 
 
 _KEY = "idempotency_key"
+
+
+def _as_delivered(job: Job) -> Document:
+    """With the parameters that its search chose in the place of those that it started from."""
+    train = job.info["spec"].get("train", {})
+    if "search" not in train:
+        return job.info
+    return job.info | {"spec": {"train": train | {"params": job.load("metrics.json")["search"]["params"]}}}
 
 
 def _jobs_in(given: Any) -> Iterable[Any]:

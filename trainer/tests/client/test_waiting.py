@@ -125,3 +125,23 @@ def test_a_job_or_a_group_finds_itself(plane, pair):
         plane.job(group)
     with pytest.raises(catherd.CatherdError, match="as text"):
         plane.job(7)
+
+
+def test_a_tuned_job_is_compared_by_the_parameters_of_its_model(stub, plane, pair):
+    tuned, plain, _ = stub.replies["/v1/jobs"][0]["jobs"]
+    tuned["spec"] = {"train": {"params": {"depth": 4}, "search": {"trials": 5}}}
+    plain["spec"] = {"train": {"params": {"depth": 4}}}
+    stub.outputs = {"metrics.json": b'{"search": {"params": {"depth": 7}}}'}
+
+    assert list(plane.compare(IDS).loc["params.depth"]) == [7, 4]
+    listed = plane.jobs()[["starting_params.depth", "params.depth"]].head(2)
+    assert listed.fillna(0).to_numpy().tolist() == [[4, 0], [0, 4]]
+
+
+def test_one_cause_of_failure_is_listed_and_rerun(stub, plane, pair):
+    group = plane.group(GROUP_ID)
+
+    group.jobs(like=pair[0])
+    assert stub.requests[-1].query["like"] == IDS[:1]
+    group.rerun(like=IDS[1])
+    assert stub.spec == {"only": "failed", "like": IDS[1]}

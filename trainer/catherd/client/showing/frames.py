@@ -45,7 +45,10 @@ def _row_of(job: Document) -> Document:
     row |= {
         f"metrics.{name}" if name in row else name: value for name, value in job.get("metrics", {}).items()
     }
-    return row | _flat({"params": job["spec"].get(kind, {}).get("params", {}), "tags": job.get("tags", {})})
+    block = job["spec"].get(kind, {})
+    # Only a tuned job's files say which parameters its model has.
+    heading = "starting_params" if "search" in block else "params"
+    return row | _flat({heading: block.get("params", {}), "tags": job.get("tags", {})})
 
 
 def of_jobs(jobs: Iterable[Document]) -> Any:
