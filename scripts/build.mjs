@@ -22,6 +22,16 @@ const ONE_CLIENT = {
 };
 
 /**
+ * `z.locales` has zod's messages in every language, and would be a third of the console's script. zod imports English by itself.
+ * @type {import('esbuild').Plugin}
+ */
+const NO_LOCALES = {
+  name: 'no-locales',
+  setup: (build) =>
+    build.onLoad({ filter: /zod[\\/]v4[\\/]locales[\\/]index\.js$/ }, () => ({ contents: 'export {}' })),
+};
+
+/**
  * A chunk's name changes with its contents, so those of earlier builds would pile up.
  * @param {string} outfile
  * @param {import('esbuild').OutputFile[]} current
@@ -74,6 +84,7 @@ const BROWSER = {
   target: 'es2022',
   mainFields: ['browser', 'module', 'main'],
   minify: true,
+  plugins: [NO_LOCALES],
   // What is imported with `import()`, as the map is, becomes a chunk that the page loads when it needs it.
   format: 'esm',
   splitting: true,

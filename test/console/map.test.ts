@@ -230,8 +230,8 @@ test('two maps of other systems, pixels and classes move together, and share col
   expect(positionInUrl()).toEqual([expect.closeTo(15, 5), expect.closeTo(46.00115, 4), expect.closeTo(1, 2)]);
   expect(await colourAt(0, 128)).toBe(BLUE);
 
-  await show('inParts', { ...onOddPixel('inParts', 20), layer: 'Confidence' });
-  const acrossTheCut = await Promise.all([-52, -51, -50, -49].map((right) => colourAt(right)));
+  await show('inParts', { ...onOddPixel('inParts', 10), layer: 'Confidence' });
+  const acrossTheCut = await Promise.all([-103, -102, -101, -100].map((right) => colourAt(right)));
   expect(acrossTheCut).toEqual(Array(4).fill(expect.stringMatching(/^19\d,7\d,11\d,255$/)));
 });
 

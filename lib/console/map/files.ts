@@ -1,9 +1,9 @@
 /** Reads a job's files through the console's server, by their names. What a file says can lead to no other address. */
 import type { z } from 'zod';
-import { pathOf } from '../../client/core/transport';
-import { type Download, resultsSchema } from '../../core/api/schemas';
+import type { Download } from '../../core/api/schemas';
 import { size } from '../../display/format';
-import { fetchFile, transport } from '../api';
+import { fetchFile } from '../api';
+import { findFiles } from '../views/job-files';
 
 const MAX_JSON_BYTES = 8 << 20;
 
@@ -21,11 +21,7 @@ export class JobFiles {
 
   /** Those of the named files that the job has, by default from the attempt that delivered. */
   static async of(jobId: string, names: readonly string[], attempt?: number): Promise<JobFiles> {
-    const path = pathOf('jobs', jobId, 'results');
-    const found = await Promise.all(
-      names.map((name) => transport.request(resultsSchema, 'GET', path, { query: { name, attempt } })),
-    );
-    return new JobFiles(found.flatMap(({ files }) => files));
+    return new JobFiles((await findFiles(jobId, names, attempt)).files);
   }
 
   /** In bytes, if there is such a file. */

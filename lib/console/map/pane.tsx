@@ -59,14 +59,17 @@ function useViewport(target: { current: HTMLElement | null }, { stage, peers, at
       change: () => redraw(undefined),
       rest: () => {
         const first = [made, ...made.linked].find((one) => one.isFirst);
-        if (first && currentRoute().path.join() === page) setQuery({ at: textOf(first.position) });
+        if (!first || currentRoute().path.join() !== page) return;
+        first.told = textOf(first.position);
+        setQuery({ at: first.told });
       },
     });
     setViewport(made);
     return () => made.dispose();
   }, [stage]);
   useLayoutEffect(() => {
-    if (!at || at !== textOf(viewport?.position)) viewport?.begin(positionIn(at));
+    // By the time that its own position comes back, the user may have moved on.
+    if (!at || at !== viewport?.told) viewport?.begin(positionIn(at));
   }, [viewport, at]);
   return viewport;
 }

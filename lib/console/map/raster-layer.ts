@@ -146,7 +146,7 @@ export class RasterLayer extends Layer {
       const [cog, box = seen] = [this.cogs.get(piece), overlap(piece.box, seen)];
       if (!cog) this.load(String(number), async () => void this.cogs.set(piece, await piece.open()));
       else {
-        const blocks = blocksFor(box, { number, piece, cog }, pixelsPerDot, 1 / Math.sqrt(pieces.length));
+        const blocks = blocksFor(box, { number, piece, cog }, pixelsPerDot, 1 / pieces.length);
         isTooFar ||= !blocks;
         for (const block of blocks ?? []) this.drawBlock({ number, piece, cog }, block, toCanvas);
       }

@@ -50,12 +50,16 @@ export function extentOfMarks({ earth }: Frame, overlays: readonly Overlay[]): E
 
 export class Viewport {
   progress: Progress = { isBusy: true };
+  /** The position that it last put in the URL. */
+  told?: string;
   private readonly map: OlMap;
   private readonly view: View;
   private readonly marks = new Map<string, MarksLayer>();
   private raster?: RasterLayer;
   private pointed?: { place: Coordinate; isMouse: boolean };
   private isSteered = false;
+  /** Until it is moved, it goes on showing all when its size changes. */
+  private isFitted = false;
   /** Whether the user has chosen the position, so that it is worth keeping. */
   private hasMoved = false;
   /** A short way, in the view's units. */
@@ -166,6 +170,7 @@ export class Viewport {
     const first = this.linked.find(({ isFirst }) => isFirst);
     const [ours, theirs] = [this.frame.earth, first?.frame.earth];
     const turn = ours && theirs ? northAt(ours, [x, y]) - northAt(theirs, [x, y]) : 0;
+    this.isFitted = false;
     this.steered(() => {
       this.view.setCenter(centre);
       this.view.setResolution(resolution);
@@ -177,7 +182,9 @@ export class Viewport {
   /** The first pane takes the position that is asked for, and the second the first one's. Failing that, they show all. */
   begin(asked?: Position): void {
     const position = this.isFirst ? asked : this.linked[0]?.position;
-    if (!position || !this.moveTo(position)) this.steered(() => this.showWhole());
+    this.told = undefined;
+    this.isFitted = !position || !this.moveTo(position);
+    if (this.isFitted) this.steered(() => this.showWhole());
     if (this.isFirst) this.lead();
   }
 
@@ -217,10 +224,14 @@ export class Viewport {
     let isKeyboard = false;
     this.view.on(['change:center', 'change:resolution'], () => {
       if (this.isSteered) return;
-      this.hasMoved = true;
+      [this.hasMoved, this.isFitted] = [true, false];
       this.lead();
       if (isKeyboard) this.point(this.view.getCenter());
     });
+    this.map.on(
+      'change:size',
+      () => this.isFitted && this.map.getSize()?.every((side) => side > 2 * MARGIN) && this.begin(),
+    );
     this.map.on('postrender', this.on.change);
     this.map.on('moveend', () => {
       if (this.hasMoved) this.on.rest();
