@@ -24,8 +24,10 @@ def write(name, row, column, side):
 write("./height.tif", 0, 0, 64)
 for quarter in range(4):
     write(f"torn/{quarter}/height.tif", quarter // 2 * 32, quarter % 2 * 32, 32)
+with rasterio.open("torn/3/height.tif") as file:
+    offset = int(file.get_tag_item("BLOCK_OFFSET_0_0", "TIFF", bidx=1))
 with open("torn/3/height.tif", "r+b") as file:
-    file.seek(-100, os.SEEK_END), file.write(bytes(100))
+    file.seek(offset), file.write(bytes(20))
 for name, first in (("labels.csv", 1), ("checked.csv", 3)):
     with open(name, "w") as file:
         print("longitude,latitude,cover,depth", file=file)
@@ -110,7 +112,7 @@ describe('samples', () => {
   test("lie on their model's map in its colours, and the one that validation got wrong can be seen alone", async () => {
     const { id } = jobs.map;
     await pointAt(id, ODD_LABEL, /Label water Validation <b>forest \(wrong\) From row 35 of samples/);
-    await untilText('Samples', /water 129, 1 wrong .*256 samples\. Validation scored all, and got 1 wrong/);
+    await untilText('Samples', /water 129 \(1 wrong\) .*256 samples\. Validation got 1 wrong/);
     expect(await legend('Samples').innerHTML()).toMatch(/#123456|rgb\(18,? 52,? 86\)/);
     const beside = [ODD_LABEL[0] + 0.004, ODD_LABEL[1]];
     await pointAt(id, beside, /Validation <b>forest \(right\)/);
@@ -136,7 +138,7 @@ describe('samples', () => {
     await pointAt(jobs.depths.id, [longitude[fitted], latitude[fitted]], /Validation not scored/);
     await pointAt(jobs.depths.id, [longitude[low], latitude[low]], /Validation [\d.,]+ \([\d.,]+ too low\)/);
 
-    await untilText('Samples', RegExp(`scored ${counts.scored}, .* other ${256 - counts.scored} were not`));
+    await untilText('Samples', RegExp(`off by over .* ${256 - counts.scored} were not scored`));
     await see('Only the largest errors');
   });
 
@@ -160,7 +162,7 @@ describe('samples', () => {
     await untilText('Samples', /1,000,000 samples.* got 100,000 wrong.* Only 20,000 are drawn/);
     await see(/^(10|20|50) km$/);
     await session.page.getByLabel('Only wrong').click();
-    await untilText('Samples', /west 500,000, 50,000 wrong .*Only 12,000 of those are drawn/);
+    await untilText('Samples', /west 500,000 \(50,000 wrong\) .*Only 12,000 of those are drawn/);
   });
 
   test.each([
@@ -216,10 +218,7 @@ describe('an assessment', () => {
 });
 
 describe('parts', () => {
-  const [FIRST, LAST] = [
-    [5.01, 49.99],
-    [5.04, 49.96],
-  ];
+  const LAST = [5.04, 49.96];
 
   test('of a finished map can be switched on, and lead to their jobs', async () => {
     await open(`jobs/${jobs.map.id}/map`);
@@ -232,7 +231,7 @@ describe('parts', () => {
     await see('rows 32 to 63, columns 32 to 63');
   });
 
-  test('show as they fail, with the way to the error, and a rerun shows those that it reuses', async () => {
+  test('show as they fail, with the way to the error', async () => {
     const { client, page } = session;
     const id = await submit(path.join(folder, 'torn.json'));
     await until(async () => (await client.getJob(id)).parts);
@@ -242,27 +241,20 @@ describe('parts', () => {
     await pointAt(id, LAST, /Part failed Job \S+ Error BAD_DATA/);
     await page.locator('.map-pane').click();
     await see(/3\/height\.tif/);
-
-    await client.waitForJob(id);
-    const again = await client.rerunJob(id);
-    const { reused } = await until(async () => (await client.getJob(again.id)).parts ?? undefined);
-    await open(`jobs/${again.id}/map`);
-    await untilText('Parts', RegExp(`reused ${reused} .*of 4 parts done`));
-    await pointAt(again.id, FIRST, /Part done by an earlier run/);
-    await client.waitForJob(again.id);
   });
 
-  test('that are 10,000 change before the eye, with no list of their records', async () => {
+  test('that are 10,000, some from an earlier run, change before the eye, with no list of their records', async () => {
     const { page } = session;
     const { id } = jobs.map;
     const running = { ...jobs.map, status: 'running', prediction: undefined };
-    running.parts = { ...jobs.map.parts, total: 10_000, endedAt: undefined };
+    running.parts = { ...jobs.map.parts, total: 10_000, reused: 100, endedAt: undefined };
     const square = (x: number, y: number) =>
       [0, 1, 3, 2].map((corner) => [(x + (corner & 1)) / 10, 40 + (y + (corner >> 1)) / 10]);
-    const parts = Array.from({ length: 10_000 }, (_, i) => square(i % 100, Math.floor(i / 100)));
+    const all = Array.from({ length: 10_000 }, (_, i) => square(i % 100, Math.floor(i / 100)));
+    const [parts, reused] = [all.slice(0, 9900), all.slice(9900)];
     let [done, lists] = [4000, 0];
     await page.clock.install();
-    await standIn('map-parts.json', { format: 1, parts, reused: [] });
+    await standIn('map-parts.json', { format: 1, parts, reused });
     await page.route(`**/v1/jobs/${id}`, (route) => route.fulfill({ json: running }));
     await page.route(`**/v1/jobs/${id}/parts`, (route) => {
       const statuses = parts.map((_, i) => (i < done ? 'succeeded' : i < done + 256 ? 'running' : 'queued'));
@@ -270,13 +262,17 @@ describe('parts', () => {
     });
     page.on('request', (request) => (lists += Number(request.url().includes('group='))));
     await pointAt(id, [5.05, 45.05], /Part waiting$/);
-    await untilText('Parts', /waiting 5,744 .*running 256 4,000 of 10,000 parts done/);
+    await untilText(
+      'Parts',
+      /waiting 5,644 reused 100 succeeded 4,000 running 256 4,100 of 10,000 parts done/,
+    );
 
     done = 5000;
     await page.clock.fastForward(15_000);
 
-    await untilText('Parts', /5,000 of 10,000 parts done/);
+    await untilText('Parts', /5,100 of 10,000 parts done/);
     await pointAt(id, [5.05, 45.05], /Part running Job \S+-005050/);
+    await pointAt(id, [5.05, 49.95], /Part done by an earlier run$/);
     expect(lists).toBe(0);
   });
 

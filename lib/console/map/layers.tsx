@@ -52,7 +52,7 @@ async function samplesOfModel(model: string): Promise<Found> {
   const points = await readPoints(maker.id);
   const origin = (
     <>
-      Of the model <a href={linkTo(maker.id)}>{nameOf(maker)}</a>.
+      From the training <a href={linkTo(maker.id)}>{nameOf(maker)}</a>.
     </>
   );
   return {

@@ -12,8 +12,8 @@ export interface Sorting {
 
 const PLAIN = '#0072b2';
 const UNSCORED = '#8a94a3';
-/** From too low to too high: ColorBrewer's purple to orange, which the colour-blind can tell apart. */
-const ERRORS = ['#5e3c99', '#b2abd2', '#f7f7f7', '#fdb863', '#e66101'];
+/** From too low to too high: ColorBrewer's purple to orange, around a grey that cannot be taken for a ring. */
+const ERRORS = ['#5e3c99', '#b2abd2', '#6b7482', '#fdb863', '#e66101'];
 
 export const figure = (value: number, digits = 5): string =>
   value.toLocaleString('en-US', { maximumSignificantDigits: digits });
@@ -29,7 +29,7 @@ export const isWrong = (points: Points, point: number): boolean =>
 
 function tallyText({ points, scored, wrong }: Tally): string {
   if (scored === 0) return count(points);
-  return `${count(points)}, ${count(wrong)} wrong${scored < points ? ` of ${count(scored)} scored` : ''}`;
+  return `${count(points)} (${count(wrong)}${scored < points ? ` of ${count(scored)}` : ''} wrong)`;
 }
 
 function byClass({ classes, label }: Points): Sorting {

@@ -48,12 +48,10 @@ function countsText({ counts: { points, scored, wrong }, largeError }: Points, r
   if (!role.found) return `${all}.`;
   if (role === ROLES.reference) return `${all}. The map differs at ${count(wrong)} (✕).`;
   if (scored === 0) return `${all}. There was no validation, so none was scored (○).`;
-  const verdict =
-    largeError === null
-      ? `got ${count(wrong)} wrong (✕)`
-      : `was off by over ${figure(largeError, 3)} for ${count(wrong)} (✕)`;
+  const some = `${count(wrong)}${scored < points ? ` of ${count(scored)}` : ''}`;
+  const verdict = largeError === null ? 'wrong' : `off by over ${figure(largeError, 3)}`;
   const others = scored < points ? ` The other ${count(points - scored)} were not scored (○).` : '';
-  return `${all}. Validation scored ${scored < points ? count(scored) : 'all'}, and ${verdict}.${others}`;
+  return `${all}. Validation got ${some} ${verdict} (✕).${others}`;
 }
 
 function Note(props: { points: Points; role: Role; drawn: number; isOnlyWrong: boolean }): JSX.Element {
