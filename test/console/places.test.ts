@@ -11,22 +11,19 @@ const { session, open, see, submit } = useSession();
 
 /**
  * 64 by 64 pixels of 0.001 degrees, from 5 E, 50 N. The west is low and the east high. Points lie on every fourth pixel:
- * forest in the west and water in the east, but for one. `torn` has it in quarters, of which the last cannot be read.
+ * forest in the west and water in the east, but for one. `torn.tif` is finer, and a block in its south-east cannot be read.
  */
 const LAND = `
-import os, numpy, rasterio
+import numpy, rasterio
 values = numpy.tile(numpy.where(numpy.arange(64) < 32, 100, 900), (64, 1)) + numpy.random.RandomState(0).randint(0, 50, (64, 64))
-def write(name, row, column, side):
-    os.makedirs(os.path.dirname(name), exist_ok=True)
-    place = rasterio.Affine(0.001, 0, 5 + column / 1000, 0, -0.001, 50 - row / 1000)
-    with rasterio.open(name, "w", "GTiff", side, side, 1, "EPSG:4326", place, "uint16", compress="deflate") as file:
-        file.write(values[row : row + side, column : column + side], 1)
-write("./height.tif", 0, 0, 64)
-for quarter in range(4):
-    write(f"torn/{quarter}/height.tif", quarter // 2 * 32, quarter % 2 * 32, 32)
-with rasterio.open("torn/3/height.tif") as file:
-    offset = int(file.get_tag_item("BLOCK_OFFSET_0_0", "TIFF", bidx=1))
-with open("torn/3/height.tif", "r+b") as file:
+for name, finer in (("height.tif", 1), ("torn.tif", 32)):
+    place = rasterio.Affine(0.001 / finer, 0, 5, 0, -0.001 / finer, 50)
+    side = 64 * finer
+    with rasterio.open(name, "w", "GTiff", side, side, 1, "EPSG:4326", place, "uint16", tiled=True, compress="deflate") as file:
+        file.write(values.repeat(finer, 0).repeat(finer, 1), 1)
+with rasterio.open("torn.tif") as file:
+    offset = int(file.get_tag_item("BLOCK_OFFSET_6_5", "TIFF", bidx=1))
+with open("torn.tif", "r+b") as file:
     file.seek(offset), file.write(bytes(20))
 for name, first in (("labels.csv", 1), ("checked.csv", 3)):
     with open(name, "w") as file:
@@ -57,8 +54,8 @@ const jobs = {} as Record<keyof typeof JOBS, Job>;
 let folder: string;
 
 beforeAll(async () => {
-  const imagery = { files: ['torn/*/{band}.tif'] };
-  const torn = { at: ['labels.csv'], target: 'cover', imagery, partPixels: 32 };
+  const imagery = { layers: { height: 'torn.tif' } };
+  const torn = { at: ['labels.csv'], target: 'cover', imagery, partPixels: 1024 };
   folder = folderWith({
     'chain.json': JSON.stringify({ jobs: Object.entries(JOBS).map(([name, spec]) => ({ name, ...spec })) }),
     'torn.json': JSON.stringify({ sample: torn, limits: { attempts: 1 } }),
@@ -175,6 +172,16 @@ describe('samples', () => {
         ),
       /not on this plane any more/,
     ],
+    [
+      'is none, as for an upload',
+      () => {
+        const spec = { ...jobs.map.spec, predict: { model: 's3://plane/uploads/a/model.cbm' } };
+        return session.page.route(`**/v1/jobs/${jobs.map.id}`, (route) =>
+          route.fulfill({ json: { ...jobs.map, spec } }),
+        );
+      },
+      /no training on this plane made the model/,
+    ],
   ])("are one plain line where the model's job %s", async (_, prepare, line) => {
     await prepare();
 
@@ -237,10 +244,10 @@ describe('parts', () => {
     await until(async () => (await client.getJob(id)).parts);
     await open(`jobs/${id}/map`);
 
-    await untilText('Parts', /failed 1 .*rows 32 to 60, columns 32 to 60 failed with BAD_DATA/);
+    await untilText('Parts', /failed 1 .*rows 10\d\d to \d+, columns 10\d\d to \d+ failed with BAD_DATA/);
     await pointAt(id, LAST, /Part failed Job \S+ Error BAD_DATA/);
     await page.locator('.map-pane').click();
-    await see(/3\/height\.tif/);
+    await see(/torn\.tif is a damaged/);
   });
 
   test('that are 10,000, some from an earlier run, change before the eye, with no list of their records', async () => {
