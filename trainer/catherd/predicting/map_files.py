@@ -171,7 +171,7 @@ class MapFiles:
         for window, pixels in cog.read_back():
             is_known = cog.bands.is_known(pixels)
             values = self._indices(pixels[is_known]) if self._model.facts.classes else pixels[is_known]
-            distribution.add(values, ground and self._hectares(ground, window, is_known))
+            distribution.add(values, self._hectares(ground, window, is_known) if ground else None)
             thumbnail.paste(window.row_off, window.col_off, is_known, values)
 
     def _hectares(self, ground: Ground, window: Window, is_known: NDArray[np.bool_]) -> NDArray[Any] | float:
