@@ -1,4 +1,5 @@
 /** Reads jobs and groups as the steps of a chain, the jobs that have not been launched too. */
+import pMap from 'p-map';
 import { z } from 'zod';
 import type { Step } from '../../core/api/chain';
 import { hideUrlSecrets } from '../../core/diagnosis/redact';
@@ -14,6 +15,7 @@ import type { Job } from '../../core/records/job';
 import { dependenciesOf, MemberNames } from '../../core/spec/references';
 import { Refusal } from '../../core/spec/refusal';
 import { kindOf } from '../../core/spec/spec';
+import { PARALLEL } from '../collections';
 import { isBlank, jobOfLine, type Line, readLines } from '../groups/lines';
 import type { Ports } from '../ports';
 import { valueIn } from '../stores/encoding';
@@ -22,6 +24,8 @@ import { Resolver } from './resolve';
 
 /** Of a group's file. The jobs beyond it are known only once they have been launched. */
 const MAX_FILE_BYTES = 1024 * 1024;
+/** Of those lines, in all. Each may take a look-up. */
+const MAX_REFERENCES = 300;
 
 const namedSchema = z.object({ name: z.string() });
 const nameOfLine = ({ bytes }: Line): string | undefined =>
@@ -55,49 +59,69 @@ export const groupStep = (group: Group, counts: Counts): Step => ({
   counts,
 });
 
-async function firstLines(ports: Ports, { fileKey }: Group, count: number): Promise<Line[]> {
+export const goneStep = (id: string): Step => ({ id, status: 'gone', needs: [] });
+
+async function firstLines(ports: Ports, { fileKey }: Group): Promise<Line[]> {
   const file = await ports.blobs.head(fileKey);
   const lines: Line[] = [];
-  for (let at = 0; file && at < Math.min(file.sizeBytes, MAX_FILE_BYTES) && lines.length < count;) {
+  for (let at = 0; file && at < Math.min(file.sizeBytes, MAX_FILE_BYTES);) {
     const window = await readLines(ports, fileKey, file, at);
-    lines.push(...window.filter((line) => !isBlank(line)));
+    for (const line of window) if (!isBlank(line)) lines.push(line);
     at = window.at(-1)?.end ?? file.sizeBytes;
   }
   return lines;
 }
 
-/** A job can only name one above it, so the start of the file is enough to tell what it will wait for. */
-async function unlaunchedSteps(ports: Ports, group: Group, indexes: readonly number[]): Promise<Step[]> {
-  const status = unlaunchedOf(group)?.status;
-  if (!status || indexes.length === 0 || group.partsOf || group.phase === 'copying') return [];
-  const lines = await firstLines(ports, group, Math.max(...indexes) + 1);
-  const names = (): MemberNames => new MemberNames(lines.map(nameOfLine));
-  const resolver = new Resolver(ports, { id: group.id, createdAtMs: group.createdAtMs, names });
-  const read = async (index: number): Promise<Step[]> => {
-    const given = lines[index] && jobOfLine(lines[index], group);
-    if (!given) return [];
-    const job = { ...given, id: memberId(group.id, index), spec: await resolver.resolve(given.spec, index) };
-    return [{ ...plannedStep(job), status, errorCode: group.error?.code, unlaunched: true }];
-  };
-  // The launcher will say what is wrong with a line.
-  const passOver = (error: unknown): Step[] => {
-    if (error instanceof Refusal) return [];
-    throw error;
-  };
-  return (await Promise.all(indexes.map((index) => read(index).catch(passOver)))).flat();
+/** The jobs of one group. A job can only name one above it, so the start of the group's file tells what it will wait for. */
+export class MemberSteps {
+  private lines?: Promise<Line[]>;
+  private readonly references = new Set<string>();
+  private readonly resolver: Resolver;
+
+  constructor(
+    private readonly ports: Ports,
+    readonly group: Group,
+  ) {
+    const names = async (): Promise<MemberNames> => new MemberNames((await this.readFile()).map(nameOfLine));
+    this.resolver = new Resolver(ports, { id: group.id, createdAtMs: group.createdAtMs, names });
+  }
+
+  /** One that has neither a record nor a line within reach is left out. */
+  async read(indexes: readonly number[]): Promise<Step[]> {
+    const { id: groupId, launched } = this.group;
+    const jobs = await loadJobs(
+      this.ports,
+      indexes.map((index) => memberId(groupId, index)),
+    );
+    const stepAt = async (index: number): Promise<Step | undefined> => {
+      const id = memberId(groupId, index);
+      const job = jobs.get(id);
+      if (job) return jobStep(job);
+      return index < launched ? goneStep(id) : this.unlaunched(id, index).catch(passOverRefusal);
+    };
+    return (await pMap(indexes, stepAt, PARALLEL)).filter((step) => step !== undefined);
+  }
+
+  private readFile(): Promise<Line[]> {
+    return (this.lines ??= firstLines(this.ports, this.group));
+  }
+
+  private async unlaunched(id: string, index: number): Promise<Step | undefined> {
+    const { group } = this;
+    const status = unlaunchedOf(group)?.status;
+    if (!status || group.partsOf || group.phase === 'copying') return undefined;
+    const line = (await this.readFile())[index];
+    const given = line && jobOfLine(line, group);
+    if (!given) return undefined;
+    for (const reference of dependenciesOf(given.spec)) this.references.add(reference);
+    if (this.references.size > MAX_REFERENCES) return undefined;
+    const spec = await this.resolver.resolve(given.spec, index);
+    return { ...plannedStep({ ...given, id, spec }), status, errorCode: group.error?.code, unlaunched: true };
+  }
 }
 
-export const goneStep = (id: string): Step => ({ id, status: 'gone', needs: [] });
-
-/** One that has neither a record nor a line within reach is left out. */
-export async function memberSteps(ports: Ports, group: Group, indexes: readonly number[]): Promise<Step[]> {
-  const idOf = (index: number): string => memberId(group.id, index);
-  const jobs = await loadJobs(ports, indexes.map(idOf));
-  const absent = indexes.filter((index) => !jobs.has(idOf(index)));
-  const waiting = absent.filter((index) => index >= group.launched);
-  return [
-    ...[...jobs.values()].map(jobStep),
-    ...absent.filter((index) => index < group.launched).map((index) => goneStep(idOf(index))),
-    ...(await unlaunchedSteps(ports, group, waiting)),
-  ].sort((a, b) => (a.id < b.id ? -1 : 1));
+/** The launcher will say what is wrong with a line. */
+function passOverRefusal(error: unknown): undefined {
+  if (error instanceof Refusal) return undefined;
+  throw error;
 }

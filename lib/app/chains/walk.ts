@@ -1,7 +1,7 @@
 /** Finds the chain around a job or a group: what it waits for, what waits for it, and so on, with a bounded number of reads. */
 import pMap from 'p-map';
 import type { Chain, Step } from '../../core/api/chain';
-import { type Group, parseMemberId } from '../../core/records/group';
+import { parseMemberId } from '../../core/records/group';
 import { isGroupId } from '../../core/records/ids';
 import { JOB_STATUSES } from '../../core/records/job';
 import { groupBy, PARALLEL } from '../collections';
@@ -10,7 +10,7 @@ import { countJobs, loadGroup } from '../stores/group-store';
 import { entriesOf, subjectOf, TERMS } from '../stores/index-store';
 import { loadJobs } from '../stores/job-store';
 import { listJobs, membersPrefix } from '../stores/search';
-import { goneStep, groupStep, jobStep, memberSteps } from './steps';
+import { goneStep, groupStep, jobStep, MemberSteps } from './steps';
 
 export const MAX_STEPS = 400;
 const MAX_ROUNDS = 40;
@@ -31,7 +31,7 @@ const groupIdOf = (id: string): string | undefined => (isGroupId(id) ? id : pars
 class Walk {
   /** All that has been read, of which some jobs of a group may turn out not to belong to the chain. */
   private readonly steps = new Map<string, Step>();
-  private readonly groups = new Map<string, Group | undefined>();
+  private readonly groups = new Map<string, MemberSteps | undefined>();
   private readonly tried = new Set<string>();
   private readonly asked = new Set<string>();
   private isPartial = false;
@@ -117,15 +117,19 @@ class Walk {
   private async readOfGroup(groupId: string, ids: readonly string[]): Promise<void> {
     const isNew = !this.groups.has(groupId);
     if (isNew && this.groups.size === MAX_GROUPS) return void (this.isPartial = true);
-    if (isNew) this.groups.set(groupId, await loadGroup(this.ports, groupId));
-    const group = this.groups.get(groupId);
-    if (!group) return this.keep(ids.map(goneStep));
+    if (isNew) {
+      const record = await loadGroup(this.ports, groupId);
+      this.groups.set(groupId, record && new MemberSteps(this.ports, record));
+    }
+    const reader = this.groups.get(groupId);
+    if (!reader) return this.keep(ids.map(goneStep));
+    const { group } = reader;
     const hasRoom = this.tried.size + FIRST_JOBS + LAST_JOBS <= MAX_STEPS;
     const indexes = new Set([
       ...(isNew && hasRoom ? endsOf(group.total) : []),
       ...ids.flatMap((id) => parseMemberId(id)?.index ?? []).filter((index) => index < group.total),
     ]);
-    const members = await memberSteps(this.ports, group, [...indexes]);
+    const members = await reader.read([...indexes]);
     this.keep(members);
     if (!isNew) return;
     const counts = await countJobs(this.ports, group);
@@ -147,7 +151,7 @@ class Walk {
     return [...new Set(reached.flatMap(({ id }) => groupIdOf(id) ?? []))].flatMap((groupId) => {
       const { name, counts: all } = this.steps.get(groupId) ?? {};
       const read = members.get(groupId) ?? [];
-      if (!all || read.length >= (this.groups.get(groupId)?.total ?? 0)) return [];
+      if (!all || read.length >= (this.groups.get(groupId)?.group.total ?? 0)) return [];
       const counts = { ...all };
       // The counters and the records were read at different moments.
       for (const status of JOB_STATUSES)

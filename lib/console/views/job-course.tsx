@@ -13,6 +13,8 @@ import { hasMap } from './job-map';
 import { KnownSteps, NameAndStatus, NamedList, StepLink } from './named';
 
 const DEPENDENCY_FAILED = 'DEPENDENCY_FAILED';
+/** Of a long way back to the first cause, so many steps are named at either end. */
+const TRAIL_ENDS = 4;
 
 function Progress({ job }: { job: Job }): JSX.Element {
   const { text, share } = progressOf(job);
@@ -91,22 +93,27 @@ function FirstCause({ of }: { of: Step }): JSX.Element {
 }
 
 function FailedDependency({ trail, first }: { trail: readonly Step[]; first: Step }): JSX.Element {
+  const isSkipped = (i: number): boolean => i >= TRAIL_ENDS && i < trail.length - TRAIL_ENDS;
   const isCut = first.errorCode === DEPENDENCY_FAILED;
   return (
     <Notice tone="failed" title={DEPENDENCY_FAILED}>
       <p>It never started, since what it waited for did not succeed.</p>
       <ol aria-label="Back to the first cause">
-        {trail.map((step, i) => (
-          <li key={step.id}>
-            {i === 0
-              ? 'It waited for'
-              : trail[i - 1]?.kind === 'group'
-                ? 'That has the job'
-                : 'That waited for'}{' '}
-            {step.kind === 'group' && 'the group '}
-            <NameAndStatus of={step} /> {step.errorCode !== DEPENDENCY_FAILED && step.errorCode}
-          </li>
-        ))}
+        {trail.map((step, i) =>
+          isSkipped(i) ? (
+            i === TRAIL_ENDS && <li>And so on, through {trail.length - 2 * TRAIL_ENDS} more</li>
+          ) : (
+            <li key={step.id} value={i + 1}>
+              {i === 0
+                ? 'It waited for'
+                : trail[i - 1]?.kind === 'group'
+                  ? 'That has the job'
+                  : 'That waited for'}{' '}
+              {step.kind === 'group' && 'the group '}
+              <NameAndStatus of={step} /> {step.errorCode !== DEPENDENCY_FAILED && step.errorCode}
+            </li>
+          ),
+        )}
       </ol>
       <p>
         {isCut ? 'The first cause lies further back. Go on at' : 'The first cause is'}{' '}
