@@ -3,7 +3,7 @@ import './job-areas.css';
 import type { JSX } from 'preact';
 import { z } from 'zod';
 import type { Job } from '../../client/core/types';
-import { hectares, percent, withMargin } from '../../core/kinds/assess/areas-table';
+import { hectares, hectaresOf, percent, withMargin } from '../../core/kinds/assess/areas-table';
 import { count } from '../../display/format';
 import { Card, Table } from '../elements';
 import { linkTo } from '../route';
@@ -99,9 +99,9 @@ function ClassRow({ row }: { row: ClassAreas }): JSX.Element {
     <tr>
       <th scope="row">{row.label}</th>
       <td>
-        <strong>{cell('areaHa', hectares)}</strong>
+        <strong>{cell('areaHa', hectaresOf(row))}</strong>
       </td>
-      <td>{hectares(row.mappedHa)}</td>
+      <td>{hectaresOf(row)(row.mappedHa)}</td>
       <td>{cell('usersAccuracy')}</td>
       <td>{cell('producersAccuracy')}</td>
       <td>{count(row.samples)}</td>

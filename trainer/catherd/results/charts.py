@@ -8,6 +8,7 @@ from typing import Any
 LEFT, RIGHT, TOP = 56, 496, 12
 # Of a label's character, in a narrow window.
 CHARACTER_WIDTH = 11
+MAX_DECIMALS = 6
 
 
 class Axis:
@@ -111,6 +112,13 @@ def parameter_axis(values: list[Any], kind: dict[str, Any]) -> Axis:
 def short_number(value: float, digits: int = 3) -> str:
     """That many significant digits, but never fewer than the whole part has."""
     return f"{value:,.0f}" if 10 ** (digits - 1) <= abs(value) < 1e15 else f"{value:#.{digits}g}"
+
+
+def as_exact_as(value: float, margin: float | None) -> str:
+    """With the decimals that give the margin two significant digits. Its twin is in areas-table.ts."""
+    if not margin:
+        return short_number(value) if value else "0"
+    return f"{value:,.{min(max(1 - math.floor(math.log10(margin)), 0), MAX_DECIMALS)}f}"
 
 
 def map_axes(sites: list[tuple[float, float, int]], width: float, height: float) -> tuple[Axis, Axis]:

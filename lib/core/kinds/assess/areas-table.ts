@@ -18,8 +18,22 @@ const metricsSchema = z.object({
   ),
 });
 
-export const hectares = (value: number): string =>
-  value.toLocaleString('en-US', value < 100 ? { maximumSignificantDigits: 3 } : { maximumFractionDigits: 0 });
+const MAX_DECIMALS = 6;
+
+/** With the decimals that give `like` so many significant digits, and never fewer than whole hectares. */
+function hectaresLike(like: number, digits: number): (value: number) => string {
+  const wanted = like > 0 ? digits - 1 - Math.floor(Math.log10(like)) : 0;
+  const decimals = Math.min(Math.max(wanted, 0), MAX_DECIMALS);
+  return (value) =>
+    value.toLocaleString('en-US', { minimumFractionDigits: decimals, maximumFractionDigits: decimals });
+}
+
+export const hectares = (value: number): string => hectaresLike(value, 3)(value);
+
+/** For all of a class's areas, which are as exact as its margin. The report's twin is in results/charts.py. */
+export const hectaresOf = ({ areaHaMargin }: { areaHaMargin: number | null }): typeof hectares =>
+  areaHaMargin ? hectaresLike(areaHaMargin, 2) : hectares;
+
 export const percent = (share: number): string => (100 * share).toFixed(1);
 
 export function withMargin(
@@ -35,8 +49,8 @@ export function withMargin(
 export function areaRows(metrics: unknown): string[][] {
   const rows = (metricsSchema.safeParse(metrics).data?.classes ?? []).map((one) => [
     String(one.label),
-    withMargin(hectares, one.mappedHa),
-    withMargin(hectares, one.areaHa, one.areaHaMargin),
+    withMargin(hectaresOf(one), one.mappedHa),
+    withMargin(hectaresOf(one), one.areaHa, one.areaHaMargin),
     withMargin(percent, one.usersAccuracy, one.usersAccuracyMargin),
     withMargin(percent, one.producersAccuracy, one.producersAccuracyMargin),
   ]);
