@@ -1,6 +1,5 @@
 /** A job, for people. */
 import type { Job, JobAttempt, JobError, LogLine, Resources, SavedResults } from '../client/core/types';
-import { DEFAULT_METRICS } from '../core/api/ranking';
 import { usdText } from '../core/batch/cost';
 import { ARTIFACT_NOUNS, type ArtifactNoun, ofAllKinds } from '../core/kinds';
 import { kindOf } from '../core/spec/spec';
@@ -8,6 +7,7 @@ import {
   count,
   duration,
   indent,
+  metricText,
   moment,
   oneLine,
   plural,
@@ -127,14 +127,8 @@ export function scoreFacts({ spec, metrics = {} }: Job): [string, string][] {
     .map(([name, value]) => {
       if (summary?.counts?.includes(name)) return [name, count(value)];
       const margin = metrics[margins.get(name) ?? ''];
-      return [name, margin === undefined ? score(value) : `${score(value)} ± ${score(margin)}`];
+      return [name, margin === undefined ? metricText(name, value) : `${score(value)} ± ${score(margin)}`];
     });
-}
-
-/** A job's error, or else its main score. */
-export function resultOf(job: Job): string | undefined {
-  const main = scoreFacts(job).find(([name]) => DEFAULT_METRICS.includes(name));
-  return job.error?.code ?? main?.join(' ');
 }
 
 function headline(job: Job): string {

@@ -18,6 +18,7 @@ import { fileNamed, useFiles } from './job-files';
 import { Preview } from './job-preview';
 import { resultViewOf } from './job-result';
 import { KnownSteps, Named, NamedList, WithNames } from './named';
+import { asDelivered } from './tuned';
 
 const MAX_DUMP_BYTES = 1024 * 1024;
 
@@ -75,7 +76,10 @@ function Summary({ job }: { job: Job }): JSX.Element {
 }
 
 function Spec({ job }: { job: Job }): JSX.Element {
-  const work = compareJobs([job]).filter(({ section }) => section === 'parameters' || section === 'data');
+  const delivered = useLive(job.id, () => asDelivered(job), { version: job.status, isSettled: () => true });
+  const work = compareJobs([delivered.value ?? job]).filter(
+    ({ section }) => section === 'parameters' || section === 'data',
+  );
   const named = (text?: string): JSX.Element | undefined => (text ? <WithNames text={text} /> : undefined);
   return (
     <Card title="Spec">
