@@ -84,13 +84,13 @@ test('after a restart on its folder, each console goes on, with its log, its map
     name: 'kept',
     ...shell('printf whole > a.txt', { outputs: ['a.txt'] }),
   });
-  await runCli(['run', path.join(PACKAGE_ROOT, 'examples/crops/map.yaml'), '--url', plane.url]);
   const { id } = await client.submitJob(shell('seq -f "line %g" 3; sleep 600'));
   const [byState, byLocal, byUrl] = await Promise.all([
     attach('--state', FOLDER),
     attach('--local'),
     attach('--url', plane.url),
     client.waitForJob(ended.id),
+    runCli(['run', path.join(PACKAGE_ROOT, 'examples/crops/map.yaml'), '--url', plane.url]),
   ]);
   const pages = [byState.page, byLocal.page, byUrl.page];
   await byState.open(`jobs/${id}/log`);

@@ -66,9 +66,11 @@ test("a group's rerun whose reply is lost starts one group", async () => {
   await open(`groups/${id}`);
   const mend = await loseReplies(/\/rerun$/);
   await press('Rerun the failed jobs');
+  await press('Rerun 1 job');
   await see('Not confirmed');
   await mend();
   await press('Rerun the failed jobs');
+  await press('Rerun 1 job');
   await page.waitForURL((url) => !url.hash.includes(id));
 
   expect((await client.getGroup(id)).reruns).toHaveLength(1);

@@ -70,7 +70,7 @@ interface LinesProps {
 /** Stays at the end while it is scrolled there. */
 function Lines({ lines, labelOf, isWrapped }: LinesProps): JSX.Element {
   const box = useRef<HTMLDivElement>(null);
-  const view = useRef<LogWindow>();
+  const view = useRef<LogWindow>(null);
   useLayoutEffect(() => {
     const ended = new AbortController();
     if (box.current) view.current = new LogWindow(box.current, ended.signal);
