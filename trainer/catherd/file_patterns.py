@@ -15,17 +15,12 @@ def matches_among(
     paths: Iterable[str], tail: str, names: Sequence[str], only_these: bool
 ) -> list[re.Match[str]]:
     """`tail` is a pattern below its fixed folder. `names` are expected for `{band}`."""
-    readings = readings_of(tail, names, only_these)
-    found = (next(filter(None, (one.fullmatch(path) for one in readings)), None) for path in paths)
-    return list(filter(None, found))
-
-
-def readings_of(tail: str, names: Sequence[str], only_these: bool) -> list[re.Pattern[str]]:
-    """Of a pattern below its fixed folder, in the order to try. `names` are expected for `{band}`."""
     # The longest name is tried first, so that `nir_narrow` is not taken for `nir`.
     expected = sorted(names, key=len, reverse=True) if "{band}" in tail else []
     bands = [*map(re.escape, expected), *([] if expected and only_these else ["[^/]+?"])]
-    return [_regex(tail, band) for band in bands]
+    readings = [_regex(tail, band) for band in bands]
+    found = (next(filter(None, (one.fullmatch(path) for one in readings)), None) for path in paths)
+    return list(filter(None, found))
 
 
 def candidates_in(root: str, tail: str) -> Iterator[str]:
