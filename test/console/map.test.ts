@@ -235,6 +235,14 @@ test('two maps of other systems, pixels and classes move together, and share col
   expect(acrossTheCut).toEqual(Array(4).fill(expect.stringMatching(/^19\d,7\d,11\d,255$/)));
 });
 
+test('two maps that lie far apart each show whole', async () => {
+  await show('utm', { with: ids.old });
+  await see('each moves by itself');
+  await drawn(side('Second map'));
+
+  expect((await coloursOf(side('Second map'))).all).toEqual([CLEAR, BLUE, GREEN, RED]);
+});
+
 test('the first view of a map of a billion pixels fetches under 5 MB, and it zooms down to its pixels', async () => {
   const fetched = await fetchedBy(`jobs/${ids.billion}/map`, drawn);
 

@@ -41,31 +41,38 @@ class Placed extends Feature<Point | Polygon> {
 const stroke = (color: string, width: number): Stroke => new Stroke({ color, width });
 const fill = (color: string): Fill => new Fill({ color });
 
+const cross = (radius: number, color: string, width: number): RegularShape =>
+  new RegularShape({ points: 4, radius, radius2: 0, angle: Math.PI / 4, stroke: stroke(color, width) });
+const dot = (radius: number, colour: string, line?: Stroke): Circle =>
+  new Circle({ radius, fill: fill(colour), stroke: line });
+const ring = (radius: number, colour: string, width: number): Circle =>
+  new Circle({ radius, stroke: stroke(colour, width) });
+const square = (colour: string): RegularShape =>
+  new RegularShape({ points: 4, radius: 4, angle: Math.PI / 4, fill: fill(colour) });
+
+type Images = Record<Shape, (colour: string) => RegularShape[]>;
+
 /** A mark often lies on its own colour, so it is cased in dark and in white. */
-function pointStyles(shape: Shape, colour: string): Style[] {
-  const cross = (color: string, width: number) =>
-    new RegularShape({
-      points: 4,
-      radius: 6,
-      radius2: 0,
-      angle: Math.PI / 4,
-      stroke: new Stroke({ color, width, lineJoin: 'round' }),
-    });
-  const images = {
-    dot: () => [
-      new Circle({ radius: 5, fill: fill('#fff') }),
-      new Circle({ radius: 3.5, fill: fill(colour), stroke: stroke(DARK, 1) }),
-    ],
-    ring: () =>
-      [stroke('#fff', 4.5), stroke(DARK, 3), stroke(colour, 1.5)].map(
-        (line) => new Circle({ radius: 4, stroke: line }),
-      ),
-    cross: () => [cross('#fff', 6.5), cross(DARK, 4.5), cross(colour, 2.2)],
-    area: () => [new RegularShape({ points: 4, radius: 4, angle: Math.PI / 4, fill: fill(colour) })],
-  }[shape]();
+const LARGE: Images = {
+  dot: (colour) => [dot(5, '#fff'), dot(3.5, colour, stroke(DARK, 1))],
+  ring: (colour) => [ring(4, '#fff', 4.5), ring(4, DARK, 3), ring(4, colour, 1.5)],
+  cross: (colour) => [cross(6, '#fff', 6.5), cross(6, DARK, 4.5), cross(6, colour, 2.2)],
+  area: (colour) => [square(colour)],
+};
+/** In a crowd, large marks would hide each other and the map. */
+const SMALL: Images = {
+  dot: (colour) => [dot(2.8, DARK), dot(2, colour)],
+  ring: (colour) => [ring(2, DARK, 2), ring(2, colour, 1)],
+  cross: (colour) => [cross(3.5, DARK, 3), cross(3.5, colour, 1.3)],
+  area: LARGE.area,
+};
+
+function pointStyles(shape: Shape, colour: string, images: Images): Style[] {
   const geometry = (feature: FeatureLike) => new Point(getCenter((feature as Placed).box));
-  return images.map(
-    (image) => new Style({ image, zIndex: RANK[shape], ...(shape === 'area' && { geometry }) }),
+  // All of a crowd's casings lie under all of its colours, which they would otherwise blot out.
+  const zIndex = (layer: number): number => RANK[shape] + (images === SMALL ? layer / 2 : 0);
+  return images[shape](colour).map(
+    (image, layer) => new Style({ image, zIndex: zIndex(layer), ...(shape === 'area' && { geometry }) }),
   );
 }
 
@@ -75,6 +82,7 @@ export class MarksLayer extends VectorImageLayer<VectorSource<Placed>> {
   private readonly geometries = new WeakMap<Mark['at'], Point | Polygon>();
   private overlay?: Overlay;
   private look?: string;
+  private crowd?: { resolution: number; isCrowded: boolean };
 
   constructor(private readonly earth: Earth) {
     super({ className: 'map-marks', renderBuffer: 2 * REACH });
@@ -84,7 +92,7 @@ export class MarksLayer extends VectorImageLayer<VectorSource<Placed>> {
   show(overlay: Overlay, hiddenKinds: readonly number[]): void {
     const look = JSON.stringify([overlay.kinds.map(({ colour, shape }) => [colour, shape]), hiddenKinds]);
     if (overlay.marks === this.overlay?.marks && look === this.look) return;
-    [this.overlay, this.look] = [overlay, look];
+    [this.overlay, this.look, this.crowd] = [overlay, look, undefined];
     const hidden = new Set(hiddenKinds);
     const features = overlay.marks.flatMap((mark) => {
       const [kind, geometry] = [
@@ -122,14 +130,28 @@ export class MarksLayer extends VectorImageLayer<VectorSource<Placed>> {
     return geometry;
   }
 
+  /** Whether a third of the marks or more would lie on another. */
+  private isCrowdedAt(resolution: number): boolean {
+    if (this.crowd?.resolution !== resolution) {
+      const cellOf = (part = 0): number => Math.floor(part / (2 * REACH * resolution));
+      const cells =
+        this.getSource()
+          ?.getFeatures()
+          .map(({ box }) => `${cellOf(box[0])} ${cellOf(box[1])}`) ?? [];
+      this.crowd = { resolution, isCrowded: new Set(cells).size < (2 / 3) * cells.length };
+    }
+    return this.crowd.isCrowded;
+  }
+
   private styleOf(placed: Placed, resolution: number): Style[] {
     const colour = this.overlay?.kinds[placed.mark.kind]?.colour ?? DARK;
     const isPoint = placed.isPointAt(resolution);
-    const key = [placed.shape, colour, isPoint].join();
+    const isCrowded = isPoint && this.isCrowdedAt(resolution);
+    const key = [placed.shape, colour, isPoint, isCrowded].join();
     const styles =
       this.styles.get(key) ??
       (isPoint
-        ? pointStyles(placed.shape, colour)
+        ? pointStyles(placed.shape, colour, isCrowded ? SMALL : LARGE)
         : [
             new Style({
               fill: fill(`${colour}55`),

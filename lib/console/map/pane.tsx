@@ -112,7 +112,7 @@ export function Pane(props: PaneProps): JSX.Element {
   );
   return (
     <div class="map-main">
-      <div class="map-pane" aria-busy={viewport?.progress.isBusy ?? true}>
+      <div class={`map-pane ${map ? 'with-raster' : ''}`} aria-busy={viewport?.progress.isBusy ?? true}>
         <div
           ref={target}
           class={`map-canvas ${pointer?.mark?.href ? 'on-link' : ''}`}
@@ -132,8 +132,8 @@ export function Pane(props: PaneProps): JSX.Element {
         )}
       </div>
       {error && <Trouble error={error} />}
-      {peers.size > 1 && viewport?.linked.length === 0 && !stage.frame.earth && (
-        <p class="faint">The two maps move apart, since it is not known where this one lies on the Earth.</p>
+      {peers.size > 1 && !viewport?.isFirst && viewport?.linked.length === 0 && (
+        <p class="faint">The two maps have no known place in common, so each moves by itself.</p>
       )}
       <Readout frame={stage.frame} map={map} display={display} pointer={pointer} />
     </div>

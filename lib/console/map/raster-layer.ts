@@ -185,7 +185,6 @@ export class RasterLayer extends Layer {
     const isUpright = toCanvas[1] === 0 && toCanvas[2] === 0;
     const dotOf = (x: number, y: number): number[] =>
       apply(toCanvas, [x, y]).map((part) => (isUpright ? Math.round(part) : part));
-    pen.globalCompositeOperation = 'lighter';
     const [[x = 0, y = 0], [rightX = 0, rightY = 0], [downX = 0, downY = 0]] = [
       dotOf(left, top),
       dotOf(right, top),
@@ -193,9 +192,13 @@ export class RasterLayer extends Layer {
     ];
     const [across, down] = [picture.width / (whole[2] - whole[0]), picture.height / (whole[3] - whole[1])];
     const [fromX, fromY] = [(left - whole[0]) * across, (top - whole[1]) * down];
+    // OpenLayers draws the layers above on this canvas too.
+    pen.save();
     pen.imageSmoothingEnabled = false;
+    pen.globalCompositeOperation = 'lighter';
     pen.setTransform(rightX - x, rightY - y, downX - x, downY - y, x, y);
     pen.drawImage(picture, fromX, fromY, (right - left) * across, (bottom - top) * down, 0, 0, 1, 1);
+    pen.restore();
   }
 
   private load(key: string, work: (signal: AbortSignal) => Promise<void>): void {

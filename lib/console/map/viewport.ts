@@ -1,6 +1,14 @@
 /** One pane's OpenLayers map: its layers, its position and its pointer. Panes that share a set of peers move together. */
 import type { Coordinate } from 'ol/coordinate';
-import { boundingExtent, type Extent, getHeight, getWidth, intersects } from 'ol/extent';
+import {
+  boundingExtent,
+  buffer,
+  containsCoordinate,
+  type Extent,
+  getHeight,
+  getWidth,
+  intersects,
+} from 'ol/extent';
 import { defaults as defaultInteractions } from 'ol/interaction/defaults';
 import OlMap from 'ol/Map';
 import Projection from 'ol/proj/Projection';
@@ -55,6 +63,7 @@ export class Viewport {
   private readonly map: OlMap;
   private readonly view: View;
   private readonly marks = new Map<string, MarksLayer>();
+  private readonly met = new WeakMap<Viewport, boolean>();
   private raster?: RasterLayer;
   private pointed?: { place: Coordinate; isMouse: boolean };
   private isSteered = false;
@@ -122,7 +131,30 @@ export class Viewport {
 
   /** Those with which it has places in common. */
   get linked(): Viewport[] {
-    return [...this.peers].filter((peer) => peer !== this && !peer.frame.earth === !this.frame.earth);
+    return [...this.peers].filter((peer) => this.meets(peer));
+  }
+
+  private meets(peer: Viewport): boolean {
+    const isAlike = peer !== this && !peer.frame.earth === !this.frame.earth;
+    const meets = this.met.get(peer) ?? (isAlike && (this.reaches(peer) || peer.reaches(this)));
+    this.met.set(peer, meets);
+    return meets;
+  }
+
+  /** Whether any of some places all over its map lies in the other's, or next to it. */
+  private reaches(peer: Viewport): boolean {
+    const [left = 0, bottom = 0] = this.whole;
+    const [shares, near] = [[0, 0.25, 0.5, 0.75, 1], buffer(peer.whole, 250 * peer.step)];
+    return shares.some((across) =>
+      shares.some((up) => {
+        const shared = this.shared([
+          left + across * getWidth(this.whole),
+          bottom + up * getHeight(this.whole),
+        ]);
+        const place = shared && peer.own(shared);
+        return place && containsCoordinate(near, place);
+      }),
+    );
   }
 
   showRaster(drawn?: Drawn, isBusy = !!drawn): void {
