@@ -54,7 +54,10 @@ function Summary({ job }: { job: Job }): JSX.Element {
         of={[
           ...scoreFacts(job).map(([name, value]) => [name, <strong>{value}</strong>] as const),
           ['id', id],
-          ['group', groupId && <Named id={groupId} />],
+          [
+            'group',
+            groupId && (partOf ? <a href={linkTo(groupId)}>all the parts</a> : <Named id={groupId} />),
+          ],
           ['parts', partsGroupId && <a href={linkTo(partsGroupId)}>{partsText(job)}</a>],
           ['part of', partOf && <Named id={partOf} />],
           ['rerun of', rerunOf && <Named id={rerunOf} />],
@@ -119,7 +122,7 @@ const History = ({ job }: { job: Job }): JSX.Element => (
               <th scope="row">{attemptLabel({ number, step })}</th>
               <td>{driver}</td>
               <td>{exitCode}</td>
-              <td class="wrap">
+              <td class={error && 'wrap'}>
                 {error && (
                   <details>
                     <summary>{error.code}</summary>
@@ -127,7 +130,7 @@ const History = ({ job }: { job: Job }): JSX.Element => (
                   </details>
                 )}
               </td>
-              <td>{hardware(resources)}</td>
+              <td class="wrap">{hardware(resources)}</td>
             </tr>
           ))}
         </Table>
