@@ -107,7 +107,7 @@ function Failures({ job, failed, total }: { job: Job; failed: readonly Job[]; to
     <>
       {failed.map(({ id, place, error }) => (
         <p key={id} class="wrap">
-          <a href={linkTo(id)}>{oneLine(place ?? id)}</a> failed with {error?.code}.
+          The part <a href={linkTo(id)}>{oneLine(place ?? id)}</a> failed with {error?.code}.
         </p>
       ))}
       {total > failed.length && (

@@ -11,7 +11,7 @@ from catherd.contract import VARIABLES
 from catherd.entry import Context
 from catherd.features.columns import describe_left_out
 from catherd.feedback import counted, printable
-from catherd.results.charts import Axis, map_axes, parameter_axis, short_number
+from catherd.results.charts import Axis, as_exact_as, map_axes, parameter_axis, short_number
 from catherd.storage.addresses import shown_text
 
 
@@ -29,7 +29,12 @@ _TEMPLATES = Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.globals |= {"Axis": Axis, "map_axes": map_axes, "parameter_axis": parameter_axis}
-_TEMPLATES.filters |= {"counted": counted, "short": short_number, "describe_left_out": describe_left_out}
+_TEMPLATES.filters |= {
+    "as_exact_as": as_exact_as,
+    "counted": counted,
+    "short": short_number,
+    "describe_left_out": describe_left_out,
+}
 
 
 def load_templates() -> None:
