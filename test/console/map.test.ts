@@ -235,12 +235,18 @@ test('two maps of other systems, pixels and classes move together, and share col
   expect(acrossTheCut).toEqual(Array(4).fill(expect.stringMatching(/^19\d,7\d,11\d,255$/)));
 });
 
-test('two maps that lie far apart each show whole', async () => {
-  await show('utm', { with: ids.old });
+test('a second map is chosen by its name, and shows whole if it lies far from the first', async () => {
+  await show('utm');
+  await press('Compare with another map');
+  await session.page.getByLabel('Name or id of a map').fill('old');
+  await session.page.keyboard.press('Enter');
+  await press('old', 'link');
   await see('each moves by itself');
   await drawn(side('Second map'));
 
-  expect((await coloursOf(side('Second map'))).all).toEqual([CLEAR, BLUE, GREEN, RED]);
+  expect(session.page.url()).toContain(`with=${ids.old}`);
+  for (const name of ['This map', 'Second map'])
+    expect((await coloursOf(side(name))).all).toEqual([CLEAR, BLUE, GREEN, RED]);
 });
 
 test('the first view of a map of a billion pixels fetches under 5 MB, and it zooms down to its pixels', async () => {

@@ -63,7 +63,9 @@ class Job:
         folder.mkdir(parents=True)
         files = MapFiles(self.model, self.spec, self.grid, folder, place)
         indices, chances = indices.ravel()[known], chances.ravel()[known]
-        prediction = Prediction(indices[None], chances) if self.model.facts.classes else Prediction(chances[None])
+        prediction = (
+            Prediction(indices[None], chances) if self.model.facts.classes else Prediction(chances[None])
+        )
         for cog, pixels in zip(files.cogs, files.pixels_of(prediction, known), strict=True):
             draft = cog.draft(place, (512, 512))
             draft.write(Window(0, 0, place.width, place.height), pixels.reshape(-1, *is_known.shape))
@@ -81,7 +83,9 @@ class Job:
 
     def run(self, cuts=(0, WIDTH), indices=INDICES):
         places = [Window(left, 0, right - left, HEIGHT) for left, right in zip(cuts, cuts[1:], strict=False)]
-        self.join([self.part(one, *(a[one.toslices()] for a in (indices, CHANCES, IS_KNOWN))) for one in places])
+        self.join(
+            [self.part(one, *(a[one.toslices()] for a in (indices, CHANCES, IS_KNOWN))) for one in places]
+        )
 
 
 def usual_maps():
@@ -113,7 +117,9 @@ def first_release():
     with rasterio.open(folder / "prediction.tif", "w", "COG", **profile, **options) as file:
         file.write(np.where(IS_KNOWN, INDICES, 255).astype("u1"), 1)
         file.write_colormap(1, {0: (255, 0, 0), 1: (0, 255, 0), 2: (0, 0, 255)})
-    (folder / "classes.json").write_text(json.dumps([{"value": n, "label": x} for n, x in enumerate(CLASSES)]))
+    (folder / "classes.json").write_text(
+        json.dumps([{"value": n, "label": x} for n, x in enumerate(CLASSES)])
+    )
     counts = np.bincount(INDICES[IS_KNOWN]).tolist()
     (folder / "metrics.json").write_text(json.dumps({"prediction": {"counts": counts}}))
 

@@ -7,7 +7,7 @@ import { client } from '../api';
 import { Loaded, nameOf } from '../elements';
 import { currentRoute, go, link } from '../route';
 import { useLive } from '../use-live';
-import { hasMap } from './has-map';
+import { hasRaster } from './has-map';
 
 const MAX_SCANNED = 300;
 const MAX_OFFERED = 30;
@@ -19,8 +19,10 @@ async function mapsBeside({ id }: Job, sought: string): Promise<Job[]> {
   for (const filter of filters) {
     let scanned = 0;
     for await (const job of client.listJobs({ ...filter, status: 'succeeded' })) {
-      const isSought = job.id === sought || nameOf(job).toLowerCase().includes(sought.toLowerCase());
-      if (job.id !== id && job.spec.predict && hasMap(job) && isSought) found.set(job.id, job);
+      // A command may have written a map too, which only its files would tell.
+      const isNamed = [job.id, job.name].includes(sought);
+      const isLike = hasRaster(job) && nameOf(job).toLowerCase().includes(sought.toLowerCase());
+      if (job.id !== id && (isNamed || isLike)) found.set(job.id, job);
       if (++scanned === MAX_SCANNED || found.size >= MAX_OFFERED) break;
     }
   }
