@@ -7,7 +7,7 @@ import { parse } from 'yaml';
 export const ROOT = path.join(__dirname, '../..');
 
 /** As GitHub makes an anchor of a heading. */
-const slug = (heading: string) =>
+export const slug = (heading: string) =>
   heading
     .toLowerCase()
     .replace(/[^\p{L}\p{N}_ -]/gu, '')

@@ -7,7 +7,7 @@ import { CatherdClient } from '../../lib/client';
 import { KIND_NAMES } from '../../lib/core/kinds';
 import { expandGrid, parseGroupRequest } from '../../lib/core/spec/group-request';
 import { parseSpec } from '../../lib/core/spec/spec';
-import { commandsOf, pages, readPage, ROOT, scripts, specsOf } from './pages';
+import { commandsOf, pages, readPage, ROOT, scripts, slug, specsOf } from './pages';
 import { patternOf, TUTORIAL } from './transcript';
 
 const program = declareProgram({} as any, () => undefined);
@@ -81,16 +81,20 @@ describe.each(pages)('$name', (page) => {
   });
 });
 
+/** Those that a cell names, or else those that begin the rows of the section that it links to. */
+function flagsIn(cell: string, page: string): string[] {
+  const [, anchor] = /\(#(.*?)\)/.exec(cell) ?? [];
+  if (!anchor) return cell.match(/-[\w-]+/g) ?? [];
+  const section = page.split(/^#+ /m).find((one) => slug(one.split('\n')[0]) === anchor);
+  return section.match(/(?<=^\| `)--[\w-]+/gm) ?? [];
+}
+
 test('docs/cli.md has each command with exactly its flags, and each method of the client', () => {
   const text = readFileSync(path.join(ROOT, 'docs/cli.md'), 'utf8');
   const common = ['--url', '--stack', '--local', '--state', '--secrets', '--json'];
   for (const command of program.commands) {
     const row = text.split('\n').find((line) => new RegExp(`^\\| \`${command.name()}\\b`).test(line));
-    const documented =
-      row
-        .split(' | ')
-        .at(-1)
-        .match(/-[\w-]+/g) ?? [];
+    const documented = flagsIn(row.split(' | ').at(-1), text);
     const own = flagsOf(command).filter((flag) => !common.includes(flag));
     expect([command.name(), ...documented.sort()]).toEqual([command.name(), ...own.sort()]);
   }
