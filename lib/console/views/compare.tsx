@@ -9,6 +9,8 @@ import { link, linkTo, setQuery } from '../route';
 import { useLive } from '../use-live';
 import { asDelivered } from './tuned';
 
+const LONG_FIELD = 16;
+
 const hasMap = ({ prediction }: ComparedJob): boolean => !!prediction?.uri.endsWith('.tif');
 
 /** From the first map to each of the others. */
@@ -61,7 +63,9 @@ function Comparison({
                 </tr>
               )}
               <tr class={one.differs ? 'differs' : undefined}>
-                <th scope="row">{one.differs ? <strong>{one.field} ≠</strong> : one.field}</th>
+                <th scope="row" class={one.field.length > LONG_FIELD ? 'long' : undefined}>
+                  {one.differs ? <strong>{one.field} ≠</strong> : one.field}
+                </th>
                 {cellsOf(one).map((cell) => (
                   <td class="wrap">{cell}</td>
                 ))}
@@ -72,7 +76,8 @@ function Comparison({
         {fields.length === 0 && <p>These jobs do not differ.</p>}
         {jobs.some(({ tunedParams }) => tunedParams) && (
           <p class="faint">
-            Where a search chose the parameters, these are the ones of the model that it delivered.
+            Where a search chose the parameters, these are the ones of the model that it delivered. A dash is
+            a default.
           </p>
         )}
       </section>

@@ -11,6 +11,9 @@ export type Row = Job | Group;
 
 export const newestFirst = (a: Row, b: Row): number => (a.createdAt + a.id < b.createdAt + b.id ? 1 : -1);
 
+/** An ordinary list can take one more, as where groups of parts are left out of it. */
+const FREE_PAGES = 1;
+
 interface Reading {
   readonly most: number;
   readonly signal: AbortSignal;
@@ -71,7 +74,7 @@ export function rowReader(
     if (last && Date.now() < last.untilMs) return last.rows;
     const reading = { most, signal, furtherPages: 0 };
     const rows = await readRows(filterOf(), reading);
-    last = { rows, untilMs: Date.now() + reading.furtherPages * QUIET_MS };
+    last = { rows, untilMs: Date.now() + (reading.furtherPages - FREE_PAGES) * QUIET_MS };
     return rows;
   };
 }

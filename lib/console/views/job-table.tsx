@@ -91,7 +91,7 @@ function Cells({
           <span class="faint">{countsText(row)}</span>
         </td>
       ) : (
-        <td class="result">
+        <td class="result" title={row.error?.message}>
           {resultOf(row)}{' '}
           {row.warnings.length > 0 && (
             <span class="status warning" title={row.warnings.map(({ code }) => code).join(', ')}>

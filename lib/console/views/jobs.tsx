@@ -4,7 +4,7 @@ import { useEffect, useMemo, useState } from 'preact/hooks';
 import type { Group } from '../../client/core/types';
 import { MAX_PAGE_JOBS } from '../../core/api/schemas';
 import { count } from '../../display/format';
-import { unlaunchedText } from '../../display/group';
+import { isGroup, unlaunchedText } from '../../display/group';
 import { exampleCommand } from '../api';
 import { Loaded, Title } from '../elements';
 import { linkWith, setQuery } from '../route';
@@ -102,7 +102,7 @@ export function JobList({ query, group }: { query: URLSearchParams; group?: Grou
   const unlaunched = unlaunchedIn(query, group);
   const cause = group?.failures?.find(({ exampleJobId }) => exampleJobId === query.get('like'))?.cause;
   return (
-    <section aria-label="Jobs" id="jobs">
+    <section aria-label="Jobs" id="jobs" class={group && isFiltered(query) ? 'filtered' : undefined}>
       <Filters query={query} cause={cause} />
       {unlaunched && <p>{unlaunched}</p>}
       <Loaded live={live}>
@@ -116,6 +116,9 @@ export function JobList({ query, group }: { query: URLSearchParams; group?: Grou
                 sort={sort}
                 showsGroups={!group}
               />
+              {rows.filter((row) => !isGroup(row)).length > 1 && (
+                <p class="faint">Tick jobs to compare them.</p>
+              )}
               {rows.length > shown && (
                 <p class="row faint">
                   <button type="button" onClick={() => setQuery({ rows: String(shown + MAX_PAGE_JOBS) })}>

@@ -88,7 +88,7 @@ function Ranking({ leaderboard, query }: { leaderboard: Leaderboard; query: URLS
         <p>No job has this metric. Choose another.</p>
       ) : (
         <div class="ranking">
-          <Table head={['', '#', metric, ...columns.map(({ field }) => field), 'Job']}>
+          <Table head={['', '#', metric, 'Job', ...columns.map(({ field }) => field)]}>
             {leaders.map((job, i) => (
               <tr key={job.id}>
                 <td>
@@ -98,9 +98,6 @@ function Ranking({ leaderboard, query }: { leaderboard: Leaderboard; query: URLS
                 <td>
                   <strong>{scoreText(scoreOf(job))}</strong>
                 </td>
-                {columns.map((column) => (
-                  <td>{cells.get(column)?.[i]}</td>
-                ))}
                 <th scope="row" class="wrap">
                   <a href={linkTo(job.id)}>{nameOf(job)}</a>{' '}
                   {job.warnings.map(({ code }) => (
@@ -108,6 +105,9 @@ function Ranking({ leaderboard, query }: { leaderboard: Leaderboard; query: URLS
                   ))}
                   <IdIfNeeded row={job} among={leaders} />
                 </th>
+                {columns.map((column) => (
+                  <td>{cells.get(column)?.[i]}</td>
+                ))}
               </tr>
             ))}
           </Table>

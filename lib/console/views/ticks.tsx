@@ -37,7 +37,6 @@ export function Tick({ job }: { job: Job }): JSX.Element {
   return (
     <input
       type="checkbox"
-      title="Tick jobs to compare them"
       aria-label={`Compare ${nameOf(job)}`}
       checked={isTicked}
       onChange={() => (isTicked ? untick(job.id) : setTicks([...ticks, { id: job.id, name: nameOf(job) }]))}
@@ -61,7 +60,11 @@ export function TickedJobs(): JSX.Element | null {
             aria-label={`Untick ${name}`}
             onClick={() => untick(id)}
           >
-            <span>{name}</span> ×
+            <span>{name}</span>
+            {ticked.some((other) => other.id !== id && other.name === name) && (
+              <span class="faint">…{id.slice(-6)}</span>
+            )}{' '}
+            ×
           </button>
         ))}
       </div>
