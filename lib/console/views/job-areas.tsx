@@ -3,7 +3,7 @@ import './job-areas.css';
 import type { JSX } from 'preact';
 import { z } from 'zod';
 import type { Job } from '../../client/core/types';
-import { hectares, hectaresOf, percent, withMargin } from '../../core/kinds/assess/areas-table';
+import { hectares, hectaresOf, percent, withMargin } from '../../core/kinds/estimate-text';
 import { count } from '../../display/format';
 import { Card, Table } from '../elements';
 import { linkTo } from '../route';

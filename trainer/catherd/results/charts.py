@@ -115,7 +115,7 @@ def short_number(value: float, digits: int = 3) -> str:
 
 
 def as_exact_as(value: float, margin: float | None) -> str:
-    """With the decimals that give the margin two significant digits. Its twin is in areas-table.ts."""
+    """With the decimals that give the margin two significant digits. Its twin is in estimate-text.ts."""
     if not margin:
         return short_number(value) if value else "0"
     return f"{value:,.{min(max(1 - math.floor(math.log10(margin)), 0), MAX_DECIMALS)}f}"
