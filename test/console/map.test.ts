@@ -276,7 +276,7 @@ test("the other views load under 150 KiB of script, compressed, and none of the 
     true,
     false,
   ]);
-  for (const name of ['ol', 'geotiff', 'proj4'])
+  for (const name of ['ol', 'geotiff', 'geotiff-geokeys-to-proj4', 'proj4'])
     expect(licences).toMatch(new RegExp(`^==.* ${name}(,|$)`, 'm'));
 });
 

@@ -1,4 +1,4 @@
-"""Writes the maps that the console's tests open, each into a folder of its own, and mostly with a job's own code.
+"""Writes the maps that the console's tests open, each into a folder, and mostly with a job's own code.
 
 Usage: maps.py FOLDER. All but the largest have one pattern, of squares of 100 pixels.
 """
@@ -8,6 +8,7 @@ import shutil
 import struct
 import sys
 import zlib
+from itertools import pairwise
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -82,7 +83,7 @@ class Job:
         (self.out / "metrics.json").write_text(json.dumps(metrics))
 
     def run(self, cuts=(0, WIDTH), indices=INDICES):
-        places = [Window(left, 0, right - left, HEIGHT) for left, right in zip(cuts, cuts[1:], strict=False)]
+        places = [Window(left, 0, right - left, HEIGHT) for left, right in pairwise(cuts)]
         self.join(
             [self.part(one, *(a[one.toslices()] for a in (indices, CHANCES, IS_KNOWN))) for one in places]
         )
