@@ -143,12 +143,12 @@ test('a group that has passed its budget says what it spent, and goes on with mo
   const { id } = await client.submitGroup({ jobs: [shell('sleep 600')], maxUsd: 0.0001 });
   await client.waitForGroup(id);
   await open(`groups/${id}`);
-  for (const text of ['OVER_BUDGET', 'spent of 0.0001 USD']) await see(text);
+  for (const text of ['OVER_BUDGET', 'a budget of 0.0001 USD']) await see(text);
 
   await page.getByLabel("The rerun's budget").fill('2.5');
   await press('Rerun the failed jobs');
   await press('Rerun 1 job');
-  await see('spent of 2.50 USD');
+  await see('a budget of 2.50 USD');
 
   const { reruns } = await client.getGroup(id);
   expect(await client.cancelGroup(reruns[0])).toMatchObject({ maxUsd: 2.5, rerunOf: id });
