@@ -4,7 +4,7 @@ import { usdText } from '../core/batch/cost';
 import { finished, isUnderWay } from '../core/records/group';
 import { JOB_STATUSES, OVER_BUDGET } from '../core/records/job';
 import { count, duration, metricFormat, plural, type Progress, table } from './format';
-import { costOf, errorLines, facts, secondsBetween, tagsText, titleOf } from './job';
+import { costOf, errorLines, facts, secondsBetween, submitterOf, tagsText, titleOf } from './job';
 
 const RATE_WINDOW_MS = 30_000;
 const CAUSES_SHOWN = 10;
@@ -41,7 +41,7 @@ export const groupFacts = (group: Group): [string, string | undefined][] => [
   ],
   ['not counted yet', group.uncounted ? plural(group.uncounted, 'ended job') : undefined],
   ['tags', tagsText(group.tags)],
-  ['submitted by', group.submittedBy],
+  ['submitted by', submitterOf(group)],
 ];
 
 function failureLines({ failures = [] }: Group): string[] {

@@ -226,6 +226,10 @@ const attemptRow = ({
   batchJobId ?? '-',
 ];
 
+/** Nobody signs in to a local plane: its emulator names the root of an account of zeros. */
+export const submitterOf = ({ submittedBy }: Pick<Job, 'submittedBy'>): string | undefined =>
+  submittedBy === 'arn:aws:iam::000000000000:root' ? undefined : submittedBy;
+
 /** All that is known of a job. */
 export function jobDetail(job: Job): string[] {
   const progress = awaitsParts(job) ? undefined : job.progress;
@@ -239,7 +243,7 @@ export function jobDetail(job: Job): string[] {
     ...facts([
       ['group', job.groupId],
       ['tags', tagsText(job.tags)],
-      ['submitted by', job.submittedBy],
+      ['submitted by', submitterOf(job)],
       ['time', `ran for ${duration(ranSeconds)}, waited for ${duration(waitedSeconds)}`],
       ['reason', job.waitingReason],
       ['progress', job.progress?.stage && progressOf(job).text],

@@ -1,5 +1,5 @@
 /** The jobs of a group that have failed: those with a record, and those that its budget kept from being launched. */
-import { haveOneCause } from '../../core/diagnosis/cause';
+import { errorOf, haveOneCause } from '../../core/diagnosis/cause';
 import {
   type Group,
   isBeingStopped,
@@ -32,7 +32,7 @@ export async function errorLike(ports: Ports, id: string): Promise<JobError> {
   const [job, member] = [await loadJob(ports, id), parseMemberId(id)];
   const group = !job && member ? await loadGroup(ports, member.groupId) : undefined;
   const isUnlaunched = member && group && member.index >= group.launched && member.index < group.total;
-  const error = isUnlaunched ? group.error : job?.error;
+  const error = isUnlaunched ? group.error : job && errorOf(job);
   return error ?? refuse('like', `${quote(id)} is not the id of a job that has failed`);
 }
 
@@ -102,7 +102,7 @@ export async function failedJobs(
   let jobs: FailedJob[] = await recorded(ports, group, filter);
   const { code = OVER_BUDGET, like } = filter;
   const takesUnlaunched =
-    code === OVER_BUDGET && (!like || (!!group.error && haveOneCause(like, group.error)));
+    code === OVER_BUDGET && (!like || haveOneCause(group.error, like));
   const { unlaunchedFrom: from, launched } = group;
   if (from !== undefined && group.total - launched > MAX_RERUN_JOBS)
     jobs = jobs.filter(({ id }) => id < memberId(group.id, launched));

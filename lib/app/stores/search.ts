@@ -3,7 +3,7 @@
  * checked on the records. One call reads a bounded number, so a page can be short, or empty, and still have a cursor.
  */
 import { folded, searchFor } from '../../core/api/filter-text';
-import { haveOneCause } from '../../core/diagnosis/cause';
+import { errorOf, haveOneCause } from '../../core/diagnosis/cause';
 import { type Group, parseMemberId } from '../../core/records/group';
 import { isGroupId, isJobId } from '../../core/records/ids';
 import { type Job, JOB_STATUSES, type JobError, type JobStatus } from '../../core/records/job';
@@ -144,7 +144,7 @@ export async function listJobs(ports: Ports, query: JobQuery): Promise<{ jobs: J
     (!job.part || !!group || !!one) &&
     (!status || job.status === status) &&
     (code === undefined || job.error?.code === code) &&
-    (!like || (!!job.error && haveOneCause(job.error, like)));
+    (!like || haveOneCause(errorOf(job), like));
   const source: Source<Job> = {
     partitions: jobPartitions({ ...query, standalone }),
     prefix: group && membersPrefix(group.createdAtMs, group.id),

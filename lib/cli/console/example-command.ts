@@ -1,12 +1,12 @@
 /** A line to paste into any shell, in any folder, which runs the example on the console's own plane. */
 import { existsSync, realpathSync } from 'node:fs';
-import { writeFile } from 'node:fs/promises';
 import path from 'node:path';
 import { collect } from '../../client/core/sequences';
 import { PACKAGE_ROOT } from '../../local/paths';
 import { runningPlanes } from '../../local/registry';
 import { shellWord } from '../context';
 import type { Host } from '../process/host';
+import { writePrivately } from '../process/info-file';
 import type { Target } from '../target';
 
 type Env = Host['env'];
@@ -42,8 +42,10 @@ async function wayTo(
   if (stack !== undefined) return { settings, flags: ['--stack', stack] };
   if (region !== undefined || pathname === '/') return { settings, flags: ['--url', origin + pathname] };
   // The path may be a local plane's secret, which belongs neither on a page nor on a command line.
-  await writeFile(urlFile, url, { mode: 0o600 });
-  return { settings: [...(local ? [] : settings), `CATHERD_URL="$(cat ${shellWord(urlFile)})"`], flags: [] };
+  await writePrivately(urlFile, url);
+  // The file ends with the console, and an empty variable would send the job to the default stack on AWS.
+  const variable = `CATHERD_URL="$(cat ${shellWord(urlFile)} || echo the console has ended)"`;
+  return { settings: [...(local ? [] : settings), variable], flags: [] };
 }
 
 /** `scratch` is a folder that only this user can read. */

@@ -3,6 +3,13 @@ import { randomUUID } from 'node:crypto';
 import { mkdir, rename, rm, writeFile } from 'node:fs/promises';
 import { dirname } from 'node:path';
 
+/** For a secret: the file is its owner's alone, and no reader ever sees half of it. */
+export async function writePrivately(path: string, text: string): Promise<void> {
+  const partial = `${path}.${randomUUID()}.partial`;
+  await writeFile(partial, text, { mode: 0o600, flag: 'wx' });
+  await rename(partial, path);
+}
+
 /** Runs `serve`, which is given the way to write the file. Before and after, there is none. */
 export async function withInfoFile(
   path: string | undefined,
@@ -14,11 +21,8 @@ export async function withInfoFile(
   await rm(path, { force: true });
   let isOurs = false;
   try {
-    // Whoever waits for the file must never see half of it. It holds a secret, so it is its owner's alone.
     await serve(async (document) => {
-      const partial = `${path}.${randomUUID()}.partial`;
-      await writeFile(partial, `${JSON.stringify(document, null, 2)}\n`, { mode: 0o600, flag: 'wx' });
-      await rename(partial, path);
+      await writePrivately(path, `${JSON.stringify(document, null, 2)}\n`);
       isOurs = true;
     });
   } finally {

@@ -2,7 +2,7 @@ import type { ComponentChildren, JSX } from 'preact';
 import type { Job } from '../../client/core/types';
 import { cellsOf, compareJobs } from '../../display/comparison';
 import { duration, moment } from '../../display/format';
-import { attemptLabel, clockOf, hardware, partsText, scoreFacts, tagsText, timesOf } from '../../display/job';
+import { attemptLabel, clockOf, hardware, partsText, scoreFacts, submitterOf, tagsText, timesOf } from '../../display/job';
 import type { Download } from '../../core/api/schemas';
 import { usdText } from '../../core/batch/cost';
 import { OUTPUT_FILES } from '../../core/bucket/layout';
@@ -63,7 +63,7 @@ function Summary({ job }: { job: Job }): JSX.Element {
           ['rerun of', rerunOf && <Named id={rerunOf} />],
           ['rerun as', reruns && <NamedList ids={reruns} />],
           ['submitted', moment(job.createdAt)],
-          ['submitted by', job.submittedBy],
+          ['submitted by', submitterOf(job)],
           ['time', `ran for ${duration(ranSeconds)}, waited for ${duration(waitedSeconds)}`],
           [
             'cost',

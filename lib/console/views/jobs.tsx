@@ -25,8 +25,9 @@ const isUnderWay = ({ status }: Row): boolean =>
 const isFiltered = (query: URLSearchParams): boolean => FILTERS.some((name) => query.get(name)?.trim());
 
 function FirstJob(): JSX.Element {
-  const live = useLive('command', exampleCommand, { isSettled: () => true });
-  const [isCopied, setCopied] = useState(false);
+  // It changes when the plane restarts, or another starts beside it.
+  const live = useLive('command', exampleCommand, { isBusy: () => true });
+  const [copied, setCopied] = useState<string>();
   return (
     <>
       <p>
@@ -39,9 +40,9 @@ function FirstJob(): JSX.Element {
             <pre>{command}</pre>
             <button
               type="button"
-              onClick={() => void navigator.clipboard.writeText(command).then(() => setCopied(true))}
+              onClick={() => void navigator.clipboard.writeText(command).then(() => setCopied(command))}
             >
-              {isCopied ? 'Copied' : 'Copy'}
+              {copied === command ? 'Copied' : 'Copy'}
             </button>
           </div>
         )}

@@ -1,7 +1,8 @@
 /** Tells which failures have one cause: those whose errors differ only in paths, names and numbers. */
-import type { JobError } from '../records/job';
+import type { Job, JobError } from '../records/job';
+import { envOf } from '../spec/spec';
 import { lastErrorIn } from './diagnose';
-import { redact } from './redact';
+import { envHider, redact } from './redact';
 
 const MAX_CAUSE_CHARACTERS = 200;
 /** With any other code, the first line of the message names the cause. */
@@ -20,6 +21,10 @@ export interface Cause {
   readonly pattern: string;
 }
 
+/** A cause is shown, so it is taken from the error without the job's `env` values. */
+export const errorOf = ({ spec, error }: Pick<Job, 'spec' | 'error'>): JobError | undefined =>
+  error && { ...error, message: envHider(envOf(spec))(error.message) };
+
 export function causeOf({ code, message }: JobError): Cause {
   const line = (BROAD_CODES.includes(code) && lastErrorIn(message)) || message.replace(/\n.*/s, '');
   const text = redact(line)
@@ -36,5 +41,5 @@ export function causeOf({ code, message }: JobError): Cause {
   return { text, pattern };
 }
 
-export const haveOneCause = (one: JobError, other: JobError): boolean =>
-  one.code === other.code && causeOf(one).pattern === causeOf(other).pattern;
+export const haveOneCause = (one: JobError | undefined, other: JobError): boolean =>
+  one?.code === other.code && causeOf(one).pattern === causeOf(other).pattern;

@@ -2,7 +2,7 @@
 import { z } from 'zod';
 import { leavesRowsOut, DEFAULT_METRICS, MAX_LEADERS, type Place, placeSchema, ranked } from '../api/ranking';
 import { noUsage, usageOf } from '../batch/cost';
-import { causeOf } from '../diagnosis/cause';
+import { causeOf, errorOf } from '../diagnosis/cause';
 import { redact } from '../diagnosis/redact';
 import { amountsSchema, type Job, type JobError } from './job';
 
@@ -128,6 +128,7 @@ export function count(tally: Tally, job: Job, nowMs: number): void {
     const code = hasRoom ? own : 'OTHER';
     entryOf(tally.warnings, (known) => known.code === code, { code, count: 0 }).count += 1;
   }
-  if (job.status === 'failed' && job.error) addFailure(tally, job.id, job.error);
+  const error = errorOf(job);
+  if (job.status === 'failed' && error) addFailure(tally, job.id, error);
   if (job.status === 'succeeded') addScores(tally, job);
 }
