@@ -187,6 +187,13 @@ test('a map of estimates has a ramp, and a map on an old datum its true longitud
   );
 });
 
+test('long codes keep all their digits, and a datum that proj4 lacks lies where PROJ puts it', async () => {
+  await show('longCodes', onOddPixel('longCodes', 0.25));
+
+  expect(await pointAtMiddle()).toMatchObject({ Class: '9007199254740993', 'Column, row': '651, 351' });
+  expect((await legend()).map(([label]) => label)).toEqual(['9007199254740993', '9007199254740992', '-5']);
+});
+
 test('300 classes can be searched, and have the same areas whether the job or the page measures them', async () => {
   await show('old');
   const measuredByPage = (await legend()).map(([, hectares]) => hectares);

@@ -103,6 +103,9 @@ def usual_maps():
     many = [f"crop {number}" for number in range(300)]
     grid = grid_at("feet", "EPSG:2264", -79, 35.7, Affine.scale(30, -30))
     Job("feet", grid, many, colors={"crop 299": "#0000ff"}).run(indices=INDICES + 297)
+    # proj4 lacks this system's change of datum, and JavaScript's numbers cannot tell the last two codes apart.
+    codes = [-5, 2**53, 2**53 + 1]
+    Job("longCodes", grid_at("longCodes", "EPSG:4267", -150, 61, Affine.scale(1e-4, -1e-4)), codes).run()
     joining.MAX_JOINED_CONFIDENCE_BYTES = 0
     grid = grid_at("inParts", "EPSG:3035", 15, 46, Affine.scale(20, -20))
     Job("inParts", grid, ["rice", "grass", "maize"]).run(cuts=(0, 601, WIDTH))

@@ -121,6 +121,20 @@ describe('samples', () => {
     expect(await pointAt(id, beside, /latitude 5\.013/, '&wrong=only')).not.toContain('Validation');
   });
 
+  test('are all within "All", also where only the wrong ones were asked for at first', async () => {
+    await open(`jobs/${jobs.model.id}/map?wrong=only`);
+
+    await see(/^(1|2) km$/);
+  });
+
+  test('that share a place are told of, though only the topmost can be seen', async () => {
+    const points = await savedPoints(jobs.model);
+    for (const name of ['longitude', 'latitude']) points[name].fill(points[name][34], 0, 3);
+    await standIn('map-points.json', points);
+
+    await pointAt(jobs.model.id, ODD_LABEL, /\(wrong\) From row 35 .* Also here 3 other samples$/);
+  });
+
   test('of a sampling are shown without a raster, and without a verdict', async () => {
     const text = await pointAt(jobs.samples.id, ODD_LABEL, /Label water From row 35 of labels\.csv/);
 

@@ -9,18 +9,24 @@ import type { FileLinks } from './file-links';
 
 const SANDBOX =
   "sandbox; default-src 'none'; style-src 'unsafe-inline'; img-src data:; frame-ancestors 'self'";
+const HTML = 'text/html; charset=utf-8';
 const TEXT = 'text/plain; charset=utf-8';
 
 /** What a browser may show. Any other file is only saved. */
 const SHOWN: Record<string, string> = {
-  '.html': 'text/html; charset=utf-8',
+  '.html': HTML,
+  '.htm': HTML,
   '.png': 'image/png',
   '.jpg': 'image/jpeg',
   '.jpeg': 'image/jpeg',
+  '.gif': 'image/gif',
+  '.webp': 'image/webp',
   '.txt': TEXT,
+  '.md': TEXT,
   '.log': TEXT,
   '.json': TEXT,
   '.yaml': TEXT,
+  '.yml': TEXT,
 };
 
 /** A map is read in ranges, and its reader must notice if they come from two versions. */

@@ -1,5 +1,6 @@
 /** Numbers, as a map shows them. */
 
+/** To so many significant digits, but with none lost before the decimal point. */
 export const figure = (value: number, digits = 4): string =>
   value !== 0 && (Math.abs(value) < 1e-4 || Math.abs(value) >= 1e15)
     ? value.toExponential(digits - 1)

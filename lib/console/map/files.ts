@@ -7,6 +7,9 @@ import { findFiles } from '../views/job-files';
 
 const MAX_JSON_BYTES = 8 << 20;
 
+/** Is given each value of a JSON file, and the text that it was read from. */
+export type Reviver = (key: string, value: unknown, context?: { source?: string }) => unknown;
+
 /** A file holds something that cannot be shown. */
 export class Unreadable extends Error {
   constructor(name: string, reason: string, cause?: unknown) {
@@ -45,13 +48,13 @@ export class JobFiles {
   }
 
   /** Nothing, if there is no such file. */
-  async json<T>(name: string, schema: z.ZodType<T>): Promise<T | undefined> {
+  async json<T>(name: string, schema: z.ZodType<T>, reviver?: Reviver): Promise<T | undefined> {
     const sizeBytes = this.sizeOf(name);
     if (sizeBytes === undefined) return undefined;
     if (sizeBytes > MAX_JSON_BYTES) throw new Unreadable(name, `it has over ${size(MAX_JSON_BYTES)}`);
     const text = new TextDecoder().decode(await this.read(name, 0, sizeBytes));
     try {
-      return schema.parse(JSON.parse(text));
+      return schema.parse(JSON.parse(text, reviver));
     } catch (error) {
       throw new Unreadable(name, 'it is not what catherd writes', error);
     }

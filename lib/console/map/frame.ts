@@ -13,10 +13,18 @@ const ECCENTRICITY_SQUARED = 6.69437999014e-3;
 const RADIANS = Math.PI / 180;
 /** Further than any change of datum moves a place. */
 const MAX_ERROR_M = 1000;
+/** A place that may be further off is only given roughly. */
+const MAX_EXACT_ERROR_M = 10;
+/** A change of datum varies from place to place, by about as much as itself over this distance. */
+const DATUM_VARIES_M = 1_000_000;
+/** Greece's and Israel's systems. Unlike the others on the GRS 80 ellipsoid, they lie far from WGS 84. */
+const SHIFTED_CODES: unknown[] = [2039, 2100, 4121, 4141];
+/** Values of a GeoTIFF's keys. */
 const PIXEL_IS_POINT = 2;
 const GEOGRAPHIC = 2;
 const USER_DEFINED = 32_767;
 
+/** Converts between the view's coordinates and longitude and latitude. */
 export interface Earth {
   /** Each gives nothing for a place that the CRS does not cover. */
   toLonLat(place: Coordinate): LonLat | undefined;
@@ -106,6 +114,33 @@ function earthOf(definition: string, unit: readonly [number, number], middleX?: 
   };
 }
 
+/** The same, with all that it places moved by this much in the view. */
+const shifted = (earth: Earth, [right = 0, up = 0]: Coordinate): Earth => ({
+  toLonLat: ([x = 0, y = 0]) => earth.toLonLat([x - right, y - up]),
+  fromLonLat(lonLat) {
+    const [x, y = 0] = earth.fromLonLat(lonLat) ?? [];
+    return x === undefined ? undefined : [x + right, y + up];
+  },
+});
+
+/**
+ * proj4 lacks some changes of datum, and misreads a few rare systems without a word. So it is held against `centre`,
+ * which is where the job's PROJ put the view's `middle`. A small difference is taken out, and a large one gives nothing.
+ */
+function pinned(earth: Earth, centre: LonLat, middle: Coordinate, corner: Coordinate): Earth | undefined {
+  const errorM = metresBetween(earth.toLonLat(middle), centre);
+  const [[x = 0, y = 0], [foundX = NaN, foundY = NaN] = []] = [middle, earth.fromLonLat(centre)];
+  if (!(errorM < MAX_ERROR_M) || Number.isNaN(foundX)) return undefined;
+  // The corner of a map of the world may lie off the Earth.
+  const reachM = metresBetween(earth.toLonLat(corner), centre) || RADIUS_M;
+  const isRough = errorM * Math.min(reachM / DATUM_VARIES_M, 1) > MAX_EXACT_ERROR_M;
+  return { ...shifted(earth, [x - foundX, y - foundY]), isRough };
+}
+
+/** Whether its longitudes and latitudes are those of WGS 84 as they stand, as on a sphere too. */
+const needsNoShift = (definition: string, code: unknown): boolean =>
+  /WGS_?(19)?84|GRS_?(19)?80|\+a=(\S+) \+b=\3 /.test(definition) && !SHIFTED_CODES.includes(code);
+
 /** For marks without a map: Mercator's projection, with its seam on the far side of the Earth. */
 export function frameAround(places: readonly LonLat[]): Frame {
   const sum = (part: (radians: number) => number): number =>
@@ -162,13 +197,11 @@ export async function frameOf(image: GeoTIFFImage, { wkt, centre }: Described): 
   };
   if (keys.GTModelTypeGeoKey === undefined) return frame;
 
-  /** proj4 misreads a few rare systems without a word, so it must put the middle where the job's PROJ did. */
+  const middle = [middleX * shrink, middleY];
   const checked = (definition: string, unit = 1): Earth | undefined => {
     const earth = earthOf(definition, [unit / shrink, unit], isGeographic ? middleX * unit : undefined);
-    const middle = earth.toLonLat([middleX * shrink, middleY]);
-    const errorM = metresBetween(middle, centre ?? middle);
-    const isRough = centre ? errorM > 10 : !/towgs84|WGS_?(19)?84|GRS_?(19)?80/.test(definition);
-    return errorM < MAX_ERROR_M ? { ...earth, isRough } : undefined;
+    if (centre) return pinned(earth, centre, middle, apply(frame.toView, [0, 0]));
+    return earth.toLonLat(middle) && { ...earth, isRough: !needsNoShift(definition, code) };
   };
   const described = wkt ? checked(wkt) : undefined;
   const keyed = described ? undefined : await definitionIn(keys);

@@ -116,7 +116,7 @@ export function useSwitches(): Switches {
 export function OverlayLegend({ overlay, switches }: { overlay: Overlay; switches: Switches }): JSX.Element {
   const counts = useMemo(() => {
     const all = overlay.kinds.map(() => 0);
-    for (const { kind } of overlay.marks) all[kind] = (all[kind] ?? 0) + 1;
+    for (const { kind, isHidden } of overlay.marks) if (!isHidden) all[kind] = (all[kind] ?? 0) + 1;
     return all;
   }, [overlay]);
   const box = (kind?: number): JSX.Element => (

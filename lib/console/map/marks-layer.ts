@@ -5,6 +5,7 @@ import Feature, { type FeatureLike } from 'ol/Feature';
 import Point from 'ol/geom/Point';
 import Polygon from 'ol/geom/Polygon';
 import VectorImageLayer from 'ol/layer/VectorImage';
+import type { FrameState } from 'ol/Map';
 import VectorSource from 'ol/source/Vector';
 import Circle from 'ol/style/Circle';
 import Fill from 'ol/style/Fill';
@@ -59,18 +60,18 @@ const LARGE: Images = {
   cross: (colour) => [cross(6, '#fff', 6.5), cross(6, DARK, 4.5), cross(6, colour, 2.2)],
   area: (colour) => [square(colour)],
 };
-/** In a crowd, large marks would hide each other and the map. */
+/** In a crowd, large marks would hide each other and the map. Each image is an even number of dots wide, or they would not line up. */
 const SMALL: Images = {
-  dot: (colour) => [dot(2.8, DARK), dot(2, colour)],
-  ring: (colour) => [ring(2, DARK, 2), ring(2, colour, 1)],
-  cross: (colour) => [cross(3.5, DARK, 3), cross(3.5, colour, 1.3)],
+  dot: (colour) => [dot(3.6, '#fff'), dot(2.8, DARK), dot(2, colour)],
+  ring: (colour) => [ring(2.6, '#fff', 2), ring(2.1, DARK, 1.7), ring(2.1, colour, 1)],
+  cross: (colour) => [cross(4, '#fff', 4.5), cross(3.5, DARK, 3), cross(3.5, colour, 1.3)],
   area: LARGE.area,
 };
 
 function pointStyles(shape: Shape, colour: string, images: Images): Style[] {
   const geometry = (feature: FeatureLike) => new Point(getCenter((feature as Placed).box));
   // All of a crowd's casings lie under all of its colours, which they would otherwise blot out.
-  const zIndex = (layer: number): number => RANK[shape] + (images === SMALL ? layer / 2 : 0);
+  const zIndex = (layer: number): number => RANK[shape] + (images === SMALL ? layer / 3 : 0);
   return images[shape](colour).map(
     (image, layer) => new Style({ image, zIndex: zIndex(layer), ...(shape === 'area' && { geometry }) }),
   );
@@ -82,7 +83,9 @@ export class MarksLayer extends VectorImageLayer<VectorSource<Placed>> {
   private readonly geometries = new WeakMap<Mark['at'], Point | Polygon>();
   private overlay?: Overlay;
   private look?: string;
-  private crowd?: { resolution: number; isCrowded: boolean };
+  private isCrowded = false;
+  /** The extent for which that was last judged. */
+  private judged?: string;
 
   constructor(private readonly earth: Earth) {
     super({ className: 'map-marks', renderBuffer: 2 * REACH });
@@ -92,16 +95,27 @@ export class MarksLayer extends VectorImageLayer<VectorSource<Placed>> {
   show(overlay: Overlay, hiddenKinds: readonly number[]): void {
     const look = JSON.stringify([overlay.kinds.map(({ colour, shape }) => [colour, shape]), hiddenKinds]);
     if (overlay.marks === this.overlay?.marks && look === this.look) return;
-    [this.overlay, this.look, this.crowd] = [overlay, look, undefined];
+    [this.overlay, this.look, this.judged] = [overlay, look, undefined];
     const hidden = new Set(hiddenKinds);
     const features = overlay.marks.flatMap((mark) => {
       const [kind, geometry] = [
         overlay.kinds[mark.kind],
-        hidden.has(mark.kind) ? undefined : this.geometryOf(mark),
+        mark.isHidden || hidden.has(mark.kind) ? undefined : this.geometryOf(mark),
       ];
       return kind && geometry ? [new Placed(geometry, mark, mark.shape ?? kind.shape)] : [];
     });
     this.setSource(new VectorSource({ features, wrapX: false }));
+  }
+
+  override render(frame: FrameState | null, target: HTMLElement): HTMLElement | null {
+    const isStill = frame?.viewHints.every((moves) => moves === 0);
+    if (isStill && frame?.extent && frame.extent.join() !== this.judged) {
+      const wasCrowded = this.isCrowded;
+      this.judged = frame.extent.join();
+      this.isCrowded = this.isCrowdedIn(frame.extent, frame.viewState.resolution);
+      if (this.isCrowded !== wasCrowded) this.changed();
+    }
+    return super.render(frame, target);
   }
 
   /** The topmost, and among equals the nearest. */
@@ -130,23 +144,21 @@ export class MarksLayer extends VectorImageLayer<VectorSource<Placed>> {
     return geometry;
   }
 
-  /** Whether a third of the marks or more would lie on another. */
-  private isCrowdedAt(resolution: number): boolean {
-    if (this.crowd?.resolution !== resolution) {
-      const cellOf = (part = 0): number => Math.floor(part / (2 * REACH * resolution));
-      const cells =
-        this.getSource()
-          ?.getFeatures()
-          .map(({ box }) => `${cellOf(box[0])} ${cellOf(box[1])}`) ?? [];
-      this.crowd = { resolution, isCrowded: new Set(cells).size < (2 / 3) * cells.length };
-    }
-    return this.crowd.isCrowded;
+  /** Whether a third or more of the places that are marked there would lie on another. */
+  private isCrowdedIn(extent: Extent, resolution: number): boolean {
+    const boxes =
+      this.getSource()
+        ?.getFeaturesInExtent(extent)
+        .map(({ box }) => box) ?? [];
+    const cellOf = (part: number): number => Math.floor(part / (2 * REACH * resolution));
+    const cells = new Set(boxes.map(([x = 0, y = 0]) => `${cellOf(x)} ${cellOf(y)}`));
+    return cells.size < (2 / 3) * new Set(boxes.map(([x, y]) => `${x} ${y}`)).size;
   }
 
   private styleOf(placed: Placed, resolution: number): Style[] {
     const colour = this.overlay?.kinds[placed.mark.kind]?.colour ?? DARK;
     const isPoint = placed.isPointAt(resolution);
-    const isCrowded = isPoint && this.isCrowdedAt(resolution);
+    const isCrowded = isPoint && this.isCrowded;
     const key = [placed.shape, colour, isPoint, isCrowded].join();
     const styles =
       this.styles.get(key) ??

@@ -5,7 +5,7 @@ import { oneLine } from '../../display/format';
 import { client } from '../api';
 import { type Cog, openCog } from './cog';
 import { type Rgb, rgbOf, spareColour } from './colours';
-import { JobFiles, Unreadable } from './files';
+import { JobFiles, type Reviver, Unreadable } from './files';
 import { type Frame, frameOf, pixelHectares } from './frame';
 import {
   type Box,
@@ -19,6 +19,7 @@ import {
 
 const [MAP, CONFIDENCE, CLASSES, ITEM] = ['prediction.tif', 'confidence.tif', 'classes.json', 'item.json'];
 const MAX_CLASSES = 2000;
+const MAX_OUTPUTS = 64;
 const MAX_LABEL_LENGTH = 200;
 /** Pixels whose areas differ by less than this share count as equal. */
 const ALIKE = 0.005;
@@ -30,6 +31,9 @@ const few = <T>(item: z.ZodType<T>) =>
 const classesSchema = few(
   z.object({ value: z.int(), label: z.union([z.string(), z.number(), z.boolean()]) }),
 );
+/** As a number, a label of 16 digits or more would be rounded, and might become another class's. */
+const keepingDigits: Reviver = (key, value, { source = '' } = {}) =>
+  key === 'label' && /^-?\d+$/.test(source) ? source : value;
 const metricsSchema = z.object({
   target: z.string().nullish(),
   prediction: z
@@ -75,7 +79,7 @@ export interface OpenMap {
 
 export const labelText = (label: unknown): string => oneLine(String(label).slice(0, MAX_LABEL_LENGTH));
 
-/** For a map whose job did not measure its classes. Nothing, unless all of its pixels are about as large. */
+/** Of one pixel, for a map whose job did not measure its classes. Nothing, unless all are about as large. */
 function evenHectares(frame: Frame, [, , width, height]: Box): number | undefined {
   const shares = [0.5, 0, 1];
   const all = shares.flatMap((x) =>
@@ -99,8 +103,7 @@ async function unnamedClasses(cog: Cog): Promise<{ value: number; label: number 
 
 function confidenceOf(jobId: string, files: JobFiles, box: Box): OpenMap['confidence'] {
   if (files.sizeOf(CONFIDENCE_INDEX)) return once(() => rasterInParts(jobId, files));
-  const raster = wholeRaster(box, () => openCog(files, CONFIDENCE));
-  return files.sizeOf(CONFIDENCE) ? () => Promise.resolve(raster) : undefined;
+  return files.sizeOf(CONFIDENCE) ? wholeRaster(box, () => openCog(files, CONFIDENCE)) : undefined;
 }
 
 /** Nothing, if the job has written no map. */
@@ -122,7 +125,7 @@ export async function openMap(jobId: string): Promise<OpenMap | undefined> {
   const [{ spec }, cog, named, metrics, item] = await Promise.all([
     client.getJob(jobId),
     openCog(files, MAP),
-    files.json(CLASSES, classesSchema).catch(note),
+    files.json(CLASSES, classesSchema, keepingDigits).catch(note),
     files.json(OUTPUT_FILES.metrics, metricsSchema).catch(note),
     files.json(ITEM, itemSchema).catch(note),
   ]);
@@ -132,26 +135,27 @@ export async function openMap(jobId: string): Promise<OpenMap | undefined> {
 
   const hints = item?.assets.prediction['raster:bands'][0]?.['classification:classes'] ?? [];
   const colours = new Map(hints.map(({ value, color_hint: hex }) => [value, rgbOf(hex)]));
-  const { counts, hectares } =
-    (metrics?.prediction?.counts?.length === named?.length && metrics?.prediction) || {};
-  const each = evenHectares(frame, box);
+  // Counts and areas are in the order of classes.json, and mean nothing without it.
+  const measured = metrics?.prediction?.counts?.length === named?.length ? metrics?.prediction : undefined;
+  const perPixel = evenHectares(frame, box);
   const classes = (named ?? (await unnamedClasses(cog))).map(({ value, label }, index): MapClass => {
-    const pixels = counts?.[index];
+    const pixels = measured?.counts?.[index];
     return {
       value,
       label: labelText(label),
       colour: colours.get(value) ?? cog.palette?.(value) ?? spareColour(index),
       pixels,
-      hectares: hectares?.[index] ?? (each && pixels !== undefined ? each * pixels : undefined),
+      hectares:
+        measured?.hectares?.[index] ?? (perPixel && pixels !== undefined ? perPixel * pixels : undefined),
     };
   });
   const ranges = [];
-  for (let band = 0; classes.length === 0 && band < Math.min(cog.bands, 64); band++)
+  for (let band = 0; classes.length === 0 && band < Math.min(cog.bands, MAX_OUTPUTS); band++)
     ranges.push(await rangeOf(cog, band));
   return {
     box,
     frame,
-    prediction: () => Promise.resolve(wholeRaster(box, () => Promise.resolve(cog))),
+    prediction: wholeRaster(box, () => Promise.resolve(cog)),
     target: metrics?.target ? labelText(metrics.target) : undefined,
     classes,
     ranges,

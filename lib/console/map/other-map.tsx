@@ -5,7 +5,7 @@ import type { Job, JobFilter } from '../../client/core/types';
 import { moment } from '../../display/format';
 import { client } from '../api';
 import { Loaded, nameOf } from '../elements';
-import { currentRoute, go, link } from '../route';
+import { go, linkWith } from '../route';
 import { useLive } from '../use-live';
 import { hasRaster } from './has-map';
 
@@ -29,11 +29,6 @@ async function mapsBeside({ id }: Job, sought: string): Promise<Job[]> {
   return [...found.values()];
 }
 
-function linkWith(id?: string): string {
-  const { path, query } = currentRoute();
-  return link(path, { ...Object.fromEntries(query), with: id });
-}
-
 function Offers({ job }: { job: Job }): JSX.Element {
   const [sought, setSought] = useState('');
   const live = useLive(sought, () => mapsBeside(job, sought), { isSettled: () => true });
@@ -53,7 +48,7 @@ function Offers({ job }: { job: Job }): JSX.Element {
             <ul>
               {jobs.map((one) => (
                 <li key={one.id}>
-                  <a href={linkWith(one.id)}>{nameOf(one)}</a>{' '}
+                  <a href={linkWith({ with: one.id })}>{nameOf(one)}</a>{' '}
                   <span class="faint">
                     {moment(one.createdAt)} · {one.id}
                   </span>
@@ -75,7 +70,7 @@ export function OtherMap({ job, isShown }: { job: Job; isShown: boolean }): JSX.
         type="button"
         class="push"
         aria-expanded={isShown ? undefined : isOpen}
-        onClick={() => (isShown ? go(linkWith(undefined)) : setOpen(!isOpen))}
+        onClick={() => (isShown ? go(linkWith({ with: undefined })) : setOpen(!isOpen))}
       >
         {isShown ? 'Close the second map' : 'Compare with another map'}
       </button>

@@ -28,6 +28,8 @@ export interface Mark {
   readonly at: readonly LonLat[];
   /** Shown while the pointer is on it. */
   readonly facts: readonly (readonly [label: string, text: string])[];
+  /** Whether it is left undrawn for now. It still counts for where the overlay lies. */
+  readonly isHidden?: boolean;
   /** The view of the console that a click on it opens. */
   readonly href?: string;
 }

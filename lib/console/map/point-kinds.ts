@@ -1,6 +1,7 @@
 /** How points are sorted into the lines of a legend: by class, by error or by value. */
 import { count } from '../../display/format';
-import { ESTIMATES } from './colours';
+import { cssOf, ESTIMATES } from './colours';
+import { figure } from './figures';
 import type { MarkKind } from './overlay';
 import type { Points, Tally } from './points-file';
 
@@ -14,9 +15,6 @@ const PLAIN = '#0072b2';
 const UNSCORED = '#8a94a3';
 /** From too low to too high: ColorBrewer's purple to orange, around a grey that cannot be taken for a ring. */
 const ERRORS = ['#5e3c99', '#b2abd2', '#6b7482', '#fdb863', '#e66101'];
-
-export const figure = (value: number, digits = 5): string =>
-  value.toLocaleString('en-US', { maximumSignificantDigits: digits });
 
 /** The prediction less the label. Nothing for a point that was not scored. */
 export function errorAt({ label, predicted }: Points, point: number): number | undefined {
@@ -76,10 +74,10 @@ function byValue(values: readonly (number | null)[]): Sorting {
   const steps = ESTIMATES.length;
   const starts = [...new Set(ESTIMATES.map((_, i) => sorted[Math.floor((i * sorted.length) / steps)] ?? 0))];
   const kinds = starts.map((start, i): MarkKind => {
-    const rgb = ESTIMATES[Math.round((i * (steps - 1)) / Math.max(starts.length - 1, 1))] ?? [];
+    const rgb = ESTIMATES[Math.round((i * (steps - 1)) / Math.max(starts.length - 1, 1))];
     return {
-      label: `${figure(start)} to ${figure(starts[i + 1] ?? sorted.at(-1) ?? start)}`,
-      colour: `#${rgb.map((part) => part.toString(16).padStart(2, '0')).join('')}`,
+      label: [start, starts[i + 1] ?? sorted.at(-1) ?? start].map((end) => figure(end, 6)).join(' to '),
+      colour: rgb ? cssOf(rgb) : PLAIN,
       shape: 'dot',
     };
   });

@@ -2,9 +2,10 @@
 import type { ComponentChildren, JSX } from 'preact';
 import { count, plural } from '../../display/format';
 import { setQuery } from '../route';
+import { figure } from './figures';
 import { sideBySide } from './longitudes';
 import type { Mark, Overlay } from './overlay';
-import { errorAt, figure, isWrong, sortingOf } from './point-kinds';
+import { errorAt, isWrong, sortingOf } from './point-kinds';
 import type { Points } from './points-file';
 
 /** What the points are to their job, and the words for that. */
@@ -30,7 +31,7 @@ function sourceOf({ files, row }: Points, point: number): string | undefined {
 
 function factsOf(points: Points, role: Role, point: number): Mark['facts'] {
   const textOf = (value?: number | null): string | undefined =>
-    typeof value === 'number' ? (points.classes[value]?.label ?? figure(value)) : undefined;
+    typeof value === 'number' ? (points.classes[value]?.label ?? figure(value, 6)) : undefined;
   const [found, error = 0] = [textOf(points.predicted?.[point]), errorAt(points, point)];
   const miss = `${figure(Math.abs(error), 3)} too ${error < 0 ? 'low' : 'high'}`;
   const verdict =
@@ -41,6 +42,16 @@ function factsOf(points: Points, role: Role, point: number): Mark['facts'] {
     ['From', sourceOf(points, point)],
   ];
   return facts.flatMap(([label, text]) => (label && text !== undefined ? [[label, text] as const] : []));
+}
+
+/** Samples of several years often share a place, where only the topmost can be seen. */
+function othersAt(points: Points, role: Role, point: number, drawn: readonly number[]): Mark['facts'] {
+  const others = drawn.filter(
+    (one) => one !== point && [points.longitude, points.latitude].every((axis) => axis[one] === axis[point]),
+  );
+  const wrong = others.filter((one) => isWrong(points, one)).length;
+  const text = plural(others.length, `other ${role.noun}`) + (wrong > 0 ? ` (${count(wrong)} wrong)` : '');
+  return others.length > 0 ? [['Also here', text]] : [];
 }
 
 function countsText({ counts: { points, scored, wrong }, largeError }: Points, role: Role): string {
@@ -89,20 +100,21 @@ export function pointsOverlay(
   const [sorting, placed] = [sortingOf(points), sideBySide(longitude)];
   const shapeOf = (point: number): Mark['shape'] =>
     isWrong(points, point) ? 'cross' : role.found && errorAt(points, point) === undefined ? 'ring' : 'dot';
-  const marks = [...longitude.keys()]
-    .filter((point) => (isOnlyWrong ? isWrong(points, point) : point < fair))
-    .map((point): Mark => ({
-      kind: sorting.kindOf(point),
-      shape: shapeOf(point),
-      at: [[placed(longitude[point] ?? 0), latitude[point] ?? 0]],
-      get facts() {
-        return factsOf(points, role, point);
-      },
-    }));
+  const isDrawn = (point: number): boolean => (isOnlyWrong ? isWrong(points, point) : point < fair);
+  const drawn = [...longitude.keys()].filter(isDrawn);
+  const marks = [...longitude.keys()].map((point): Mark => ({
+    isHidden: !isDrawn(point),
+    kind: sorting.kindOf(point),
+    shape: shapeOf(point),
+    at: [[placed(longitude[point] ?? 0), latitude[point] ?? 0]],
+    get facts() {
+      return [...factsOf(points, role, point), ...othersAt(points, role, point, drawn)];
+    },
+  }));
   const note = (
     <>
       {origin && <p>{origin}</p>}
-      <Note points={points} role={role} drawn={marks.length} isOnlyWrong={isOnlyWrong} />
+      <Note points={points} role={role} drawn={drawn.length} isOnlyWrong={isOnlyWrong} />
     </>
   );
   return { title: role.title, note, kinds: sorting.kinds, marks };

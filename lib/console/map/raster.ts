@@ -9,6 +9,7 @@ const MAX_PIECES = 10_000;
 
 export type Box = readonly [left: number, top: number, right: number, bottom: number];
 
+/** One file of a raster. */
 export interface Piece {
   /** The pixels that it gives. */
   readonly box: Box;
@@ -29,9 +30,11 @@ export function once<T>(make: () => Promise<T>): () => Promise<T> {
     }));
 }
 
-export const wholeRaster = (box: Box, open: () => Promise<Cog>): Raster => [
-  { box, corner: [0, 0], open: once(open) },
-];
+/** One file gives all of it. */
+export function wholeRaster(box: Box, open: () => Promise<Cog>): () => Promise<Raster> {
+  const raster: Raster = [{ box, corner: [0, 0], open: once(open) }];
+  return () => Promise.resolve(raster);
+}
 
 /** A VRT is GDAL's list of files and their places, in XML. The page may not parse markup, so it is matched as text. */
 export async function rasterInParts(jobId: string, files: JobFiles): Promise<Raster> {

@@ -13,7 +13,7 @@ import { ClassLegend, OverlayLegend, RampLegend, useSwitches } from './legend';
 import { type OpenMap, openMap } from './open-map';
 import type { Overlay } from './overlay';
 import { Pane, type Stage } from './pane';
-import { extentOfGrid, extentOfMarks, type Viewport } from './viewport';
+import { extentOfGrid, extentOfPlaces, type Viewport } from './viewport';
 
 interface SideProps {
   readonly job: Job;
@@ -26,8 +26,9 @@ interface SideProps {
 
 function stageOf(map: OpenMap | undefined, overlays: readonly Overlay[]): Stage | undefined {
   if (map) return { frame: map.frame, whole: extentOfGrid(map.frame, map.box) };
-  const frame = frameAround(overlays.flatMap(({ marks }) => marks.flatMap(({ at }) => at.slice(0, 1))));
-  const whole = extentOfMarks(frame, overlays);
+  const places = overlays.flatMap(({ marks }) => marks.flatMap(({ at }) => at));
+  const frame = frameAround(places);
+  const whole = extentOfPlaces(frame, places);
   return whole.every(Number.isFinite) ? { frame, whole } : undefined;
 }
 
@@ -52,6 +53,12 @@ function Caveats({ map, hasMarks }: { map: OpenMap; hasMarks: boolean }): JSX.El
           <p>{fault}</p>
         </Notice>
       ))}
+      {earth?.isRough && hasMarks && (
+        <p class="faint">
+          The console knows this map's datum only roughly, so what is drawn over it may be off by 100 m or
+          more.
+        </p>
+      )}
       {!earth && (
         <p class="faint">
           This map {lack}. So it has no scale or longitudes{hasMarks && ', and nothing is drawn over it'}.
@@ -69,7 +76,10 @@ export function Side({ job, query, peers, onOpen, first }: SideProps): JSX.Eleme
   const [own, isOpening] = [opened.value?.map, !opened.value && !opened.error];
   useEffect(() => onOpen?.(own), [own]);
   const map = useMemo(() => own && colouredLike(own, first), [own, first]);
-  const overlays = useMemo(() => given.map((overlay) => overlayOn(map, overlay)), [map, given]);
+  const overlays = useMemo(
+    () => given.map((overlay) => overlayOn(map ?? first, overlay)),
+    [map, first, given],
+  );
   const [layer, only] = [query.get('layer') ?? '', query.get('class') ?? undefined];
   const display = useMemo(() => map && displayOf(map, layer, only), [map, layer, only]);
   const hasMarks = overlays.some(({ marks }) => marks.length > 0);

@@ -1,4 +1,7 @@
-/** One pane's OpenLayers map: its layers, its position and its pointer. Panes that share a set of peers move together. */
+/**
+ * One pane's OpenLayers map: its layers, its position and its pointer. Panes that share a set of peers move together.
+ * Throughout this folder, a pixel is a raster's, and a dot is the screen's.
+ */
 import type { Coordinate } from 'ol/coordinate';
 import {
   boundingExtent,
@@ -17,7 +20,7 @@ import View from 'ol/View';
 import { go } from '../route';
 import { type Frame, metresPerUnit, northAt } from './frame';
 import { MarksLayer } from './marks-layer';
-import type { Mark, Overlay } from './overlay';
+import type { LonLat, Mark, Overlay } from './overlay';
 import type { Box } from './raster';
 import { type Drawn, type Progress, RasterLayer } from './raster-layer';
 
@@ -45,12 +48,9 @@ export interface Pointer {
 export const extentOfGrid = ({ toView }: Frame, [left, top, right, bottom]: Box): Extent =>
   boundingExtent([left, right].flatMap((x) => [top, bottom].map((y) => apply(toView, [x, y]))));
 
-export function extentOfMarks({ earth }: Frame, overlays: readonly Overlay[]): Extent {
-  const places = overlays.flatMap(({ marks }) =>
-    marks.flatMap(({ at }) => at.map((one) => earth?.fromLonLat(one))),
-  );
+export function extentOfPlaces({ earth }: Frame, places: readonly LonLat[]): Extent {
   const [left = 0, bottom = 0, right = 0, top = 0] = boundingExtent(
-    places.filter((one) => one !== undefined),
+    places.map((one) => earth?.fromLonLat(one)).filter((one) => one !== undefined),
   );
   const more = Math.max(0, LEAST_MARKS_SPAN_M - Math.max(right - left, top - bottom)) / 2;
   return [left - more, bottom - more, right + more, top + more];
@@ -66,6 +66,7 @@ export class Viewport {
   private readonly met = new WeakMap<Viewport, boolean>();
   private raster?: RasterLayer;
   private pointed?: { place: Coordinate; isMouse: boolean };
+  /** Whether it is being moved by the page, and not by the user. */
   private isSteered = false;
   /** Until it is moved, it goes on showing all when its size changes. */
   private isFitted = false;
@@ -125,6 +126,7 @@ export class Viewport {
     return { place, dot, mark: marks.findLast((mark) => mark !== undefined) };
   }
 
+  /** Whether nothing of the map is in view. */
   get isAstray(): boolean {
     return !intersects(this.whole, this.view.calculateExtent(this.map.getSize()));
   }
@@ -220,6 +222,7 @@ export class Viewport {
     if (this.isFirst) this.lead();
   }
 
+  /** Brings the linked panes to its own position. */
   private lead(): void {
     const { position } = this;
     for (const peer of this.linked) if (position) peer.moveTo(position);
@@ -231,10 +234,12 @@ export class Viewport {
     this.isSteered = false;
   }
 
+  /** A unit of the view, in the terms of a `Position`'s scale. */
   private unitAt(place: Coordinate): number {
     return this.frame.earth ? metresPerUnit(this.frame.earth, place, this.step) : 1;
   }
 
+  /** From the view's coordinates to those that all panes understand, as in a `Position`. `own` leads back. */
   private shared(place: Coordinate): readonly number[] | undefined {
     return this.frame.earth ? this.frame.earth.toLonLat(place) : place;
   }
