@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from msgspec import structs
 
 from catherd.contract import Document
-from catherd.tables.names import glob_matches
+from catherd.names import glob_matches
 
 ByName = float | dict[str, float] | None
 """One number for all, or numbers by names and globs."""

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from catherd.feedback import Feedback, counted, listing, quoted
+from catherd.names import name_key, tidy
 from catherd.problem import Problem
-from catherd.tables.names import name_key, tidy
 from catherd.tasks.labels import MAX_CLASSES, Label
 
 # What people and programs put where they have no label.

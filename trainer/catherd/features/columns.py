@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 
 from catherd.features.sampled import imagery_features
 from catherd.feedback import listing, quoted
+from catherd.names import glob_matches, is_named_after_samples, purpose_of
 from catherd.problem import Problem
 from catherd.spec import Coordinates
 from catherd.tables.geometry import geometry_of
-from catherd.tables.names import glob_matches, is_named_after_samples, purpose_of
 from catherd.tables.sites import coordinate_pairs, pairs_in
 from catherd.tables.table import Table, is_number, is_number_list, is_text
 from catherd.training.kind import Train

@@ -8,9 +8,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from catherd.feedback import Feedback, counted, quoted
+from catherd.names import is_id
 from catherd.problem import Problem
 from catherd.spec import Coordinates
-from catherd.tables.names import is_id
 from catherd.tables.sites import location_keys
 from catherd.tables.table import Table, is_text, table_names
 from catherd.tables.values import read_categories

@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 
 from catherd.features.feature_values import Mask
 from catherd.features.profile import Profile
+from catherd.names import label_key
 from catherd.predicting.fill import Fill
 from catherd.predicting.model import Features, ModelFacts
 from catherd.predicting.scaling import Scaling
-from catherd.tables.names import label_key
 from catherd.tables.values import MISSING_CATEGORY
 
 

@@ -6,9 +6,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from catherd.names import by_name
 from catherd.predicting.kind import Predict
 from catherd.predicting.model import ModelFacts
-from catherd.tables.names import by_name
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from catherd.feedback import Feedback, listing, quoted
+from catherd.names import label_key
 from catherd.predicting.model import ModelFacts, Prediction
 from catherd.problem import Problem
 from catherd.scores.classes import ClassScores
 from catherd.scores.estimates import EstimateScores
-from catherd.tables.names import label_key
 from catherd.tables.table import Slice, is_number, is_text
 from catherd.tables.values import read_numbers
 from catherd.tasks.labels import MAX_CLASSES

@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from catherd.entry import Context
 from catherd.feedback import Feedback, counted
+from catherd.names import label_key, tidy
 from catherd.problem import Problem
 from catherd.sampling.kind import Sample
 from catherd.sampling.places import FileShapes, crs_of, on_earth, wrap
@@ -21,7 +22,6 @@ from catherd.storage.locations import list_files
 from catherd.tables.formats.opening import open_tables
 from catherd.tables.formats.rewriting import Hints
 from catherd.tables.geometry import geometry_of
-from catherd.tables.names import label_key, tidy
 from catherd.tables.shapes import Shapes, only, read_shapes
 from catherd.tables.stacking import common_type, stacked_column
 from catherd.tables.table import ParquetTable, is_number, is_text, table_names, with_rows

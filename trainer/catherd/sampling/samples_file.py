@@ -12,11 +12,11 @@ from pyproj import CRS
 from catherd.features.sampled import SAMPLE_ID, Sampled
 from catherd.feedback import Feedback, listing, quoted
 from catherd.imagery.grid import Grid
+from catherd.names import name_key
 from catherd.problem import Problem
 from catherd.sampling.pixels import Pixels
 from catherd.sampling.store import Records
 from catherd.tables.formats.rewriting import geo_metadata, unused_name
-from catherd.tables.names import name_key
 
 GEOMETRY = "geometry"
 

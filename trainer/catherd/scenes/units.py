@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from catherd.feedback import Feedback, quoted
+from catherd.names import by_name
 from catherd.recipe import ByName, Recipe
 from catherd.scenes.baselines import darkest_band
 from catherd.scenes.draft import Draft, DraftAsset, Series, each_scene, names_in
@@ -13,7 +14,6 @@ from catherd.scenes.fill import add_fill, never_values
 from catherd.scenes.glances import values_of
 from catherd.scenes.offsets import check_offsets, settle_sentinel_offsets, tidy
 from catherd.storage.sources import Fetcher
-from catherd.tables.names import by_name
 
 # No reflectance or index is larger, and their whole numbers mostly are.
 MAX_FRACTION, MIN_WHOLE_NUMBER = 2, 50

@@ -6,9 +6,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from catherd.feedback import Feedback, counted, listing, quoted
+from catherd.names import name_key
 from catherd.problem import Problem
 from catherd.splitting.groups import Groups, main_strata
-from catherd.tables.names import name_key
 from catherd.tables.table import Table, table_names
 from catherd.tables.values import category_text, read_categories
 from catherd.tasks.labels import lookalikes

@@ -14,9 +14,9 @@ from catherd.features.columns import is_like_label, names_rows
 from catherd.features.inputs import Inputs
 from catherd.features.sampled import SAMPLE_ID, imagery_features, sampled_of
 from catherd.feedback import quoted
+from catherd.names import ID_SUFFIX, SAMPLE_WORDS, is_id, is_named_after_samples
 from catherd.problem import Problem
 from catherd.splitting.groups import Keys, Tie, main_strata, means_by, numbered, read_ids, sample_keys
-from catherd.tables.names import ID_SUFFIX, SAMPLE_WORDS, is_id, is_named_after_samples
 from catherd.tables.sites import Sites
 from catherd.tables.table import Table, is_number, is_text
 

@@ -13,9 +13,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from catherd.feedback import listing, quoted
+from catherd.names import name_key
 from catherd.problem import Problem
 from catherd.storage.sources import Source
-from catherd.tables.names import name_key
 
 MIXED = b"catherd.mixed"
 """Field metadata: the column holds numbers and other values, all as text. The value describes one."""

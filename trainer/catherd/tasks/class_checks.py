@@ -5,8 +5,8 @@ from numpy.typing import NDArray
 
 from catherd.feedback import Feedback, listing, quoted
 from catherd.imagery.fill_values import is_usual_fill
+from catherd.names import name_key
 from catherd.problem import Problem
-from catherd.tables.names import name_key
 from catherd.tables.table import Table, table_names
 from catherd.tasks.labels import Label, Labels, describe_counts, lookalikes, may_be_rounded
 from catherd.training.kind import Train

@@ -12,11 +12,11 @@ from catherd.features.columns import Columns
 from catherd.features.feature_values import FeatureValues, Mask, Sample
 from catherd.features.inputs import Inputs
 from catherd.feedback import Feedback, listing, quoted
+from catherd.names import label_key
 from catherd.problem import Problem, bad_params
 from catherd.scores.asked import asked_class_metrics
 from catherd.scores.classes import ClassScores
 from catherd.scores.intervals import share_interval
-from catherd.tables.names import label_key
 from catherd.tables.table import table_names
 from catherd.tasks.class_checks import check_classes, check_folds, check_labels, unseen_classes
 from catherd.tasks.giveaways import class_codes, class_flags

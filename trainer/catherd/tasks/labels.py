@@ -16,8 +16,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from catherd.feedback import Feedback, counted, listing, quoted
+from catherd.names import label_key, name_key, tidy
 from catherd.problem import Problem
-from catherd.tables.names import label_key, name_key, tidy
 from catherd.tables.table import Table, is_number, is_text
 
 Label = bool | int | float | str

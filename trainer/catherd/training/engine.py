@@ -10,10 +10,10 @@ from catherd.features.inputs import Inputs
 from catherd.fitting.fit import Fitted
 from catherd.fitting.params import features_named_in
 from catherd.fitting.plan import Plan
+from catherd.names import glob_matches
 from catherd.storage.locations import Location, list_files
 from catherd.tables.extent import Box
 from catherd.tables.formats.rewriting import Hints
-from catherd.tables.names import glob_matches
 from catherd.tasks.task import Params
 from catherd.training.kind import Train
 

@@ -5,9 +5,9 @@ from contextlib import suppress
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from catherd.names import is_id
 from catherd.tables.formats.rewriting import Hints
 from catherd.tables.geometry import LON_LAT
-from catherd.tables.names import is_id
 from catherd.tables.table import MIXED
 from catherd.tables.values import first_where, without_missing
 

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
+from catherd.names import respellings
 from catherd.problem import Problem
 from catherd.storage.locations import Location
 from catherd.storage.sources import Fetcher, Source
@@ -16,7 +17,6 @@ from catherd.tables.formats.gdal import rewrite_layer
 from catherd.tables.formats.geojson import rewrite_geojson
 from catherd.tables.formats.rewriting import Hints
 from catherd.tables.geometry import geometry_of
-from catherd.tables.names import respellings
 from catherd.tables.table import ParquetTable, is_number, is_text
 
 

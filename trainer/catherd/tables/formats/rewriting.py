@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from catherd.tables.names import glob_matches, name_key, respellings
+from catherd.names import glob_matches, name_key, respellings
 
 
 @dataclass(frozen=True)
