@@ -59,14 +59,23 @@ function withdraw(file: string): void {
   }
 }
 
+/** The head of the cheapest reply that a plane gives. Undefined where none comes. */
+export async function probe(
+  { batchEndpoint }: PlaneInfo,
+  signal: AbortSignal,
+): Promise<Response | undefined> {
+  const reply = await fetch(`${batchEndpoint}/_stats`, { signal }).catch(() => undefined);
+  await reply?.body?.cancel().catch(() => undefined);
+  return reply;
+}
+
 /** Those that answer. One that was started from this directory comes first, then the newest. */
 export async function* runningPlanes(folder = registry()): AsyncGenerator<Launch> {
   const isHere = (entry: Entry) => Number(entry.directory === process.cwd());
   const entries = readEntries(folder).sort((a, b) => isHere(b) - isHere(a) || b.startedAtMs - a.startedAtMs);
   for (const { id, file, ...launch } of entries) {
     const signal = AbortSignal.timeout(PROBE_TIMEOUT_MS);
-    const reply = await fetch(`${launch.info.batchEndpoint}/_stats`, { signal }).catch(() => undefined);
-    await reply?.body?.cancel();
+    const reply = await probe(launch.info, signal);
     // The port of a plane that was killed may be another program's by now.
     if (reply?.headers.get(PLANE_HEADER) === id) yield launch;
     // One that is only slow, or suspended, keeps its entry.

@@ -6,12 +6,14 @@ import { collect } from '../../client/core/sequences';
 import { isGone, type Transport } from '../../client/core/transport';
 import { signedTransport } from '../../client/node/http';
 import { isLoopback } from '../../client/node/signing';
-import { type Launch, runningPlanes } from '../../local/registry';
+import { type Launch, probe, runningPlanes } from '../../local/registry';
 import { registryIn } from '../../local/state/folder';
 import type { Cli } from '../context';
 import { Failure } from '../process/failure';
 import { sharing, stateTarget, type Target } from '../target';
 import { refusal } from './refusal';
+
+const WATCH_MS = 2000;
 
 /** Its port is closed. A local plane's may also be another program's by now, which refuses the request. */
 function hasEnded({ url, local }: Target, error: unknown): boolean {
@@ -24,7 +26,9 @@ const explanationOf = (error: unknown): string =>
   error instanceof Failure ? [error.message, ...error.details].join(' ') : reasonOf(error);
 
 export class Attachment {
-  private answeredAtMs = Date.now();
+  /** When the plane was last known to run. */
+  private seenAtMs = Date.now();
+  private readonly watch = setInterval(() => void this.look(), WATCH_MS).unref();
   private seeking?: Promise<void>;
   private starting?: Promise<void>;
   private started?: Target;
@@ -54,7 +58,7 @@ export class Attachment {
     try {
       const transport = signedTransport({ url, signal: this.cli.host.interrupted, maxAttempts: 1 });
       const reply = await transport.request(...call);
-      this.answeredAtMs = Date.now();
+      this.seenAtMs = Date.now();
       return reply;
     } catch (error) {
       if (!hasEnded(this.current, error)) throw error;
@@ -73,6 +77,7 @@ export class Attachment {
     (this.starting ??= this.startOnFolder().finally(() => (this.starting = undefined)));
 
   async close(): Promise<void> {
+    clearInterval(this.watch);
     await this.starting?.catch(() => undefined);
     await this.started?.leave?.();
   }
@@ -87,6 +92,14 @@ export class Attachment {
     if (target.isOwn) this.started = target;
     else await target.leave?.();
     this.current = target;
+  }
+
+  /** A hidden page asks for nothing, and a plane that starts meanwhile must not pass for this one's successor. */
+  private async look(): Promise<void> {
+    const [{ local, state }, atMs] = [this.current, Date.now()];
+    if (!local || state !== undefined) return;
+    const reply = await probe(local, AbortSignal.timeout(WATCH_MS));
+    if (reply?.ok) this.seenAtMs = Math.max(this.seenAtMs, atMs);
   }
 
   private async seek(): Promise<void> {
@@ -108,7 +121,7 @@ export class Attachment {
     }
     return (await collect(runningPlanes())).find(
       ({ startedAtMs, directory }) =>
-        startedAtMs > this.answeredAtMs && (this.cli.options.local || directory === this.directory),
+        startedAtMs > this.seenAtMs && (this.cli.options.local || directory === this.directory),
     );
   }
 
