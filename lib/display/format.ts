@@ -59,7 +59,7 @@ export const numberFormat = (values: readonly number[], leastDigits: number): ((
     String(Number.isInteger(value) ? value : Number(value.toPrecision(digits))),
   );
 
-/** Cuts long texts to about `width`. Each keeps the place where it parts from the text that is most like it. */
+/** Cuts long texts to about `width`. Each keeps the place where it parts from the text that is most like it, and no two become alike. */
 export function shortened(texts: readonly string[], width: number): string[] {
   const partsAt = (text: string, other: string): number => {
     let at = 0;
@@ -67,13 +67,15 @@ export function shortened(texts: readonly string[], width: number): string[] {
     return at;
   };
   const cut = (text: string, start: number, length: number): string =>
-    text.slice(start, start + length) + (start + length < text.length ? '…' : '');
-  return texts.map((text) => {
+    text.slice(start, start + length).replace(/\p{Cs}/gu, '') + (start + length < text.length ? '…' : '');
+  const short = texts.map((text) => {
     const at = Math.max(0, ...texts.filter((other) => other !== text).map((other) => partsAt(text, other)));
     if (text.length <= width || at < width) return cut(text, 0, width);
     const third = Math.floor(width / 3);
     return cut(text, 0, third) + cut(text, at - third, width - third);
   });
+  const needsRoom = new Set(short).size < new Set(texts).size && texts.some(({ length }) => length > width);
+  return needsRoom ? shortened(texts, Math.ceil(width * 1.5)) : short;
 }
 
 export function duration(seconds: number): string {

@@ -49,6 +49,17 @@ test("a local plane's URL is read from a file", async () => {
   expect(command).not.toContain('the-secret');
 });
 
+test('once that file has gone, the command does not fall back on AWS', async () => {
+  const command = await exampleCommand({ url: 'http://127.0.0.1:9/the-secret' }, {}, scratch);
+  rmSync(path.join(scratch, 'plane-url'));
+
+  const script = `npm() { printf %s "$CATHERD_URL"; }; ${command}`;
+
+  expect(execFileSync('/bin/sh', ['-c', script], { encoding: 'utf8', stdio: 'pipe' })).toBe(
+    'the console has ended',
+  );
+});
+
 test("an installed package is called by its name only where the user's shell finds this very one", () => {
   const root = path.join(scratch, 'node_modules/catherd');
   const program = path.join(root, 'dist/bin/catherd.js');

@@ -101,8 +101,7 @@ export async function failedJobs(
     refuse('only', `${group.id} is still being stopped. Wait for it first`);
   let jobs: FailedJob[] = await recorded(ports, group, filter);
   const { code = OVER_BUDGET, like } = filter;
-  const takesUnlaunched =
-    code === OVER_BUDGET && (!like || haveOneCause(group.error, like));
+  const takesUnlaunched = code === OVER_BUDGET && (!like || haveOneCause(group.error, like));
   const { unlaunchedFrom: from, launched } = group;
   if (from !== undefined && group.total - launched > MAX_RERUN_JOBS)
     jobs = jobs.filter(({ id }) => id < memberId(group.id, launched));

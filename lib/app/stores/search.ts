@@ -2,7 +2,7 @@
  * Lists jobs and groups, newest first. The narrowest filter picks the part of the index to read, and the others are
  * checked on the records. One call reads a bounded number, so a page can be short, or empty, and still have a cursor.
  */
-import { folded, searchFor } from '../../core/api/filter-text';
+import { asId, searchFor } from '../../core/api/filter-text';
 import { errorOf, haveOneCause } from '../../core/diagnosis/cause';
 import { type Group, parseMemberId } from '../../core/records/group';
 import { isGroupId, isJobId } from '../../core/records/ids';
@@ -94,7 +94,7 @@ async function readPage<T>(
 
 /** What has the whole id that is searched for. A name can look like an id, so only a record settles it. */
 async function identified(ports: Ports, { search = '', cursor }: Query): Promise<Subject | undefined> {
-  const id = folded(search);
+  const id = asId(search);
   if (cursor !== undefined) return undefined;
   return isJobId(id) ? loadJob(ports, id) : isGroupId(id) ? loadGroup(ports, id) : undefined;
 }

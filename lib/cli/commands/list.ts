@@ -34,8 +34,6 @@ interface Listing<T> {
   readonly rowOf: (item: T) => string[];
 }
 
-const MAY_BE_MORE = 'There may be more: see all with --limit 0.';
-
 const JOBS: Listing<Job> = {
   key: 'jobs',
   header: ['JOB', 'STATUS', 'CREATED', 'WAITED', 'TOOK', 'RESULT', 'NAME'],
@@ -86,43 +84,30 @@ function filterOf({ search, name, since: given, tag = [] }: ListOptions): GroupF
   return { search: search?.trim() || undefined, name, since, tags: Object.fromEntries(tags) };
 }
 
-async function print<T>(
+/** False where there was nothing to print. */
+async function printTable<T>(
   cli: Cli,
-  { key, header, rowOf }: Listing<T>,
-  all: AsyncIterable<T>,
-  limit: number,
-  none = `No ${key}.`,
-): Promise<void> {
-  const items = take(all, limit || Infinity);
-  if (cli.options.json) return cli.whileRead(cli.screen.printJsonList(key, items));
-  const rows: string[][] = [];
-  for await (const item of items) rows.push(rowOf(item));
-  if (rows.length === 0) return cli.note(none);
-  cli.report(undefined, table([header, ...rows]));
-  if (rows.length === limit) cli.note(MAY_BE_MORE, 'faint');
-}
-
-/** Prints a further table, unless it would be empty. */
-async function printAlso<T>(
-  cli: Cli,
-  title: string,
   { header, rowOf }: Listing<T>,
   all: AsyncIterable<T>,
   limit: number,
-): Promise<void> {
+  title: string[] = [],
+): Promise<boolean> {
   const rows: string[][] = [];
   for await (const item of take(all, limit || Infinity)) rows.push(rowOf(item));
-  if (rows.length > 0) cli.report(undefined, ['', title, ...table([header, ...rows])]);
-  if (rows.length === limit && limit > 0) cli.note(MAY_BE_MORE, 'faint');
+  if (rows.length === 0) return false;
+  cli.report(undefined, [...title, ...table([header, ...rows])]);
+  if (rows.length === limit) cli.note('There may be more: see all with --limit 0.', 'faint');
+  return true;
+}
+
+async function print<T>(cli: Cli, listing: Listing<T>, all: AsyncIterable<T>, limit: number): Promise<void> {
+  const { key } = listing;
+  if (cli.options.json) return cli.whileRead(cli.screen.printJsonList(key, take(all, limit || Infinity)));
+  if (!(await printTable(cli, listing, all, limit))) cli.note(`No ${key}.`);
 }
 
 /** Whoever searches may not know whether the name is that of a job, of a group, or of a step in a chain. */
-async function printOtherFinds(
-  cli: Cli,
-  client: CatherdClient,
-  filter: JobFilter,
-  limit: number,
-): Promise<void> {
+async function printFinds(cli: Cli, client: CatherdClient, filter: JobFilter, limit: number): Promise<void> {
   const { search, name, since, tags, status, code, like } = filter;
   async function* members(): AsyncGenerator<Job> {
     for await (const job of client.listJobs({ ...filter, name: search, search: undefined }))
@@ -132,8 +117,13 @@ async function printOtherFinds(
     for await (const group of client.listGroups({ search, name, since, tags }))
       if (!status || group.counts[status] > 0) yield group;
   }
-  if (name === undefined) await printAlso(cli, 'Jobs of this very name in groups', JOBS, members(), limit);
-  if (code === undefined && like === undefined) await printAlso(cli, 'Groups', GROUPS, groups(), limit);
+  const printed = [
+    await printTable(cli, JOBS, client.listJobs(filter), limit),
+    !name && (await printTable(cli, JOBS, members(), limit, ['', 'Jobs of this very name in groups'])),
+    !code && !like && (await printTable(cli, GROUPS, groups(), limit, ['', 'Groups'])),
+  ];
+  if (!printed.includes(true))
+    cli.note('Nothing matches. A job inside a group is found by its whole name or id, or with --group.');
 }
 
 export async function list(cli: Cli, options: ListOptions): Promise<void> {
@@ -146,6 +136,8 @@ export async function list(cli: Cli, options: ListOptions): Promise<void> {
 
   const group = options.group === undefined ? undefined : await groupIdOf(client, options.group);
   const like = options.like === undefined ? undefined : await jobIdOf(client, options.like);
+  if (filter.search && !group && !standalone && !cli.options.json)
+    return printFinds(cli, client, { ...filter, status, code, like }, limit);
   const unlaunched: NonNullable<JobPage['unlaunched']> = [];
   async function* all(): AsyncGenerator<Job> {
     const query = queryOf({ ...filter, status, group, code, like, standalone });
@@ -154,10 +146,7 @@ export async function list(cli: Cli, options: ListOptions): Promise<void> {
       yield* page.jobs;
     }
   }
-  const searchesAll = !!filter.search && !group && !standalone;
-  await print(cli, JOBS, all(), limit, searchesAll ? 'No standalone jobs.' : undefined);
-  if (searchesAll && !cli.options.json)
-    await printOtherFinds(cli, client, { ...filter, status, code, like }, limit);
+  await print(cli, JOBS, all(), limit);
   for (const { groupId, count, status } of unlaunched) {
     const why = status === 'queued' ? 'yet to launch' : `${status} before being launched`;
     cli.note(`Not listed: ${plural(count, 'job')} of group ${groupId}, ${why}.`);

@@ -41,9 +41,12 @@ export const folded = (text: string): string =>
     .replace(/\s+/g, ' ')
     .trim();
 
+/** An id is often copied with what stands around it: `job:` from a spec, quotes, or a sentence's full stop. */
+export const asId = (text: string): string => folded(text).replace(/^["'`(]?(job:)?|["'`).,:]{1,3}$/g, '');
+
 /** Whether a search for this text finds a job or a group. What replies hide of a name must not be guessed letter by letter. */
 export function searchFor(text: string): (id: string, name?: string) => boolean {
-  const part = folded(text);
+  const [part, ofId] = [folded(text), asId(text)];
   return (id, name = '') =>
-    folded(hideUrlSecrets(name)).includes(part) || (part.length >= MIN_ID_PART && id.includes(part));
+    folded(hideUrlSecrets(name)).includes(part) || (ofId.length >= MIN_ID_PART && id.includes(ofId));
 }

@@ -54,7 +54,14 @@ test('a search lists standalone jobs, groups, and the steps of chains by their w
   expect(await found('L', '--status', 'queued')).toEqual([old.id]);
   expect(await found('model')).toEqual([`${group.id}-000000`]);
   expect(await found('MOD', '--group', 'tiles')).toEqual([`${group.id}-000000`]);
-  expect(await found('nobody')).toBeNull();
+  for (const copied of [`job:${old.id}`, `"${old.id}".`, `${old.id},`])
+    expect(await found(copied)).toEqual([old.id]);
+  expect(await found(`job:${group.id}-000000`)).toEqual([`${group.id}-000000`]);
+  expect(await run('list', '--search', 'nobody')).toMatchObject({
+    stdout: '',
+    stderr: expect.stringMatching(/^Nothing matches/),
+  });
+  expect((await run('list', '--search', 'TILES')).stderr).toBe('');
 });
 
 test('explain gives each cause of a group once, and rerun takes its failed jobs', async () => {
@@ -153,4 +160,12 @@ test('compare does not take hidden values for equal', async () => {
   const { stderr } = await run('compare', `${group.id}-000000`, `${group.id}-000001`);
 
   expect(stderr).toContain('may differ in env.LR');
+});
+
+test("a local plane's stand-in for a caller is not shown, and a real one is", async () => {
+  const callers = ['arn:aws:iam::000000000000:root', 'arn:aws:iam::111122223333:root'];
+  const { group, run } = await planeWith(callers.map((submittedBy) => ({ submittedBy })));
+
+  expect((await run('status', `${group.id}-000000`)).stdout).toMatch(/^(?!.*submitted by).*Timeline/s);
+  expect((await run('status', `${group.id}-000001`)).stdout).toContain(callers[1]);
 });

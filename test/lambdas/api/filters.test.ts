@@ -217,3 +217,16 @@ describe('an upload with hashes', () => {
     expect(first.uploadId).toBeUndefined();
   });
 });
+
+test("a group's causes show no `env` value, and jobs that differ only in one have the same cause", async () => {
+  const tokens = ['first-secret', 'other-secret'];
+  const { id } = await endedGroup(services.ports, 2, (i) => ({
+    spec: { command: { ...SPEC.command, env: { TOKEN: tokens[i] } } },
+    ...crash(`ValueError: bad token ${tokens[i]}`),
+  }));
+
+  const { failures } = (await call('GET', `/v1/groups/${id}`)).body;
+
+  expect(failures).toMatchObject([{ cause: 'ValueError: bad token [hidden]', count: 2 }]);
+  expect((await call('GET', `/v1/jobs?like=${failures[0].exampleJobId}`)).body.jobs).toHaveLength(2);
+});
