@@ -2,6 +2,7 @@ import './no-eval';
 import './app.css';
 import { type JSX, render } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
+import { isGroupId } from '../core/records/ids';
 import { takeSecret } from './api';
 import { useConnection } from './connection';
 import { Tabs, Title } from './elements';
@@ -14,8 +15,12 @@ import { JobView } from './views/job';
 import { JobsView } from './views/jobs';
 
 function View({ path: [kind, id, tab], query }: Route): JSX.Element {
-  if (kind === 'jobs' && id) return <JobView key={id} id={id} tab={tab} query={query} />;
-  if (kind === 'groups' && id) return <GroupView key={id} id={id} query={query} />;
+  if ((kind === 'jobs' || kind === 'groups') && id)
+    return isGroupId(id) ? (
+      <GroupView key={id} id={id} query={query} />
+    ) : (
+      <JobView key={id} id={id} tab={tab} query={query} />
+    );
   if (kind === 'compare') return <CompareView query={query} />;
   if (kind === 'health') return <HealthView />;
   if (kind === undefined) return <JobsView query={query} />;

@@ -129,7 +129,7 @@ test("a command's preview is no map, and a long metric leaves room for its value
   await page.setViewportSize(NARROW);
 
   await open(`jobs/${id}`);
-  await card('Preview').waitFor();
+  await card('Preview').getByText('cannot be shown as a picture').waitFor();
 
   expect([await card('Map').count(), await fitsItsWindow()]).toEqual([0, true]);
   expect((await card('Summary').locator('dd').first().boundingBox()).width).toBeGreaterThan(150);

@@ -195,6 +195,16 @@ test('a leaderboard ranks each metric its own way, and no two labels of its plot
   await until(scores, (all) => all.join() === '0.3000,0.4000,0.5000');
 });
 
+test("long labels of a plot are shown whole, and a group opens under a job's address too", async () => {
+  const { id } = await endedGroup(services.ports, 2, (i) => ({ metrics: { rmse: 1e9 * (i + 1) } }));
+
+  await open(`jobs/${id}`);
+
+  const plot = region('Leaderboard').locator('svg');
+  const [frame, label] = [await plot.boundingBox(), await plot.getByText(/^2000000000$/).boundingBox()];
+  expect(label.x).toBeGreaterThanOrEqual(frame.x);
+});
+
 test('one of two causes with the same code is listed, and is rerun only after a question', async () => {
   const errors = ['OSError: no tile 1', 'KeyError: band', 'OSError: no tile 2'];
   const { id } = await endedGroup(services.ports, 4, (i) =>

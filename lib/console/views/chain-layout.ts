@@ -57,7 +57,7 @@ function fold(level: readonly Step[], sourcesOf: (step: Step) => string[], curre
     partition(level, (step) => (step.id === currentId ? step : likenessOf(step))).flatMap((alike) =>
       alike.length > most ? [alike] : alike.map((step) => [step]),
     );
-  const boxes = foldBy((step) => [step.kind, ...sourcesOf(step).sort()].join(), MAX_ALIKE);
+  const boxes = foldBy((step) => [step.kind, step.groupId, ...sourcesOf(step).sort()].join(), MAX_ALIKE);
   return boxes.length > MAX_ABREAST ? foldBy(({ kind }) => kind, 1) : boxes;
 }
 

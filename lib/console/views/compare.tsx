@@ -4,8 +4,8 @@ import { isFinal } from '../../core/records/job';
 import { caveatOf, cellsOf, type ComparedJob, compareJobs, mayDiffer } from '../../display/comparison';
 import { moment } from '../../display/format';
 import { client } from '../api';
-import { Loaded, nameOf, Notice, Table, Title } from '../elements';
-import { link, linkTo, setQuery } from '../route';
+import { Loaded, nameOf, Notice, Switch, Table, Title } from '../elements';
+import { link, linkTo } from '../route';
 import { useLive } from '../use-live';
 import { asDelivered } from './tuned';
 
@@ -94,14 +94,8 @@ export function CompareView({ query }: { query: URLSearchParams }): JSX.Element 
   return (
     <>
       <Title text="Compare">
-        <label class="push">
-          <input
-            type="checkbox"
-            checked={onlyDifferences}
-            onChange={() => setQuery({ differences: onlyDifferences ? undefined : 'only' })}
-          />{' '}
-          Only what differs
-        </label>
+        <span class="push" />
+        <Switch label="Only what differs" name="differences" value="only" isOn={onlyDifferences} />
       </Title>
       {ids.length < 2 ? (
         <p>

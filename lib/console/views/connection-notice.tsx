@@ -1,10 +1,12 @@
 /** The page's one notice for whatever keeps it from the plane. */
+import './connection-notice.css';
 import type { JSX } from 'preact';
 import { z } from 'zod';
 import { CatherdError } from '../../client/core/error';
+import { Action } from '../action';
 import { transportUntil } from '../api';
 import type { Connection } from '../connection';
-import { Action, clockTime, Notice } from '../elements';
+import { clockTime, Notice } from '../elements';
 
 /** A plane's first start installs its Python. */
 const START_PATIENCE_MS = 600_000;

@@ -5,8 +5,9 @@ import { useState } from 'preact/hooks';
 import type { Group } from '../../client/core/types';
 import { OTHER_CAUSES } from '../../core/records/tally';
 import { count, plural } from '../../display/format';
+import { Action } from '../action';
 import { client } from '../api';
-import { Action, Card, Table } from '../elements';
+import { Card, Table } from '../elements';
 import { go, linkTo, linkWith } from '../route';
 import { onlyFilters } from './job-filters';
 

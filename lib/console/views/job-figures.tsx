@@ -6,15 +6,12 @@ import { z } from 'zod';
 import type { Job } from '../../client/core/types';
 import { OUTPUT_FILES } from '../../core/bucket/layout';
 import { isFinal } from '../../core/records/job';
-import { count, oneLine, size } from '../../display/format';
-import { fetchFile } from '../api';
+import { count, oneLine } from '../../display/format';
 import { Loaded } from '../elements';
 import { linkTo } from '../route';
 import { useLive } from '../use-live';
-import { findFiles } from './job-files';
+import { readMetrics } from './job-files';
 
-/** The error matrix of 1,000 classes fits. */
-const MAX_FIGURES_BYTES = 32 * 1024 * 1024;
 const MAX_TEXT_CHARACTERS = 200;
 const ROWS_AT_A_TIME = 50;
 
@@ -26,18 +23,12 @@ export const shortText = z
   .transform((text) => oneLine(text.slice(0, MAX_TEXT_CHARACTERS)) + (text[MAX_TEXT_CHARACTERS] ? '…' : ''));
 
 async function readFigures<T>(id: string, schema: z.ZodType<T>): Promise<{ figures: T } | { lack: string }> {
-  const name = OUTPUT_FILES.metrics;
-  const [file] = (await findFiles(id, [name])).files;
-  if (!file) return { lack: `Its ${name} is not among its files. It may have expired.` };
-  if (file.sizeBytes > MAX_FIGURES_BYTES)
-    return {
-      lack: `Its ${name} has ${size(file.sizeBytes)}, and this page reads ${size(MAX_FIGURES_BYTES)}.`,
-    };
-  const text = await (await fetchFile(file.url)).text();
+  const { text, lack = '' } = await readMetrics(id);
+  if (text === undefined) return { lack };
   try {
     return { figures: schema.parse(JSON.parse(text)) };
   } catch {
-    return { lack: `Its ${name} does not hold the figures that catherd writes.` };
+    return { lack: `Its ${OUTPUT_FILES.metrics} does not hold the figures that catherd writes.` };
   }
 }
 

@@ -1,18 +1,22 @@
 /** What a job has written. */
+import './job-files.css';
 import type { JSX } from 'preact';
 import { useState } from 'preact/hooks';
 import { pathOf } from '../../client/core/transport';
 import type { Job } from '../../client/core/types';
 import { oneLine, size } from '../../display/format';
 import { type Download, type Results, resultsSchema } from '../../core/api/schemas';
+import { OUTPUT_FILES } from '../../core/bucket/layout';
 import { isFinal } from '../../core/records/job';
 import { kindOf } from '../../core/spec/spec';
-import { transport } from '../api';
+import { fetchFile, transport } from '../api';
 import { Choice, Loaded, Table } from '../elements';
 import { linkTo } from '../route';
 import { type Live, useLive } from '../use-live';
 
 const REPORT = 'report.html';
+/** The error matrix of 1,000 classes fits. */
+const MAX_METRICS_BYTES = 32 * 1024 * 1024;
 
 /** Files appear when the job ends, and a thread dump when its driver does. After both, none does. */
 function whileWritten({ status, attempts }: Job): { version: string; isSettled: () => boolean } {
@@ -31,6 +35,18 @@ export async function findFiles(jobId: string, names: readonly string[], attempt
     names.map((name) => transport.request(resultsSchema, 'GET', path, { query: { name, attempt } })),
   );
   return { attempt: 1, ...found[0], files: found.flatMap(({ files }) => files) };
+}
+
+/** The text of a job's metrics.json, or else why there is none. */
+export async function readMetrics(jobId: string): Promise<{ text?: string; lack?: string }> {
+  const name = OUTPUT_FILES.metrics;
+  const [file] = (await findFiles(jobId, [name])).files;
+  if (!file) return { lack: `Its ${name} is not among its files. It may have expired.` };
+  if (file.sizeBytes > MAX_METRICS_BYTES)
+    return {
+      lack: `Its ${name} has ${size(file.sizeBytes)}, and this page reads ${size(MAX_METRICS_BYTES)}.`,
+    };
+  return { text: await (await fetchFile(file.url)).text() };
 }
 
 export const useFiles = (job: Job, names: readonly string[]): Live<Results> =>

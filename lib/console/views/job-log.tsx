@@ -9,7 +9,7 @@ import { count, oneLine, plural } from '../../display/format';
 import { type LogPage, logPageSchema } from '../../core/api/schemas';
 import { nodesOf } from '../../display/job';
 import { transportUntil } from '../api';
-import { Choice, clockTime, Trouble } from '../elements';
+import { Choice, clockTime, Switch, Trouble } from '../elements';
 import { setQuery } from '../route';
 import { asError, isRefusal } from '../use-live';
 import { LogWindow } from './log-window';
@@ -95,27 +95,6 @@ function Lines({ lines, labelOf, isWrapped }: LinesProps): JSX.Element {
       role="region"
       aria-label="Log lines"
     />
-  );
-}
-
-/** A setting that is kept in the URL: as `name=value` while it differs from its default. */
-function Switch(props: {
-  label: string;
-  name: string;
-  value: string;
-  isOn: boolean;
-  isDefault?: boolean;
-}): JSX.Element {
-  const { label, name, value, isOn, isDefault = false } = props;
-  return (
-    <label>
-      <input
-        type="checkbox"
-        checked={isOn}
-        onChange={() => setQuery({ [name]: isOn === isDefault ? value : undefined })}
-      />{' '}
-      {label}
-    </label>
   );
 }
 

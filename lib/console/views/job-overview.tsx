@@ -2,7 +2,16 @@ import type { ComponentChildren, JSX } from 'preact';
 import type { Job } from '../../client/core/types';
 import { cellsOf, compareJobs } from '../../display/comparison';
 import { duration, moment } from '../../display/format';
-import { attemptLabel, clockOf, hardware, partsText, scoreFacts, submitterOf, tagsText, timesOf } from '../../display/job';
+import {
+  attemptLabel,
+  clockOf,
+  hardware,
+  partsText,
+  scoreFacts,
+  submitterOf,
+  tagsText,
+  timesOf,
+} from '../../display/job';
 import type { Download } from '../../core/api/schemas';
 import { usdText } from '../../core/batch/cost';
 import { OUTPUT_FILES } from '../../core/bucket/layout';

@@ -28,6 +28,8 @@ function BareMap({ url }: { url: string }): JSX.Element {
 
 export function Preview({ job, file }: { job: Job; file: Download }): JSX.Element {
   const { predict } = job.spec;
+  const [isBroken, setBroken] = useState(false);
+  if (isBroken) return <Card title="Preview">Its preview.png cannot be shown as a picture.</Card>;
   if (predict && !predict.data)
     return (
       <Card title="Map">
@@ -41,7 +43,7 @@ export function Preview({ job, file }: { job: Job; file: Download }): JSX.Elemen
   return (
     <Card title="Preview">
       <div class={predict ? 'scroll preview-whole' : undefined}>
-        <img src={file.url} alt="The preview.png that this job wrote" />
+        <img src={file.url} alt="The preview.png that this job wrote" onError={() => setBroken(true)} />
       </div>
     </Card>
   );

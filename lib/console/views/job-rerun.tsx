@@ -3,8 +3,9 @@ import type { JSX } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { z } from 'zod';
 import type { Job, JobSpec } from '../../client/core/types';
+import { Action } from '../action';
 import { client, transport, transportUntil } from '../api';
-import { Action, Card, Loaded, Notice, Trouble } from '../elements';
+import { Card, Loaded, Notice, Trouble } from '../elements';
 import { go, linkTo } from '../route';
 import { isRefusal, type Live, useLive } from '../use-live';
 

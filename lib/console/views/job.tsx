@@ -1,8 +1,9 @@
 import type { JSX } from 'preact';
 import type { Job } from '../../client/core/types';
 import { isFinal } from '../../core/records/job';
+import { Action } from '../action';
 import { client } from '../api';
-import { Action, Loaded, nameOf, Status, Tabs, Title } from '../elements';
+import { Loaded, nameOf, Status, Tabs, Title } from '../elements';
 import { linkTo } from '../route';
 import { useLive } from '../use-live';
 import { FilesTab, ReportTab } from './job-files';

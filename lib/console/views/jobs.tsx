@@ -13,14 +13,12 @@ import { type Live, useLive } from '../use-live';
 import { filterOf, FILTERS, Filters, onlyFilters } from './job-filters';
 import { type Row, rowReader } from './job-rows';
 import { JobTable, NEWEST_FIRST, sorted } from './job-table';
+import { hasEnded } from './named';
 import { TickedJobs } from './ticks';
 
 const FIRST_ROWS = 30;
 /** The plane lists by age alone, so for any other order this many are read and sorted here. */
 const SORTED_ROWS = 1000;
-
-const isUnderWay = ({ status }: Row): boolean =>
-  ['validating', 'queued', 'waiting', 'running'].includes(status);
 
 const isFiltered = (query: URLSearchParams): boolean => FILTERS.some((name) => query.get(name)?.trim());
 
@@ -88,7 +86,7 @@ function useRows(query: URLSearchParams, most: number, group?: Group): Live<Row[
     };
   }, [subject, version]);
   const isBusy = (rows: Row[]): boolean =>
-    rows.some(isUnderWay) || (group ? isUnderWay(group) : rows.length === 0 && !isFiltered(query));
+    !rows.every(hasEnded) || (group ? !hasEnded(group) : rows.length === 0 && !isFiltered(query));
   const live = useLive(subject, read, { isBusy, version });
   useEffect(() => () => ended.abort(), [ended]);
   return live;

@@ -9,7 +9,7 @@ import { isCostlyToSum } from '../../core/records/tally';
 import { kindOf } from '../../core/spec/spec';
 import { client } from '../api';
 import { Card, Choice, Loaded, nameOf, Table } from '../elements';
-import { linkTo, setQuery } from '../route';
+import { linkTo } from '../route';
 import { useLive } from '../use-live';
 import { IdIfNeeded } from './job-table';
 import { Plot } from './plot';
@@ -34,24 +34,15 @@ function RankingChoices({
   query: URLSearchParams;
 }): JSX.Element {
   const { metric, direction, metrics, isGuess } = leaderboard;
-  // A direction was chosen for one metric, and says nothing of the next.
-  const choose = (chosen: string): void => setQuery({ metric: chosen, best: undefined });
   return (
     <>
-      <label>
-        <span>Metric</span>
-        <select
-          aria-label="Metric"
-          value={metric}
-          onChange={({ currentTarget }) => choose(currentTarget.value)}
-        >
-          {(metrics.includes(metric) ? metrics : [metric, ...metrics]).map((one) => (
-            <option key={one} value={one}>
-              {one}
-            </option>
-          ))}
-        </select>
-      </label>
+      <Choice
+        label="Metric"
+        name="metric"
+        resets="best"
+        value={metric}
+        options={metrics.includes(metric) ? metrics : [metric, ...metrics]}
+      />
       <Choice label="Best is" name="best" value={query.get('best') ?? direction} options={DIRECTIONS} />
       {isGuess && <span class="status warning guess">a guess: the name does not tell</span>}
     </>

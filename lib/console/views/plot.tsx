@@ -1,10 +1,11 @@
+import './plot.css';
 import type { JSX } from 'preact';
 import { numberFormat, shortened } from '../../display/format';
 
 const [WIDTH, HEIGHT] = [420, 280];
-const [LEFT, RIGHT, TOP, BOTTOM] = [64, WIDTH - 36, 30, HEIGHT - 50];
-/** How many characters of the labels fit along the axis of x, and in an axis's name. */
-const [AXIS_CHARACTERS, NAME_CHARACTERS] = [44, 50];
+const [RIGHT, TOP, BOTTOM] = [WIDTH - 36, 30, HEIGHT - 50];
+const CHARACTER_WIDTH = 7.7;
+const NAME_CHARACTERS = 50;
 const MAX_LABEL_CHARACTERS = 14;
 const LABEL_DIGITS = 3;
 
@@ -33,6 +34,9 @@ function levelsOf(low: number, high: number): [number, string][] {
   return levels.map((level) => [level, labelOf(level)]);
 }
 
+const widthOf = (labels: readonly string[]): number =>
+  CHARACTER_WIDTH * Math.max(...labels.map(({ length }) => length));
+
 /** Short, and no two alike. */
 function labelsOf(steps: readonly string[]): string[] {
   const isNumber = (step: string): boolean => step !== '' && Number.isFinite(Number(step));
@@ -57,23 +61,26 @@ export function Plot({
     (a, b) => Number(a) - Number(b) || a.localeCompare(b),
   );
   const ys = points.map(({ y }) => y);
-  const [xOf, yOf] = [scale([0, steps.length - 1], LEFT + 25, RIGHT), scale(ys, BOTTOM - 10, TOP)];
+  const levels = levelsOf(Math.min(...ys), Math.max(...ys));
+  const left = 12 + widthOf(levels.map(([, label]) => label));
+  const [xOf, yOf] = [scale([0, steps.length - 1], left + 25, RIGHT), scale(ys, BOTTOM - 10, TOP)];
   const labels = labelsOf(steps);
-  const every = Math.ceil(
-    (steps.length * (Math.max(...labels.map(({ length }) => length)) + 1)) / AXIS_CHARACTERS,
-  );
+  const every = Math.ceil((steps.length * (widthOf(labels) + CHARACTER_WIDTH)) / (RIGHT - left));
   return (
-    <svg viewBox={`0 0 ${WIDTH} ${HEIGHT}`} role="group" aria-label={`${yLabel} against ${xLabel}`}>
-      <text x={LEFT} y={14}>
-        {shortened([yLabel], NAME_CHARACTERS)}
-      </text>
-      <text x={(LEFT + RIGHT) / 2} y={HEIGHT - 8} text-anchor="middle">
+    <svg
+      class="plot"
+      viewBox={`0 0 ${WIDTH} ${HEIGHT}`}
+      role="group"
+      aria-label={`${yLabel} against ${xLabel}`}
+    >
+      <text y={14}>{shortened([yLabel], NAME_CHARACTERS)}</text>
+      <text x={WIDTH / 2} y={HEIGHT - 8} text-anchor="middle">
         {shortened([xLabel], NAME_CHARACTERS)}
       </text>
-      {levelsOf(Math.min(...ys), Math.max(...ys)).map(([level, label]) => (
+      {levels.map(([level, label]) => (
         <>
-          <line x1={LEFT} x2={RIGHT + 15} y1={yOf(level)} y2={yOf(level)} />
-          <text x={LEFT - 8} y={yOf(level) + 4} text-anchor="end">
+          <line x1={left} x2={RIGHT + 15} y1={yOf(level)} y2={yOf(level)} />
+          <text x={left - 8} y={yOf(level) + 4} text-anchor="end">
             {label}
           </text>
         </>
