@@ -187,6 +187,12 @@ test('a map of estimates has a ramp, and a map on an old datum its true longitud
   );
 });
 
+test('the ramp spans the estimates also where no overview holds any', async () => {
+  await show('oneRow');
+
+  expect(await side().getByRole('group', { name: 'Legend' }).innerText()).toMatch(/≤ 0\.25\s.*\s≥ 0\.8495/s);
+});
+
 test('long codes keep all their digits, and a datum that proj4 lacks lies where PROJ puts it', async () => {
   await show('longCodes', onOddPixel('longCodes', 0.25));
 

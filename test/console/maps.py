@@ -82,10 +82,10 @@ class Job:
         metrics = {"target": "yield", "prediction": predicted.distribution.describe()}
         (self.out / "metrics.json").write_text(json.dumps(metrics))
 
-    def run(self, cuts=(0, WIDTH), indices=INDICES):
+    def run(self, cuts=(0, WIDTH), indices=INDICES, is_known=IS_KNOWN):
         places = [Window(left, 0, right - left, HEIGHT) for left, right in pairwise(cuts)]
         self.join(
-            [self.part(one, *(a[one.toslices()] for a in (indices, CHANCES, IS_KNOWN))) for one in places]
+            [self.part(one, *(a[one.toslices()] for a in (indices, CHANCES, is_known))) for one in places]
         )
 
 
@@ -100,6 +100,7 @@ def usual_maps():
         Job(name, grid_at(name, *place), CLASSES, colors=COLOURS).run()
     Job("unplaced", Grid(WIDTH, HEIGHT, None, Affine.identity()), CLASSES, colors=COLOURS).run()
     Job("estimates", grid_at("estimates", "EPSG:27700", -1, 52, north_up), None).run()
+    Job("oneRow", grid_at("oneRow", "EPSG:32633", 15, 46, north_up), None).run(is_known=ODD[1] == ROWS)
     many = [f"crop {number}" for number in range(300)]
     grid = grid_at("feet", "EPSG:2264", -79, 35.7, Affine.scale(30, -30))
     Job("feet", grid, many, colors={"crop 299": "#0000ff"}).run(indices=INDICES + 297)

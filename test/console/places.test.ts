@@ -205,6 +205,19 @@ describe('samples', () => {
     expect(await session.page.getByRole('alert').count()).toBe(0);
   });
 
+  test('give their training a tab for the map only if they have places', async () => {
+    const tab = session.page.getByRole('link', { name: 'Map', exact: true });
+    await open(`jobs/${jobs.model.id}/map`);
+    await untilText('Samples', /256 samples/);
+    expect(await tab.count()).toBe(1);
+
+    await standIn('map-points.json');
+    await session.page.reload();
+
+    await see('No samples are shown');
+    await tab.waitFor({ state: 'detached' });
+  });
+
   test('in a file that makes no sense are refused, and the map stays', async () => {
     await standIn('map-points.json', { ...(await savedPoints(jobs.model)), label: Array(256).fill(7) });
 

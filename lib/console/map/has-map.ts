@@ -4,7 +4,8 @@ import { OUTPUT_FILES } from '../../core/bucket/layout';
 import { useLive } from '../use-live';
 import { findFiles } from '../views/job-files';
 
-export const hasRaster = ({ prediction }: Job): boolean => prediction?.uri.endsWith('.tif') ?? false;
+export const hasRaster = ({ prediction }: Pick<Job, 'prediction'>): boolean =>
+  prediction?.uri.endsWith('.tif') ?? false;
 
 /** Whether it may have a raster, points or parts to show, or is on its way to a raster. */
 export function hasMap(job: Job): boolean {

@@ -21,6 +21,8 @@ const [MAP, CONFIDENCE, CLASSES, ITEM] = ['prediction.tif', 'confidence.tif', 'c
 const MAX_CLASSES = 2000;
 const MAX_OUTPUTS = 64;
 const MAX_LABEL_LENGTH = 200;
+/** Fewer pixels than this say too little about a map's values. */
+const MIN_GLANCED = 100;
 /** Pixels whose areas differ by less than this share count as equal. */
 const ALIKE = 0.005;
 
@@ -37,9 +39,15 @@ const keepingDigits: Reviver = (key, value, { source = '' } = {}) =>
 const metricsSchema = z.object({
   target: z.string().nullish(),
   prediction: z
-    .object({ counts: few(z.number().min(0)).optional(), hectares: few(z.number().min(0)).optional() })
+    .object({
+      counts: few(z.number().min(0)).optional(),
+      hectares: few(z.number().min(0)).optional(),
+      lowest: z.number().nullish(),
+      highest: z.number().nullish(),
+    })
     .optional(),
 });
+type Metrics = z.infer<typeof metricsSchema>;
 const colourSchema = z.object({ value: z.int(), color_hint: z.string().regex(/^[\da-f]{6}$/i) });
 const itemSchema = z.object({
   properties: z.object({
@@ -88,9 +96,12 @@ function evenHectares(frame: Frame, [, , width, height]: Box): number | undefine
   return Math.max(...all) / Math.min(...all) < 1 + ALIKE ? all[0] : undefined;
 }
 
-/** A few extremes must not take all the colours. */
-async function rangeOf(cog: Cog, band: number): Promise<readonly [number, number]> {
+/** A few extremes must not take all the colours. But an overview can miss most of a map of scattered fields. */
+async function rangeOf(cog: Cog, band: number, metrics?: Metrics): Promise<readonly [number, number]> {
   const sorted = await glanceAt(cog, band);
+  const { lowest, highest } = metrics?.prediction ?? {};
+  if (sorted.length < MIN_GLANCED && typeof lowest === 'number' && typeof highest === 'number')
+    return [lowest, highest];
   const at = (share: number): number => sorted[Math.round(share * (sorted.length - 1))] ?? 0;
   return at(0.02) < at(0.98) ? [at(0.02), at(0.98)] : [at(0), at(1)];
 }
@@ -151,7 +162,7 @@ export async function openMap(jobId: string): Promise<OpenMap | undefined> {
   });
   const ranges = [];
   for (let band = 0; classes.length === 0 && band < Math.min(cog.bands, MAX_OUTPUTS); band++)
-    ranges.push(await rangeOf(cog, band));
+    ranges.push(await rangeOf(cog, band, band === 0 ? metrics : undefined));
   return {
     box,
     frame,

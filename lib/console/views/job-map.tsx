@@ -4,7 +4,7 @@ import type { Job } from '../../client/core/types';
 import { Loaded } from '../elements';
 import { useLive } from '../use-live';
 
-export { hasMap } from '../map/has-map';
+export { hasMap, useHasMap } from '../map/has-map';
 
 const loadView = () =>
   import('../map/view').catch((cause: unknown) => {

@@ -8,7 +8,7 @@ import { linkTo } from '../route';
 import { useLive } from '../use-live';
 import { FilesTab, ReportTab } from './job-files';
 import { LogTab } from './job-log';
-import { hasMap, MapTab } from './job-map';
+import { MapTab, useHasMap } from './job-map';
 import { OverviewTab } from './job-overview';
 import { RerunTab } from './job-rerun';
 import { resultViewOf } from './job-result';
@@ -28,17 +28,18 @@ function Tab({ job, tab, query }: { job: Job; tab: string; query: URLSearchParam
   return result?.tab === tab ? <result.View job={job} /> : <OverviewTab job={job} />;
 }
 
-function tabsOf(job: Job): Record<string, string> {
-  const result = resultViewOf(job);
-  return {
+function JobTabs({ job, current }: { job: Job; current: string }): JSX.Element {
+  const [result, hasMap] = [resultViewOf(job), useHasMap(job)];
+  const tabs = {
     Overview: linkTo(job.id),
     ...(result && { [result.title]: linkTo(job.id, result.tab) }),
-    ...(hasMap(job) && { Map: linkTo(job.id, 'map') }),
+    ...(hasMap && { Map: linkTo(job.id, 'map') }),
     Log: linkTo(job.id, 'log'),
     Spending: linkTo(job.id, 'spending'),
     Report: linkTo(job.id, 'report'),
     Files: linkTo(job.id, 'files'),
   };
+  return <Tabs label="This job" tabs={tabs} current={current} />;
 }
 
 export function JobView({
@@ -68,7 +69,7 @@ export function JobView({
               />
             )}
           </Title>
-          <Tabs label="This job" tabs={tabsOf(job)} current={tab} />
+          <JobTabs job={job} current={tab} />
           <Tab job={job} tab={tab} query={query} />
         </>
       )}
