@@ -104,7 +104,7 @@ def usual_maps():
     many = [f"crop {number}" for number in range(300)]
     grid = grid_at("feet", "EPSG:2264", -79, 35.7, Affine.scale(30, -30))
     Job("feet", grid, many, colors={"crop 299": "#0000ff"}).run(indices=INDICES + 297)
-    # proj4 lacks this system's change of datum, and JavaScript's numbers cannot tell the last two codes apart.
+    # proj4 lacks this system's change of datum, and JavaScript rounds the last code to the one before.
     codes = [-5, 2**53, 2**53 + 1]
     Job("longCodes", grid_at("longCodes", "EPSG:4267", -150, 61, Affine.scale(1e-4, -1e-4)), codes).run()
     joining.MAX_JOINED_CONFIDENCE_BYTES = 0
