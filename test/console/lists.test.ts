@@ -292,3 +292,12 @@ test('two maps of one name are told apart, and lead to each other', async () => 
     [a, b].map((id) => expect.stringMatching(new RegExp(`^map\\s${id}\\s\\d{4}-.*Z$`))),
   );
 });
+
+test('the command to paste is kept up to date, as a restart changes it', async () => {
+  await open();
+  await see('map.yaml');
+
+  await page.route('**/example-command', (route) => route.fulfill({ body: '"the new command"' }));
+
+  await see('the new command');
+});

@@ -5,17 +5,16 @@ import { caveatOf, cellsOf, type ComparedJob, compareJobs, mayDiffer } from '../
 import { moment } from '../../display/format';
 import { client } from '../api';
 import { Loaded, nameOf, Notice, Switch, Table, Title } from '../elements';
+import { hasRaster } from '../map/has-map';
 import { link, linkTo } from '../route';
 import { useLive } from '../use-live';
 import { asDelivered } from './tuned';
 
 const LONG_FIELD = 16;
 
-const hasMap = ({ prediction }: ComparedJob): boolean => !!prediction?.uri.endsWith('.tif');
-
 /** From the first map to each of the others. */
 function MapLinks({ jobs }: { jobs: ComparedJob[] }): JSX.Element | null {
-  const [first, ...others] = jobs.filter(hasMap);
+  const [first, ...others] = jobs.filter(hasRaster);
   if (!first || others.length === 0) return null;
   return (
     <p class="row">
