@@ -151,11 +151,11 @@ export const tagsText = (tags: Job['tags'] = {}): string | undefined =>
 
 export function costOf({ usage }: Partial<Pick<Job, 'usage'>>): string | undefined {
   if (!usage?.estimatedCostUsd) return undefined;
-  const usd = Math.max(usage.estimatedCostUsd, 0.0001).toFixed(usage.estimatedCostUsd < 1 ? 4 : 2);
+  const usd = usdText(usage.estimatedCostUsd);
   const gpus = usage.gpuSeconds > 0 ? `, ${plural(Math.ceil(usage.gpuSeconds), 'GPU-second')}` : '';
   const price = usage.unpriced
-    ? `at least ${usd} USD on AWS: its instances have no known price`
-    : `about ${usd} USD on AWS`;
+    ? `at least ${usd} on AWS: its instances have no known price`
+    : `about ${usd} on AWS`;
   return `${plural(Math.ceil(usage.vcpuSeconds), 'vCPU-second')}${gpus}, ${price}`;
 }
 

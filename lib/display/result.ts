@@ -1,6 +1,7 @@
 /** The figures that stand for a job or a group in a list. */
 import type { Group, Job } from '../client/core/types';
 import { DEFAULT_METRICS } from '../core/api/ranking';
+import { usdText } from '../core/batch/cost';
 import { kindOf } from '../core/spec/spec';
 import { metricText, oneLine, plural, score } from './format';
 
@@ -26,11 +27,8 @@ export function figureOf({ spec, metrics = {} }: Job): Figure | undefined {
 
 export const resultOf = (job: Job): string | undefined => job.error?.code ?? figureOf(job)?.text;
 
-const LEAST_USD = 0.0001;
-
 /** Nothing for what has not run. It says so where some jobs, or some prices, are missing from the sum. */
 export function costText({ usage, uncounted }: Pick<Group, 'usage' | 'uncounted'>): string | undefined {
   if (!usage?.estimatedCostUsd) return undefined;
-  const usd = Math.max(usage.estimatedCostUsd, LEAST_USD).toFixed(usage.estimatedCostUsd < 1 ? 4 : 2);
-  return `${uncounted || usage.unpriced ? '≥ ' : ''}${usd} USD`;
+  return `${uncounted || usage.unpriced ? '≥ ' : ''}${usdText(usage.estimatedCostUsd)}`;
 }

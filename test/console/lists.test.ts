@@ -153,7 +153,7 @@ test("each kind of job has a result, and a group's row its time and cost", async
     '8,064 pixels',
     '1,200 samples',
   ]);
-  expect(await page.locator('tbody tr').first().innerText()).toMatch(/1 min 0 s\s+0\.00\d\d USD/);
+  expect(await page.locator('tbody tr').first().innerText()).toMatch(/1 min 0 s\s+0\.00\d+ USD/);
 });
 
 test('a leaderboard ranks each metric its own way, and no two labels of its plot are alike', async () => {
