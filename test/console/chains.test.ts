@@ -145,6 +145,7 @@ describe('from fields to areas', () => {
     ids.draw = (await client.submitJob({ name: 'draw', assess })).id;
     const predict = { model: `job:${ids.model}`, partPixels: 96 };
     ids.split = (await client.submitJob({ name: 'split', predict, limits: { maxUsd: 1 } })).id;
+    await client.waitForGroup(group);
     for (const id of Object.values(ids)) expect((await client.waitForJob(id)).status).toBe('succeeded');
   }, 600_000);
 
