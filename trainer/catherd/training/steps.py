@@ -60,7 +60,7 @@ def train(engine: Engine, context: Context) -> None:
     plan, params, profiles = prepare(engine, context)
     feedback, gpus = context.feedback, context.spec.resources.gpus
     # Before the fit, so that reading the geometry does not add to the peak of memory.
-    box = engine.extent(plan)
+    box, locations = engine.extent(plan), locations_of(plan)
     devices = counted(gpus, "GPU") if gpus else counted(context.threads, "thread")
     validated = f"{plan.split.validated.sum():,}" if plan.split.validated.any() else "none"
     feedback.say(
@@ -76,7 +76,6 @@ def train(engine: Engine, context: Context) -> None:
     sha256 = hashlib.sha256(model).hexdigest()
     summary = summarize(plan, fitted, context, sha256, seconds)
     summary["model"] |= {"noOnnx": onnx} if isinstance(onnx, str) else {}
-    locations = locations_of(plan)
     page = heading_of(context) | drawn_samples(plan, fitted, locations)
     item = stac_item(page["job_id"] or sha256, page["title"], summary, box, page["date"])
     context.write(CONTRACT.output_files.metrics, as_json(summary), "application/json")
