@@ -1,5 +1,5 @@
 /** Ends a job when its artifact appears in S3. */
-import { groupBy } from '../../lib/app/collections';
+import { groupBy } from '../../lib/core/group-by';
 import { advance } from '../../lib/app/jobs/advance';
 import type { Message, Ports } from '../../lib/app/ports';
 import { loadJobs } from '../../lib/app/stores/job-store';

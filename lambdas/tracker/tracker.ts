@@ -11,7 +11,7 @@ import type { SubmittedRun } from '../../lib/core/decision/observations';
 import { isOurs } from '../../lib/core/batch/submission';
 import { stopOrphans } from '../../lib/app/batch/adopt';
 import { advance } from '../../lib/app/jobs/advance';
-import { groupBy } from '../../lib/app/collections';
+import { groupBy } from '../../lib/core/group-by';
 import { loadJobs } from '../../lib/app/stores/job-store';
 import { loadManifest } from '../../lib/app/stores/manifests';
 import type { Message, Ports } from '../../lib/app/ports';

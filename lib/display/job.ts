@@ -24,6 +24,8 @@ export const titleOf = ({ id, name }: { id: string; name?: string }): string =>
   name ? `${id} (${oneLine(name)})` : id;
 
 export const hasStarted = ({ attempts }: Job): boolean => attempts.some(({ startedAt }) => startedAt);
+export const hasLiveDriver = ({ attempts }: Job): boolean =>
+  attempts.some(({ driver }) => driver === 'pending' || driver === 'running');
 export const nodesOf = (job: Job): number => job.attempts[0]?.resources.nodes ?? 1;
 
 export const secondsBetween = (from: string, to?: string): number =>

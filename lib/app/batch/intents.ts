@@ -5,7 +5,7 @@ import { type Job, laneOf } from '../../core/records/job';
 import { poolOf } from '../../core/batch/sizing';
 import { adoptListed } from './adopt';
 import { advance } from '../jobs/advance';
-import { groupBy } from '../collections';
+import { groupBy } from '../../core/group-by';
 import { loadJobs } from '../stores/job-store';
 import { pacedBatch } from './paced-batch';
 import type { Ports } from '../ports';

@@ -5,7 +5,8 @@
 import pMap from 'p-map';
 import { finished, type Group, overBudgetError } from '../../core/records/group';
 import { isRunning, type Job } from '../../core/records/job';
-import { groupBy, PARALLEL } from '../collections';
+import { groupBy } from '../../core/group-by';
+import { PARALLEL } from '../collections';
 import type { Ports } from '../ports';
 import { loadGroup, readCounters } from '../stores/group-store';
 import { callOff } from './control';

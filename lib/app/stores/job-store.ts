@@ -10,7 +10,8 @@ import {
   toStored,
   type Urgency,
 } from '../../core/records/job';
-import { chunks, groupBy, PARALLEL } from '../collections';
+import { groupBy } from '../../core/group-by';
+import { chunks, PARALLEL } from '../collections';
 import { type Change, counterChange, counterOf } from './group-store';
 import { addEntries, sortOf, TERMS, termsOf } from './index-store';
 import { backupOf, standInJob } from './job-salvage';

@@ -3,7 +3,7 @@ import type { z } from 'zod';
 import { type Attempt, driverOf, type Job, laneOf, type Run } from '../../core/records/job';
 import { lastMovedAtMs, recentStartsSchema, type Start, withStarts } from '../../core/records/recent-starts';
 import { poolOf } from '../../core/batch/sizing';
-import { groupBy } from '../collections';
+import { groupBy } from '../../core/group-by';
 import type { Ports } from '../ports';
 import { readSmall, type SmallRecord, updateSmall } from './small-records';
 

@@ -2,15 +2,12 @@ import type { Job } from '../../client';
 import { poll } from '../../client/core/polling';
 import type { Cli } from '../context';
 import { duration } from '../../display/format';
-import { clockOf } from '../../display/job';
+import { clockOf, hasLiveDriver } from '../../display/job';
 
 /** After the grace: two sweeps of a minute, Batch's 30 s from SIGTERM to SIGKILL, and room for its report. */
 const REAPING_SECONDS = 300;
 /** A driver that ends by itself has done so by then, and is not worth a word. */
 const REMARK_AFTER_MS = 3000;
-
-export const hasLiveDriver = ({ attempts }: Job): boolean =>
-  attempts.some(({ driver }) => driver === 'pending' || driver === 'running');
 
 /** Waits, for a bounded time, until a final job's drivers have stopped. Ctrl-C ends only the waiting. */
 export async function awaitDrivers(cli: Cli, final: Job, onUpdate?: (job: Job) => void): Promise<Job> {

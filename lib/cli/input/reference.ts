@@ -8,7 +8,7 @@ import { isFinal } from '../../core/records/job';
 import { quote } from '../../core/spec/refusal';
 import { isGroup } from '../../display/group';
 import type { Cli } from '../context';
-import { hasLiveDriver } from '../follow/drivers';
+import { hasLiveDriver } from '../../display/job';
 import { EXIT, type ExitCode, UsageError } from '../process/failure';
 
 /** Of the jobs that have one name, these newest are searched for unfinished ones. */

@@ -1,5 +1,6 @@
 /** Arranges a chain's steps in levels, each step after all that it waits for. */
 import type { Chain, Step } from '../../core/api/chain';
+import { groupBy } from '../../core/group-by';
 
 /** More steps than this that are alike become one box. */
 const MAX_ALIKE = 4;
@@ -17,12 +18,6 @@ export interface Box {
 }
 
 const unique = <T>(items: readonly T[]): T[] => [...new Set(items)];
-
-function partition<T>(items: readonly T[], keyOf: (item: T) => unknown): T[][] {
-  const parts = new Map<unknown, T[]>();
-  for (const item of items) parts.set(keyOf(item), [...(parts.get(keyOf(item)) ?? []), item]);
-  return [...parts.values()];
-}
 
 /** A group is drawn only where something waits for it. It then follows the last of its jobs. */
 function drawnSteps({ steps }: Chain): Step[] {
@@ -54,8 +49,8 @@ function levelsOf(steps: readonly Step[]): Step[][] {
 /** The steps of one level, by box. The current step always has its own. */
 function fold(level: readonly Step[], sourcesOf: (step: Step) => string[], currentId: string): Step[][] {
   const foldBy = (likenessOf: (step: Step) => unknown, most: number): Step[][] =>
-    partition(level, (step) => (step.id === currentId ? step : likenessOf(step))).flatMap((alike) =>
-      alike.length > most ? [alike] : alike.map((step) => [step]),
+    [...groupBy(level, (step) => (step.id === currentId ? step : likenessOf(step))).values()].flatMap(
+      (alike) => (alike.length > most ? [alike] : alike.map((step) => [step])),
     );
   const boxes = foldBy((step) => [step.kind, step.groupId, ...sourcesOf(step).sort()].join(), MAX_ALIKE);
   return boxes.length > MAX_ABREAST ? foldBy(({ kind }) => kind, 1) : boxes;

@@ -3,7 +3,7 @@ import type { JSX } from 'preact';
 import { useContext } from 'preact/hooks';
 import type { Job } from '../../client/core/types';
 import type { Step } from '../../core/api/chain';
-import { isFinal } from '../../core/records/job';
+import { isFinal, OVER_BUDGET } from '../../core/records/job';
 import { awaitsParts, progressOf } from '../../display/job';
 import { client } from '../api';
 import { ErrorNotice, Notice } from '../elements';
@@ -140,7 +140,7 @@ export function Course({ job }: { job: Job }): JSX.Element | null {
           <p class="row">
             <a href={linkTo(job.id, 'log')}>Read the log</a>
             {job.partsGroupId && <a href={linkTo(job.partsGroupId)}>See its parts</a>}
-            {job.error.code === 'OVER_BUDGET' && <a href={linkTo(job.id, 'spending')}>See what it spent</a>}
+            {job.error.code === OVER_BUDGET && <a href={linkTo(job.id, 'spending')}>See what it spent</a>}
           </p>
         </ErrorNotice>
       )}

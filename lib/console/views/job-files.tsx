@@ -5,6 +5,7 @@ import { useState } from 'preact/hooks';
 import { pathOf } from '../../client/core/transport';
 import type { Job } from '../../client/core/types';
 import { oneLine, size } from '../../display/format';
+import { hasLiveDriver } from '../../display/job';
 import { type Download, type Results, resultsSchema } from '../../core/api/schemas';
 import { OUTPUT_FILES } from '../../core/bucket/layout';
 import { isFinal } from '../../core/records/job';
@@ -19,14 +20,10 @@ const REPORT = 'report.html';
 const MAX_METRICS_BYTES = 32 * 1024 * 1024;
 
 /** Files appear when the job ends, and a thread dump when its driver does. After both, none does. */
-function whileWritten({ status, attempts }: Job): { version: string; isSettled: () => boolean } {
-  const drivers = attempts.map(({ driver }) => driver);
-  return {
-    version: [status, ...drivers].join(),
-    isSettled: () =>
-      isFinal(status) && !drivers.some((driver) => driver === 'pending' || driver === 'running'),
-  };
-}
+const whileWritten = (job: Job): { version: string; isSettled: () => boolean } => ({
+  version: [job.status, ...job.attempts.map(({ driver }) => driver)].join(),
+  isSettled: () => isFinal(job.status) && !hasLiveDriver(job),
+});
 
 /** Those of the named files that the job has, however many others there are. Their links outlast a plane's restart. */
 export async function findFiles(jobId: string, names: readonly string[], attempt?: number): Promise<Results> {

@@ -6,7 +6,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import path from 'node:path';
 import { BatchClient, DescribeJobsCommand } from '@aws-sdk/client-batch';
 import { GetObjectCommand, S3Client } from '@aws-sdk/client-s3';
-import { hasLiveDriver } from '../../../lib/cli/follow/drivers';
+import { hasLiveDriver } from '../../../lib/display/job';
 import { CatherdClient } from '../../../lib/client';
 import { parseS3Uri } from '../../../lib/core/bucket/layout';
 import { localClientConfig, localS3Config } from '../../../lib/local/aws';
